@@ -1,0 +1,1 @@
+"""Everything that faces people and GitHub."""

@@ -1,0 +1,110 @@
+import argparse
+import math
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from review.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="cupper",
+        description="Review a change, and offer a fix only when the repository's tests back it.",
+        epilog="Exit codes: 0 complete; 1 --fail-on matched, or no label; 2 bad input; 3 partial or failed.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"cupper {version('cupper')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    _add_review_options(command("review", "review a branch, the index, the working tree or a pull request"))
+    _add_review_options(command("fix", "review, then apply the verified fixes to the working tree"))
+
+    verify = command("verify", "judge a patch by the repository's tests, with no model")
+    verify.add_argument("patch", metavar="PATCH", help="a unified diff, or - for standard input")
+    _add_repository(verify)
+    verify.add_argument("--head", metavar="REF", help="the commit to patch (default: the working tree)")
+    _add_test_options(verify)
+    verify.add_argument("--format", choices=["text", "json"], default="text")
+
+    demo = command("demo", "review a small faulty branch with a real model")
+    _add_model_options(demo)
+    _add_sandbox(demo)
+    demo.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here and leave it")
+
+    doctor = command("doctor", "check git, the sandbox, the model, the device and the test command")
+    _add_repository(doctor)
+    _add_model_options(doctor)
+    _add_test_options(doctor)
+    return parser
+
+
+def _add_review_options(parser: argparse.ArgumentParser) -> None:
+    _add_repository(parser)
+    parser.add_argument("--base", metavar="REF", help="what to compare with (default: the default branch)")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--head", metavar="REF", help="the commit to review (default: the working tree)")
+    what.add_argument("--staged", action="store_true", help="review the index")
+    what.add_argument("--pr", metavar="URL", help="review a GitHub pull request")
+    parser.add_argument("--post", action="store_true", help="post the findings to the pull request")
+    _add_model_options(parser)
+    _add_test_options(parser)
+    parser.add_argument("--format", choices=["text", "json", "markdown", "sarif"], default="text")
+    parser.add_argument("--fail-on", choices=["proven", "any"], help="exit 1 if there is such a finding")
+    parser.add_argument(
+        "--budget", type=_seconds, metavar="SECONDS", help="stop then, and report what was found"
+    )
+    parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
+
+
+def _add_repository(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repo", type=Path, default=Path(), metavar="DIR", help="the repository (default: here)"
+    )
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="a hub name or a folder (or set CUPPER_MODEL)")
+    parser.add_argument("--endpoint", metavar="URL", help="an OpenAI-style /v1 URL (or set CUPPER_ENDPOINT)")
+
+
+def _add_test_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--test-command", type=_command, metavar="CMD", help="run this, not the detected command"
+    )
+    parser.add_argument("--test-timeout", type=_seconds, metavar="SECONDS", help="for one run of the tests")
+    _add_sandbox(parser)
+
+
+def _add_sandbox(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sandbox",
+        choices=["bwrap", "none"],
+        default="bwrap",
+        help="none runs the tests with your own rights",
+    )
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return seconds
+
+
+def _command(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the command is empty")
+    return text.strip()

@@ -1,0 +1,142 @@
+"""`cupper doctor`: each check runs the real thing, and a failure says how to mend it."""
+
+import re
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.text import Text
+
+from bot.cli import exits
+from bot.cli.output import console
+from bot.cli.target import local_policy, open_lab, with_flags
+from bot.settings import Settings, read_settings
+from review.change.git import open_repository, run_git
+from review.change.revisions import find_head
+from review.deadline import Deadline
+from review.errors import CupperError, InputError, SandboxError
+from review.models.opening import open_model, require_local_extra
+from review.models.protocol import Call, Message, Request
+from review.progress import silent
+from review.report.safe_text import one_line
+from review.suspects import describe_run
+from review.verify.sandbox.bubblewrap import Bubblewrap
+from review.verify.verifier import NO_TESTS, Verifier
+
+OLDEST_GIT = (2, 31)
+ENDPOINT_PATIENCE = 60
+_STYLES = {"ok": "green", "note": "yellow", "FAIL": "bold red"}
+
+
+class Note(Exception):
+    """Worth knowing, but no obstacle to a review."""
+
+
+def run(arguments: Namespace) -> int:
+    doctor = Doctor(arguments, read_settings())
+    checks = (doctor.git, doctor.sandbox, doctor.model, doctor.device, doctor.tests)
+    results = [_report(check) for check in checks]
+    return exits.MATCHED if "FAIL" in results else exits.COMPLETE
+
+
+def _report(check: Callable[[], str]) -> str:
+    try:
+        result, detail = "ok", check()
+    except Note as note:
+        result, detail = "note", str(note)
+    except CupperError as error:
+        result, detail = "FAIL", str(error)
+    console().print(Text.assemble((f"{result:5}", _STYLES[result]), f"{check.__name__:8}", one_line(detail)))
+    return result
+
+
+@dataclass(frozen=True)
+class Doctor:
+    arguments: Namespace
+    settings: Settings
+
+    @property
+    def _endpoint(self) -> str | None:
+        return self.arguments.endpoint or self.settings.endpoint
+
+    def git(self) -> str:
+        mend = f"install git {'.'.join(map(str, OLDEST_GIT))} or newer (`sudo apt-get install git`)"
+        try:
+            version = run_git(Path("/"), "--version").decode().strip()
+        except CupperError as error:
+            raise CupperError(f"{error}; {mend}") from error
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+            raise CupperError(f"{version} is too old; {mend}")
+        return version
+
+    def sandbox(self) -> str:
+        sandbox = open_lab(self.arguments.sandbox, self.settings, None).sandbox
+        if isinstance(sandbox, SandboxError):
+            raise sandbox
+        if not isinstance(sandbox, Bubblewrap):
+            raise Note("none, as asked: tests will run with your own rights")
+        if not sandbox.has_overlays:
+            raise Note("bubblewrap works, but without overlays it is slower; install 0.11 or newer")
+        return "bubblewrap ran a job, with overlays"
+
+    def model(self) -> str:
+        name = self.arguments.model or self.settings.model
+        if not self._endpoint:
+            return _local_model(name)
+        deadline = Deadline(ENDPOINT_PATIENCE)
+        try:
+            model = open_model(name, self._endpoint, self.settings.api_key, deadline, silent)
+            model.generate(Call("critic", deadline), [Request((Message("user", "Hello"),), max_tokens=1)])
+            gives_probabilities = bool(model.read(Call("editor", deadline), "total = total + 1\n"))
+        except CupperError as error:
+            raise CupperError(f"{error}; start the server, or correct --endpoint and --model") from error
+        if not gives_probabilities:
+            raise Note(f"{model.name} answers, but gives no token probabilities for resampling; vLLM does")
+        return f"{model.name} answers, with token probabilities"
+
+    def device(self) -> str:
+        if self._endpoint:
+            return "not needed: the model runs at the endpoint"
+        require_local_extra()
+        from review.models.local.hardware import detect_hardware
+
+        hardware = detect_hardware()
+        if hardware.device == "cpu":
+            raise Note(f"{hardware}. Expect a minute or two for each function; a GPU or --endpoint is faster")
+        return str(hardware)
+
+    def tests(self) -> str:
+        try:
+            with open_repository(self.arguments.repo) as repository:
+                policy = with_flags(local_policy(repository), self.arguments)
+                lab = open_lab(self.arguments.sandbox, self.settings, repository)
+                if isinstance(lab.sandbox, SandboxError):
+                    raise Note("not run, as there is no sandbox; mend that first")
+                verifier = Verifier(
+                    repository, find_head(repository).tree, None, policy.tests, lab, Deadline()
+                )
+                baseline = verifier.baseline_for("")
+                if baseline is None:
+                    raise Note(NO_TESTS)
+                run = baseline.head
+        except InputError as error:
+            if "is not a git repository" not in str(error):
+                raise
+            raise Note(f"{error}; run this in a project, or pass --repo") from error
+        if run.problem or not run.having("passed"):
+            raise CupperError(
+                f"{describe_run(run)}; set tests.command in .cupper.toml, or see docs/testing.md"
+            )
+        return describe_run(run)
+
+
+def _local_model(name: str | None) -> str:
+    require_local_extra()
+    from review.models.local.catalog import cached_folder, choose_model
+    from review.models.local.hardware import detect_hardware
+
+    name, why = choose_model(name, detect_hardware())
+    if not Path(name).is_dir() and cached_folder(name) is None:
+        raise Note(f"{name}, {why}; the first review will download it")
+    return f"{name}, {why}; it is on disk"

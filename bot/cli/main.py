@@ -1,0 +1,70 @@
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import NoReturn
+
+from bot.cli import exits
+from review.errors import CupperError, InputError
+
+# Each is imported only when it runs, which keeps `--help` quick.
+_COMMAND_MODULES = {
+    "review": "review",
+    "fix": "review",
+    "verify": "verify",
+    "demo": "demo",
+    "doctor": "doctor",
+}
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    _prepare_process()
+    try:
+        from bot.cli.arguments import build_parser
+
+        arguments = build_parser().parse_args(argv)
+        code: int = importlib.import_module(f"bot.cli.{_COMMAND_MODULES[arguments.command]}").run(arguments)
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return _fail("interrupted", exits.INTERRUPTED)
+    except InputError as error:
+        return _fail(str(error), exits.BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        return exits.INCOMPLETE
+    except (CupperError, OSError) as error:
+        return _fail(str(error), exits.INCOMPLETE)
+    except Exception as error:
+        # Left alone, Python would exit with 1, which a script reads as "findings".
+        if os.environ.get("CUPPER_DEBUG"):
+            raise
+        return _fail(f"internal error: {error!r}; set CUPPER_DEBUG=1 for the traceback", exits.INCOMPLETE)
+
+
+def _prepare_process() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+            signal.signal(number, _unwind)
+
+
+def _unwind(number: int, frame: FrameType | None) -> NoReturn:
+    """Raise once, so that jobs are killed and scratch folders removed; a second signal ends it at once."""
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, signal.SIG_DFL)
+    raise KeyboardInterrupt
+
+
+def _fail(message: str, code: int) -> int:
+    from review.report.safe_text import one_line
+
+    print(f"cupper: {one_line(message)}", file=sys.stderr)
+    return code

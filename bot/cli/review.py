@@ -1,0 +1,97 @@
+"""`cupper review` and `cupper fix`."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from bot.cli import exits
+from bot.cli.apply import apply_fixes
+from bot.cli.output import progress_since, show_plan, show_review, tell
+from bot.cli.target import Target, open_lab, open_target
+from bot.settings import Settings, read_settings
+from review.change.plan import Plan, plan_review
+from review.deadline import Deadline
+from review.engine import Means, review
+from review.errors import InputError, ModelError, OutOfTime
+from review.finding import Review
+from review.ledger import failure, preview
+from review.models.opening import open_model
+from review.verify.verifier import Verifier
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.plan:
+        _check_usage(arguments)
+        with open_target(arguments, read_settings()) as target:
+            show_plan(preview(plan_review(target.change, target.policy)), arguments.format)
+        return exits.COMPLETE
+    return exit_code(review_and_act(arguments), arguments.fail_on)
+
+
+def review_and_act(arguments: Namespace) -> Review:
+    _check_usage(arguments)
+    settings, deadline = read_settings(), Deadline(arguments.budget)
+    if arguments.post and not settings.github_token:
+        raise InputError("--post needs a token that can write pull requests, in GITHUB_TOKEN")
+    with open_target(arguments, settings) as target:
+        if arguments.command == "fix" and target.local is None:
+            raise InputError("fix needs a working tree of this repository; run it in one, or pass --repo")
+        change, progress = target.change, progress_since(deadline)
+        lab = open_lab(arguments.sandbox, settings, target.local)
+        verifier = Verifier(
+            change.repository, change.head.tree, change.base, target.policy.tests, lab, deadline, progress
+        )
+        result = _review(plan_review(change, target.policy), target, verifier, arguments, settings, deadline)
+        extra: dict[str, object] = {}
+        try:
+            if arguments.trace:
+                arguments.trace.write_text(json.dumps(asdict(result.trace), indent=2))
+            if arguments.command == "fix" and target.local:
+                result, extra["applied"] = apply_fixes(result, verifier, target.local.root, progress)
+        finally:
+            show_review(result, arguments.format, **extra)
+        if arguments.post and target.pull:
+            from bot.github.posting import post_review
+
+            tell(post_review(target.pull, result, target.policy.review.max_findings))
+    if result.problems:
+        tell(
+            f"cupper: review {'failed' if result.status == 'failed' else 'incomplete'}: {result.problems[0]}"
+        )
+    return result
+
+
+def exit_code(result: Review, fail_on: str | None) -> int:
+    if result.status != "complete":
+        return exits.INCOMPLETE
+    matched = any(fail_on in ("any", finding.verdict.label) for finding in result.findings)
+    return exits.MATCHED if matched else exits.COMPLETE
+
+
+def _review(
+    plan: Plan,
+    target: Target,
+    verifier: Verifier,
+    arguments: Namespace,
+    settings: Settings,
+    deadline: Deadline,
+) -> Review:
+    if not plan.units:
+        return preview(plan)
+    name, progress = arguments.model or settings.model, progress_since(deadline)
+    try:
+        model = open_model(
+            name, arguments.endpoint or settings.endpoint, settings.api_key, deadline, progress
+        )
+    except (ModelError, OutOfTime) as error:
+        return failure(plan, name, str(error), isinstance(error, OutOfTime))
+    return review(plan, target.policy, Means(model, verifier, deadline, progress=progress))
+
+
+def _check_usage(arguments: Namespace) -> None:
+    if arguments.post and (arguments.pr is None or arguments.plan):
+        raise InputError("--post needs --pr, and cannot be used with --plan")
+    if arguments.pr is not None and arguments.base is not None:
+        raise InputError("--base cannot be used with --pr: the pull request names its own base")
+    if arguments.trace and (arguments.trace.is_dir() or not arguments.trace.parent.is_dir()):
+        raise InputError(f"--trace cannot write to {arguments.trace}")

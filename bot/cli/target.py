@@ -1,0 +1,77 @@
+"""From the command line to the change under review, its policy, and a place to test it."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bot.settings import Settings
+from review.change.git import Repository, open_repository
+from review.change.revisions import Change, find_change
+from review.errors import InputError, SandboxError
+from review.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, parse_policy
+from review.verify.sandbox.bubblewrap import find_bubblewrap
+from review.verify.sandbox.unsandboxed import NoSandbox
+from review.verify.verifier import Lab
+
+if TYPE_CHECKING:
+    from bot.github.pull import Pull
+
+
+@dataclass(frozen=True)
+class Target:
+    change: Change
+    policy: Policy
+    local: Repository | None  # the user's clone, where there is one
+    pull: "Pull | None" = None
+
+
+@contextmanager
+def open_target(arguments: Namespace, settings: Settings) -> Iterator[Target]:
+    with ExitStack() as stack:
+        if arguments.pr is None:
+            repository = stack.enter_context(open_repository(arguments.repo))
+            policy = with_flags(local_policy(repository), arguments)
+            change = find_change(repository, arguments.base, arguments.head, arguments.staged)
+            yield Target(change, policy, None if repository.bare else repository)
+            return
+        from bot.github.fetch import fetch_pull
+        from bot.github.pull import open_pull
+
+        pull = open_pull(arguments.pr, settings)
+        change, policy = stack.enter_context(fetch_pull(pull))
+        local = None
+        with suppress(InputError):  # a pull request needs no clone
+            clone = stack.enter_context(open_repository(arguments.repo))
+            local = clone if not clone.bare and _share_history(clone, change) else None
+        yield Target(change, with_flags(policy, arguments), local, pull)
+
+
+def _share_history(clone: Repository, change: Change) -> bool:
+    roots = change.repository.text("rev-list", "--max-parents=0", change.base).split()
+    return any(clone.commit(commit) for commit in (change.base, *roots))
+
+
+def local_policy(repository: Repository) -> Policy:
+    if repository.bare:
+        return parse_policy(repository.read_file("HEAD", POLICY_FILE))
+    path = repository.root / POLICY_FILE
+    if not path.exists():
+        return Policy()
+    if not path.is_file() or not path.resolve().is_relative_to(repository.root):
+        raise InputError(f"{POLICY_FILE} must be an ordinary file inside the repository")
+    with path.open("rb") as file:
+        return parse_policy(file.read(MAX_POLICY_BYTES + 1))
+
+
+def with_flags(policy: Policy, arguments: Namespace) -> Policy:
+    return policy.with_tests(command=arguments.test_command, timeout=arguments.test_timeout)
+
+
+def open_lab(sandbox_name: str, settings: Settings, local: Repository | None) -> Lab:
+    try:
+        sandbox = NoSandbox(settings.caps) if sandbox_name == "none" else find_bubblewrap(settings.caps)
+    except SandboxError as error:
+        return Lab(SandboxError(f"{error}. For code that you trust, --sandbox none does without it"), local)
+    return Lab(sandbox, local)

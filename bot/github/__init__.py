@@ -1,0 +1,1 @@
+"""Reading pull requests and posting reviews."""

@@ -1,0 +1,147 @@
+"""Fixes to unified diffs and back."""
+
+import base64
+import codecs
+import difflib
+import hashlib
+import os
+import re
+import string
+import zlib
+from collections.abc import Iterator
+
+from review.change.diff import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, FileDiff, diff_files
+from review.change.fix import FileEdit, Fix
+from review.change.git import GitError, Repository
+from review.change.source import Source, split_lines
+from review.errors import InputError
+
+MAX_PATCH_BYTES = 5_000_000
+
+
+class UnsafePatch(Exception):
+    """The patch applies, but does something that no fix may do."""
+
+
+def write_patch(fix: Fix) -> str:
+    """A patch that `git apply` accepts once it is saved as UTF-8, whatever the files' encodings."""
+    return "".join(_portable_patch(edit, fix.tree) for edit in fix.edits)
+
+
+def show_patch(fix: Fix) -> str:
+    """The same edits for people to read: decoded, without line endings or byte-order marks."""
+    return "\n".join(
+        line
+        for edit in fix.edits
+        for line in difflib.unified_diff(
+            Source(edit.path, edit.before or b"").lines,
+            Source(edit.path, edit.after or b"").lines,
+            f"a/{edit.path}",
+            f"b/{edit.path}",
+            lineterm="",
+        )
+    )
+
+
+def read_patch(repository: Repository, tree: str, patch: bytes) -> Fix:
+    if len(patch) > MAX_PATCH_BYTES:
+        raise InputError(f"the patch is larger than the limit of {MAX_PATCH_BYTES:,} bytes")
+    files = diff_files(repository, tree, _apply(repository, tree, patch), renames=False)
+    for file in files:
+        if not _is_plain_edit(file):
+            raise UnsafePatch(f"it changes a symbolic link, a submodule or a file's mode: {file.path}")
+    return fix_from_diff(repository, tree, files)
+
+
+def fix_from_diff(repository: Repository, tree: str, files: list[FileDiff]) -> Fix:
+    blobs = repository.read_blobs(
+        blob for file in files for blob in (file.old_blob, file.new_blob) if blob.strip("0")
+    )
+    return Fix(tree, tuple(FileEdit(f.path, blobs.get(f.old_blob), blobs.get(f.new_blob)) for f in files))
+
+
+def _is_plain_edit(file: FileDiff) -> bool:
+    modes = {file.old_mode, file.new_mode} - {ABSENT_MODE}
+    return len(modes) == 1 and not modes & {SYMLINK_MODE, SUBMODULE_MODE}
+
+
+def _apply(repository: Repository, tree: str, patch: bytes) -> str:
+    errors = []
+    for reading in _readings(patch):
+        # Headers from `git diff --no-prefix` and `diff -u` have no a/ and b/ to strip.
+        for strip in ("-p1",) if re.search(rb'^(---|\+\+\+) "?[ab]/', reading, re.M) else ("-p0", "-p1"):
+            index = repository.index_of(tree)
+            try:
+                repository.git(
+                    *("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace", strip),
+                    stdin=reading,
+                    index=index,
+                )
+            except GitError as error:
+                errors.append(error.detail)
+            else:
+                return repository.text("write-tree", index=index)
+    if "No valid patches" in errors[0] or "unrecognized input" in errors[0]:
+        raise InputError("the patch is not a unified diff")
+    raise InputError(f"the patch does not apply: {errors[0]}")
+
+
+def _readings(patch: bytes) -> Iterator[bytes]:
+    """The patch as git wrote it, from the forms in which editors and shells save one."""
+    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        patch = patch.decode("utf-16", "replace").encode()
+    patch = patch.removeprefix(codecs.BOM_UTF8)
+    # Git never ends a header with CRLF, so one that does shows that the whole patch was converted.
+    converted = re.search(rb"^\+\+\+ .*\r$", patch, re.M)
+    if not patch.endswith(b"\n"):
+        patch += b"\r\n" if converted else b"\n"
+    if converted:
+        yield patch.replace(b"\r\n", b"\n")
+    yield patch
+
+
+def _portable_patch(edit: FileEdit, tree: str) -> str:
+    old_name, new_name = _quote(f"a/{edit.path}"), _quote(f"b/{edit.path}")
+    header = f"diff --git {old_name} {new_name}\n"
+    if edit.before is None or edit.after is None:
+        header += f"{'new' if edit.before is None else 'deleted'} file mode 100644\n"
+    for context in (3, 1):
+        lines = difflib.diff_bytes(
+            difflib.unified_diff,
+            split_lines(edit.before or b""),
+            split_lines(edit.after or b""),
+            b"/dev/null" if edit.before is None else old_name.encode(),
+            b"/dev/null" if edit.after is None else new_name.encode(),
+            n=context,
+        )
+        marked = (
+            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
+        )
+        try:
+            return header + b"".join(marked).decode()
+        except UnicodeDecodeError:
+            continue
+    return header + _binary_patch(edit, "sha1" if len(tree) == 40 else "sha256")
+
+
+def _binary_patch(edit: FileEdit, algorithm: str) -> str:
+    """Git's ASCII form, for lines that are not UTF-8 and so cannot travel in JSON."""
+
+    def blob_id(content: bytes | None) -> str:
+        digest = hashlib.new(algorithm, b"blob %d\0%b" % (len(content or b""), content or b"")).hexdigest()
+        return "0" * len(digest) if content is None else digest
+
+    after = edit.after or b""
+    packed = zlib.compress(after)
+    lengths = string.ascii_uppercase + string.ascii_lowercase
+    chunks = (packed[start : start + len(lengths)] for start in range(0, len(packed), len(lengths)))
+    body = "".join(f"{lengths[len(c) - 1]}{base64.b85encode(c, pad=True).decode()}\n" for c in chunks)
+    blobs = f"{blob_id(edit.before)}..{blob_id(edit.after)}"
+    return f"index {blobs}\nGIT binary patch\nliteral {len(after)}\n{body}\n"
+
+
+def _quote(path: str) -> str:
+    if re.fullmatch(r"[\w./+@=,-]+", path, re.ASCII):
+        return path
+    plain = set(range(32, 127)) - set(b'"\\')
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'

@@ -1,0 +1,83 @@
+"""What a review will cover, and what it leaves out. Needs no model and runs no test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pathspec import GitIgnoreSpec
+
+from review.change.diff import SYMLINK_MODE, FileDiff, Hunk, diff_files, diff_hunks
+from review.change.revisions import Change
+from review.change.skips import reason_from_content, reason_from_entry, reasons_from_attributes
+from review.change.source import Source
+from review.change.units import Unit, cut_units
+from review.policy import Limits, Policy
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    path: str
+    reason: str | None = None  # why the file, or a part of it, is left out
+    changed_lines: tuple[tuple[int, int], ...] = ()
+    units: tuple[Unit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    change: Change
+    files: tuple[PlannedFile, ...]
+    files_over_limit: int
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for file in self.files for unit in file.units]
+
+
+def plan_review(change: Change, policy: Policy) -> Plan:
+    repository, limits = change.repository, policy.limits
+    files = diff_files(repository, change.base, change.head.tree)
+    hunks = diff_hunks(repository, change.base, change.head.tree, limits.file_bytes)
+    reasons = _reasons_before_reading(change, files, policy)
+    wanted = [file for file in files if file.path not in reasons]
+    wanted, surplus = wanted[: limits.files], wanted[limits.files :]
+    reasons |= {file.path: f"past the limit of {limits.files:,} files in one review" for file in surplus}
+    blobs = repository.read_blobs(
+        [file.new_blob for file in wanted] + [file.old_blob for file in wanted if not file.added]
+    )
+
+    planned = [PlannedFile(path, reason) for path, reason in change.head.left_out.items()]
+    for file in files:
+        # Git shows a link that became a file as one deletion and one addition.
+        old_blob = "0" * len(file.old_blob) if file.old_mode == SYMLINK_MODE else file.old_blob
+        file_hunks = hunks.get((old_blob, file.new_blob), [])
+        ranges = tuple((hunk.new_start, hunk.new_lines[-1]) for hunk in file_hunks if hunk.new_count)
+        reason = reasons.get(file.path) or reason_from_content(blobs[file.new_blob])
+        units: list[Unit] = []
+        if reason is None:
+            old = Source(file.old_path, blobs[old_blob]) if old_blob in blobs else None
+            units, reason = _units_within(limits, Source(file.path, blobs[file.new_blob]), old, file_hunks)
+        planned.append(PlannedFile(file.path, reason, ranges, tuple(units)))
+    return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus))
+
+
+def _reasons_before_reading(change: Change, files: Sequence[FileDiff], policy: Policy) -> dict[str, str]:
+    excluded = GitIgnoreSpec.from_lines(policy.review.exclude)
+    reasons = reasons_from_attributes(change, [file.path for file in files])
+    sizes = change.repository.blob_sizes(blob for file in files for blob in (file.old_blob, file.new_blob))
+    for file in files:
+        if reason := reason_from_entry(file, excluded):
+            reasons[file.path] = reason
+        elif max(sizes.get(file.old_blob, 0), sizes.get(file.new_blob, 0)) > policy.limits.file_bytes:
+            reasons[file.path] = f"larger than the limit of {policy.limits.file_bytes:,} bytes"
+    return reasons
+
+
+def _units_within(
+    limits: Limits, source: Source, old: Source | None, hunks: Sequence[Hunk]
+) -> tuple[list[Unit], str | None]:
+    if not hunks:
+        return [], "git treats it as binary"
+    units = cut_units(source, old, hunks, limits.unit_lines)
+    if not units:
+        return [], "only blank lines changed"
+    oversized = [reason for unit in units if (reason := unit.over_limit(limits))]
+    return [unit for unit in units if not unit.over_limit(limits)], "; ".join(oversized) or None

@@ -1,0 +1,126 @@
+"""From what the user asked for to two trees: the merge base and head."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from review.change.git import Repository, join_paths, split_paths
+from review.errors import InputError
+
+MAX_UNTRACKED_BYTES = 20_000_000
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+
+
+@dataclass(frozen=True)
+class Head:
+    tree: str
+    commit: str | None = None  # None for the index and the working tree
+    left_out: Mapping[str, str] = field(default_factory=dict)  # untracked paths, with the reason
+
+
+@dataclass(frozen=True)
+class Change:
+    repository: Repository
+    base: str
+    head: Head
+    description: str = ""
+
+
+def find_change(
+    repository: Repository, base: str | None = None, head: str | None = None, staged: bool = False
+) -> Change:
+    snapshot = find_head(repository, head, staged)
+    tip = snapshot.commit or repository.commit("HEAD")
+    if tip is None and base is None:
+        # Nothing is committed yet, so all of it is new.
+        return Change(repository, repository.text("hash-object", "-w", "-t", "tree", "--stdin"), snapshot)
+    bases = [base] if base is not None else _default_branches(repository)
+    commits = [_require_commit(repository, ref) for ref in bases]
+    # Given several commits, git finds the nearest point at which `tip` left any of them.
+    merge_base = repository.ask("merge-base", tip, *commits) if tip else None
+    if merge_base is None:
+        name = bases[0].removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        message = f"{name} and {head or 'HEAD'} have no common ancestor"
+        raise InputError(message + _shallow_advice(repository))
+    return Change(repository, merge_base, snapshot)
+
+
+def find_head(repository: Repository, ref: str | None = None, staged: bool = False) -> Head:
+    if ref is not None:
+        commit = _require_commit(repository, ref)
+        return Head(repository.text("rev-parse", f"{commit}^{{tree}}"), commit)
+    if repository.bare:
+        raise InputError(f"{repository.root} is a bare repository with no working tree; pass --head")
+    index = repository.new_index_path()
+    users_index = repository.root / repository.text("rev-parse", "--git-path", "index")
+    if users_index.exists():
+        shutil.copy2(users_index, index)  # git compares this file's time with the working files'
+    if conflicts := split_paths(repository.git("ls-files", "-z", "--unmerged", index=index)):
+        path = conflicts[0].partition("\t")[2]
+        raise InputError(f"{path} has unresolved conflicts; resolve them first, or pass --head")
+    left_out = {} if staged else _add_working_files(repository, index)
+    return Head(repository.text("write-tree", index=index), None, left_out)
+
+
+def _add_working_files(repository: Repository, index: Path) -> dict[str, str]:
+    if repository.git("ls-files", "-z", index=index):
+        repository.git("add", "--update", index=index)
+    untracked = split_paths(repository.git("ls-files", "-z", "--others", "--exclude-standard", index=index))
+    environments = tuple(
+        path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
+    )
+    left_out = dict.fromkeys(environments, "untracked virtual environment")
+    added = []
+    for path in untracked:
+        if path.startswith(environments) or "__pycache__" in PurePosixPath(path).parts:
+            continue
+        if path.endswith("/"):
+            left_out[path] = "nested git repository"
+        elif (repository.root / path).lstat().st_size > MAX_UNTRACKED_BYTES:
+            left_out[path] = f"untracked and larger than the limit of {MAX_UNTRACKED_BYTES:,} bytes"
+        else:
+            added.append(path)
+    repository.git(
+        "update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(added), index=index
+    )
+    return left_out
+
+
+def _default_branches(repository: Repository) -> list[str]:
+    """The default branch's remote and local refs: either may be the one that is up to date."""
+    remote_head = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    current = repository.ask("symbolic-ref", "--quiet", "HEAD")
+    names = [
+        remote_head and remote_head.removeprefix("refs/remotes/origin/"),
+        repository.ask("config", "init.defaultBranch"),
+        *_USUAL_DEFAULT_BRANCHES,
+    ]
+    for name in filter(None, names):
+        refs = [
+            ref for ref in (f"refs/remotes/origin/{name}", f"refs/heads/{name}") if repository.commit(ref)
+        ]
+        if refs:
+            # On the default branch itself, commits that are not pushed yet belong to the change.
+            return [ref for ref in refs if ref != current] or refs
+    advice = _shallow_advice(repository)
+    if not advice and repository.text("for-each-ref", "--format=%(refname)", "refs/heads") == current:
+        return ["HEAD"]
+    raise InputError(f"cannot tell which branch is the default; name one with --base{advice}")
+
+
+def _require_commit(repository: Repository, ref: str) -> str:
+    commit = repository.commit(ref)
+    if commit is None:
+        guess = f"; did you mean origin/{ref}?" if repository.commit(f"origin/{ref}") else ""
+        raise InputError(f"unknown ref {ref!r}{guess or _shallow_advice(repository)}")
+    return commit
+
+
+def _shallow_advice(repository: Repository) -> str:
+    if repository.text("rev-parse", "--is-shallow-repository") != "true":
+        return ""
+    return (
+        " (this is a shallow clone: run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`,"
+        " or check out with fetch-depth: 0)"
+    )

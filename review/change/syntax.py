@@ -1,0 +1,199 @@
+"""Tree-sitter grammars, and the few questions asked of a syntax tree."""
+
+import ast
+import importlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import PurePosixPath
+
+from tree_sitter import Language, Node, Parser
+
+from review.change.source import Source
+
+
+@dataclass(frozen=True)
+class Grammar:
+    name: str
+    extensions: str
+    functions: str
+    classes: str
+    imports: str
+    package: str = ""
+    entry: str = "language"
+
+
+_JS_FUNCTIONS = (
+    "function_declaration generator_function_declaration function_expression arrow_function method_definition"
+)
+_TS_CLASSES = "class_declaration abstract_class_declaration interface_declaration enum_declaration"
+_GRAMMARS = (
+    Grammar(
+        "python",
+        ".py .pyi",
+        "function_definition",
+        "class_definition",
+        "import_statement import_from_statement",
+    ),
+    Grammar("javascript", ".js .jsx .mjs .cjs", _JS_FUNCTIONS, "class_declaration", "import_statement"),
+    Grammar(
+        "typescript",
+        ".ts .mts .cts",
+        _JS_FUNCTIONS,
+        _TS_CLASSES,
+        "import_statement",
+        entry="language_typescript",
+    ),
+    Grammar("tsx", ".tsx", _JS_FUNCTIONS, _TS_CLASSES, "import_statement", "typescript", "language_tsx"),
+    Grammar("go", ".go", "function_declaration method_declaration", "type_declaration", "import_declaration"),
+    Grammar("rust", ".rs", "function_item", "struct_item enum_item trait_item impl_item", "use_declaration"),
+    Grammar(
+        "java",
+        ".java",
+        "method_declaration constructor_declaration",
+        "class_declaration interface_declaration enum_declaration record_declaration",
+        "import_declaration",
+    ),
+    Grammar("c", ".c", "function_definition", "struct_specifier", "preproc_include"),
+    Grammar(
+        "cpp",
+        ".h .cc .cpp .cxx .hh .hpp .hxx",
+        "function_definition",
+        "class_specifier struct_specifier",
+        "preproc_include",
+    ),
+)
+_BY_EXTENSION = {extension: grammar for grammar in _GRAMMARS for extension in grammar.extensions.split()}
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    start: int
+    end: int
+    is_function: bool
+
+
+@dataclass(frozen=True)
+class Outline:
+    definitions: tuple[Definition, ...] = ()  # outer ones come before those inside them
+    imports: tuple[str, ...] = ()
+
+
+def grammar_for(path: str) -> Grammar | None:
+    return _BY_EXTENSION.get(PurePosixPath(path).suffix.lower())
+
+
+def language_of(path: str) -> str:
+    grammar = grammar_for(path)
+    return grammar.name if grammar else ""
+
+
+def parse(source: Source) -> Node | None:
+    grammar = grammar_for(source.path)
+    if grammar is None:
+        return None
+    return Parser(_load(grammar)).parse("".join(f"{line}\n" for line in source.lines).encode()).root_node
+
+
+def walk(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.named_children))
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def lines_of(node: Node) -> range:
+    (first, _), (last, column) = node.start_point, node.end_point
+    return range(first + 1, last + (2 if column or last == first else 1))
+
+
+def outline(source: Source) -> Outline:
+    grammar, root = grammar_for(source.path), parse(source)
+    if grammar is None or root is None:
+        return Outline()
+    functions, classes = set(grammar.functions.split()), set(grammar.classes.split())
+    definitions = []
+    for node in walk(root):
+        if node.type in functions or node.type in classes:
+            decorated = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+            lines = lines_of(decorated)
+            definitions.append(Definition(_name_of(node), lines[0], lines[-1], node.type in functions))
+    imports = [text_of(node) for node in root.named_children if node.type in grammar.imports.split()]
+    return Outline(tuple(definitions), tuple(imports))
+
+
+def code_tokens(root: Node) -> Iterator[Node]:
+    """The leaves, less comments and docstrings."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if is_prose(node):
+            continue
+        if node.child_count and node.type != "string_content":
+            pending.extend(reversed(node.children))
+        elif node != root:
+            yield node
+
+
+def is_prose(node: Node) -> bool:
+    is_docstring = node.type == "expression_statement" and [child.type for child in node.children] == [
+        "string"
+    ]
+    return node.type.endswith("comment") or (
+        is_docstring and node.parent is not None and node.parent.type in ("module", "block")
+    )
+
+
+def prose_lines(source: Source) -> set[int]:
+    """Lines that hold no code. In a language without a grammar, none is known to."""
+    root = parse(source)
+    if root is None:
+        return set()
+    return set(range(1, len(source.lines) + 1)) - {
+        line for token in code_tokens(root) for line in lines_of(token)
+    }
+
+
+def breaks_syntax(before: Source | None, after: Source) -> bool:
+    """Whether an edit adds a syntax error. A grammar can lag its language, so old errors are excused."""
+    if language_of(after.path) == "python" and (before is None or _compiles(before)):
+        # Tree-sitter forgives bad indentation, the commonest fault in a model's Python.
+        return not _compiles(after)
+    return _has_error(after) and not (before and _has_error(before))
+
+
+def _has_error(source: Source) -> bool:
+    root = parse(source)
+    return root is not None and root.has_error
+
+
+def _compiles(source: Source) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source.content)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _name_of(node: Node) -> str:
+    named = node
+    while declarator := named.child_by_field_name("declarator"):  # C nests the name in declarators
+        named = declarator
+    if named is not node:
+        return text_of(named)
+    name = node.child_by_field_name("name") or (node.parent and node.parent.child_by_field_name("name"))
+    return text_of(name) if name else ""
+
+
+@cache
+def _load(grammar: Grammar) -> Language:
+    module = importlib.import_module(f"tree_sitter_{grammar.package or grammar.name}")
+    return Language(getattr(module, grammar.entry)())

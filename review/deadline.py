@@ -1,0 +1,27 @@
+import math
+import threading
+import time
+
+from review.errors import OutOfTime
+
+
+class Deadline:
+    """A time budget that another thread can also end early. Long work calls `check` as it goes."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = math.inf if seconds is None else seconds
+        self._started = time.monotonic()
+        self._cancelled = threading.Event()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise OutOfTime("the review was cancelled")
+        if self.elapsed >= self._seconds:
+            raise OutOfTime(f"the budget of {self._seconds:g} s ran out")

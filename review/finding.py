@@ -1,0 +1,86 @@
+"""What a review returns."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from review.change.fix import Fix
+from review.change.source import Source
+from review.models.protocol import Usage
+from review.trace import Trace
+from review.verify.evidence import Verdict
+
+Severity = Literal["high", "medium", "low"]
+Preference = Literal[
+    "correctness", "instruction-following", "readability", "complexity", "style", "explanation"
+]
+Status = Literal["complete", "partial", "failed"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+PREFERENCES: tuple[Preference, ...] = get_args(Preference)
+_STRONGEST_FIRST = ("proven", "reproduced", "tested", "unverified")
+
+
+@dataclass(frozen=True)
+class Finding:
+    source: Source
+    definition: str
+    start_line: int
+    end_line: int
+    preference: Preference
+    severity: Severity
+    confidence: float
+    verdict: Verdict
+    explanation: str = ""  # the model's words, which no label vouches for
+    fix: Fix | None = None
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def observation(self) -> str:
+        return f"{self.verdict.reason}."
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(filter(None, [self.observation, self.explanation]))
+
+    @property
+    def fingerprint(self) -> str:
+        """Made of content alone, so it survives a rebase, re-indentation and different wording."""
+        code = " ".join(" ".join(self.source.between(self.start_line, self.end_line)).split())
+        identity = "\0".join([self.path, self.definition, self.preference, code])
+        return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def best_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        findings,
+        key=lambda f: (_STRONGEST_FIRST.index(f.verdict.label), SEVERITIES.index(f.severity), -f.confidence),
+    )
+
+
+@dataclass(frozen=True)
+class FileOutcome:
+    path: str
+    reviewed: bool
+    reason: str | None
+    changed_lines: tuple[tuple[int, int], ...]
+    units: tuple[tuple[str, int, int], ...] = ()  # name, first line, last line
+
+
+@dataclass(frozen=True)
+class Review:
+    status: Status
+    base: str
+    head: str | None
+    model: str | None
+    files: tuple[FileOutcome, ...]
+    findings: tuple[Finding, ...]
+    problems: tuple[str, ...]  # why the review is not complete
+    notes: tuple[str, ...]  # what was run
+    usage: Usage
+    seconds: float
+    trace: Trace

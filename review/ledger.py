@@ -1,0 +1,81 @@
+"""The account of one review: what was found, what was finished, and why the rest was not."""
+
+from dataclasses import dataclass, field
+
+from review.change.plan import Plan, PlannedFile
+from review.change.units import Unit
+from review.finding import FileOutcome, Finding, Review, Status, best_first
+from review.models.protocol import Usage
+from review.stack.prompts import prompt_version
+from review.trace import Trace
+
+MAX_LISTED_UNITS = 5
+
+
+@dataclass
+class Ledger:
+    plan: Plan
+    trace: Trace
+    findings: list[Finding] = field(default_factory=list)
+    finished: set[Unit] = field(default_factory=set)
+    unfinished: dict[Unit, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stopped_by: str | None = None
+    ran_out_of_time: bool = False
+
+    @classmethod
+    def open(cls, plan: Plan, model: str | None = None) -> "Ledger":
+        return cls(plan, Trace(plan.change.head.tree, prompt_version(), model))
+
+    def close(self, usage: Usage, seconds: float) -> Review:
+        problems = self._all_problems()
+        status: Status = "complete"
+        if problems:
+            has_result = self.finished or self.findings or self.ran_out_of_time or not self.plan.units
+            status = "partial" if has_result else "failed"
+        change = self.plan.change
+        return Review(
+            status=status,
+            base=change.base,
+            head=change.head.commit,
+            model=self.trace.model,
+            files=tuple(map(self._outcome, self.plan.files)),
+            findings=tuple(best_first(self.findings)),
+            problems=tuple(problems),
+            notes=tuple(self.notes),
+            usage=usage,
+            seconds=seconds,
+            trace=self.trace,
+        )
+
+    def _all_problems(self) -> list[str]:
+        problems = [*filter(None, [self.stopped_by]), *dict.fromkeys(self.problems)]
+        unfinished = [f"{unit.title}: {reason}" for unit, reason in self.unfinished.items()]
+        problems += unfinished[:MAX_LISTED_UNITS]
+        if len(unfinished) > MAX_LISTED_UNITS:
+            problems.append(f"{len(unfinished) - MAX_LISTED_UNITS} more units were not finished")
+        if self.plan.files_over_limit:
+            problems.append(f"{self.plan.files_over_limit:,} files are past the limit for one review")
+        return problems
+
+    def _outcome(self, file: PlannedFile) -> FileOutcome:
+        left = [unit for unit in file.units if unit not in self.finished]
+        reasons = [file.reason, *(self.unfinished.get(unit, self.stopped_by) for unit in left)]
+        reason = "; ".join(dict.fromkeys(filter(None, reasons))) or None
+        units = tuple((unit.name, unit.start, unit.end) for unit in file.units)
+        return FileOutcome(file.path, len(left) < len(file.units), reason, file.changed_lines, units)
+
+
+def preview(plan: Plan) -> Review:
+    """The plan as a review's account: `reviewed` marks the files that would be."""
+    ledger = Ledger.open(plan)
+    ledger.finished.update(plan.units)
+    return ledger.close(Usage(), 0.0)
+
+
+def failure(plan: Plan, model: str | None, reason: str, ran_out_of_time: bool = False) -> Review:
+    """The account of a review that could not begin."""
+    ledger = Ledger.open(plan, model)
+    ledger.stopped_by, ledger.ran_out_of_time = reason, ran_out_of_time
+    return ledger.close(Usage(), 0.0)

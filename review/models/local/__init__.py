@@ -1,0 +1,1 @@
+"""Transformers in process. Importing this package's modules loads torch."""

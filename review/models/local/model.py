@@ -1,0 +1,152 @@
+"""A transformers model in this process, loaded at its first call."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import llguidance.hf
+import torch
+import transformers
+from llguidance import LLTokenizer
+
+from review.deadline import Deadline
+from review.errors import InputError, ModelError, PromptRefused
+from review.models.local.batches import Batch, batch_for
+from review.models.local.catalog import choose_model, download
+from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.models.local.sampling import Sample, likeliest
+from review.models.protocol import Call, Reply, Request, Token, Usage
+from review.progress import Progress
+
+MAX_BATCH_ROWS = 32
+SEED = 0
+
+
+@dataclass(frozen=True)
+class _Engine:
+    tokenizer: Any
+    vocabulary: LLTokenizer
+    batch: Batch
+    context_length: int
+
+
+class LocalModel:
+    def __init__(self, name: str | None, progress: Progress) -> None:
+        self._hardware = detect_hardware()
+        self.name, why = choose_model(name, self._hardware)
+        progress(f"Model: {self.name} on {self._hardware}; {why}")
+        self.usage = Usage()
+        self._folder = download(self.name)
+        self._progress = progress
+        self._generator = torch.Generator().manual_seed(SEED)
+        self._engine: _Engine | None = None
+
+    def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
+        with self._running(call) as engine:
+            prompts = [_encode(engine, request) for request in requests]
+            self.usage.prompt_tokens += sum(map(len, prompts))
+            samples = [
+                [Sample(request, engine.vocabulary, self._generator) for _ in range(request.samples)]
+                for request in requests
+            ]
+            rows = [
+                (prompt, sample) for prompt, group in zip(prompts, samples, strict=True) for sample in group
+            ]
+            for offset in range(0, len(rows), MAX_BATCH_ROWS):
+                self._decode(engine.batch, rows[offset : offset + MAX_BATCH_ROWS], call.deadline)
+            return [[sample.reply for sample in group] for group in samples]
+
+    def read(self, call: Call, text: str) -> list[Token]:
+        with self._running(call) as engine:
+            encoded = engine.tokenizer(text, return_offsets_mapping=True)
+            ids, spans = encoded["input_ids"], encoded["offset_mapping"]
+            if len(ids) > engine.context_length:
+                return []
+            self.usage.prompt_tokens += len(ids)
+            rows = (
+                row
+                for logits in engine.batch.read(ids[:-1], call.deadline)
+                for row in logits.float().log_softmax(dim=-1).cpu()
+            )
+            return [
+                Token(start, text[start:end], float(logprobs[token]), likeliest(logprobs, engine.vocabulary))
+                for logprobs, token, (start, end) in zip(rows, ids[1:], spans[1:], strict=True)
+                # A token that is part of a character cannot be swapped for another.
+                if engine.vocabulary.decode_str([token]) == text[start:end]
+            ]
+
+    def _decode(self, batch: Batch, rows: Sequence[tuple[list[int], Sample]], deadline: Deadline) -> None:
+        prompts, samples = zip(*rows, strict=True)
+        logits = batch.start(prompts, deadline)
+        active = list(range(len(rows)))
+        while True:
+            for number, row_logits in zip(active, logits.float().cpu(), strict=True):
+                samples[number].extend(row_logits)
+            self.usage.completion_tokens += len(active)
+            active = [number for number in active if not samples[number].is_finished]
+            if not active:
+                return
+            deadline.check()
+            logits = batch.step(active, [samples[number].tokens[-1] for number in active])
+
+    @contextmanager
+    def _running(self, call: Call) -> Iterator[_Engine]:
+        if call.adapter is not None:
+            raise InputError(
+                f"the in-process model cannot apply adapter {call.adapter!r}; serve it with vLLM"
+            )
+        call.deadline.check()
+        try:
+            if self._engine is None:
+                self._progress("Loading the model")
+                self._engine = _load(self._folder, self._hardware, call.deadline)
+            with torch.inference_mode():
+                yield self._engine
+        except torch.OutOfMemoryError as error:
+            raise ModelError(
+                f"{self.name} ran out of memory on {self._hardware}; name a smaller one"
+            ) from error
+
+
+def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if not tokenizer.chat_template:
+            raise InputError("the model has no chat template; name an instruction-tuned one")
+        network: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype="auto" if hardware.packed else hardware.dtype,
+            device_map="auto" if hardware.device == "cuda" else hardware.device,
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError, ImportError) as error:
+        raise ModelError(f"cannot load the model: {str(error).strip().splitlines()[0]}") from error
+    if hardware.packed:
+        pack_linear_layers(network, deadline)
+    config = network.config.get_text_config()
+    declared = network.generation_config.eos_token_id
+    endings = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
+    vocabulary = llguidance.hf.from_tokenizer(
+        tokenizer, max(config.vocab_size, len(tokenizer)), sorted(endings)
+    )
+    context_length = getattr(config, "max_position_embeddings", tokenizer.model_max_length)
+    return _Engine(tokenizer, vocabulary, batch_for(network), context_length)
+
+
+def _encode(engine: _Engine, request: Request) -> list[int]:
+    if isinstance(request.prompt, str):
+        ids: list[int] = engine.tokenizer(request.prompt)["input_ids"]
+    else:
+        messages = [asdict(message) for message in request.prompt]
+        ids = engine.tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, enable_thinking=False, return_dict=False
+        )
+    if len(ids) + request.max_tokens > engine.context_length:
+        raise PromptRefused(
+            f"a prompt of {len(ids):,} tokens and its reply do not fit the model's {engine.context_length:,}"
+        )
+    return ids

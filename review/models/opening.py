@@ -1,0 +1,34 @@
+"""From the operator's settings to a model. Nothing here imports torch until a local model is wanted."""
+
+from importlib.util import find_spec
+
+from review.deadline import Deadline
+from review.errors import InputError
+from review.models.protocol import Model
+from review.progress import Progress
+
+_LOCAL_PACKAGES = ("torch", "transformers", "accelerate", "llguidance")
+
+
+def require_local_extra() -> None:
+    if missing := [package for package in _LOCAL_PACKAGES if find_spec(package) is None]:
+        raise InputError(
+            f"a local model needs {missing[0]}: run scripts/setup in Cupper's checkout "
+            "(or install the `local` extra), or pass --endpoint"
+        )
+
+
+def open_model(
+    name: str | None, endpoint: str | None, api_key: str | None, deadline: Deadline, progress: Progress
+) -> Model:
+    if endpoint:
+        from review.models.endpoint import EndpointModel
+
+        model = EndpointModel(endpoint, name, api_key, deadline)
+        if name is None:
+            progress(f"Model: {model.name}, the first that the endpoint lists")
+        return model
+    require_local_extra()
+    from review.models.local.model import LocalModel
+
+    return LocalModel(name, progress)

@@ -1,0 +1,65 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from review.deadline import Deadline
+
+Role = Literal["critic", "selector", "editor"]
+TOP_TOKENS = 5
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Call:
+    role: Role
+    deadline: Deadline
+    adapter: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: tuple[Message, ...] | str  # a chat, or raw text to continue
+    max_tokens: int
+    samples: int = 1
+    temperature: float = 0.0
+    top_p: float = 1.0
+    pattern: str | None = None  # a regular expression for the reply, enforced where the engine can
+    stop: str | None = None
+    wants_first_token: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False
+    first_token: Mapping[str, float] = field(default_factory=dict)  # likeliest tokens' log probabilities
+
+
+@dataclass(frozen=True)
+class Token:
+    offset: int
+    text: str
+    logprob: float
+    alternatives: Mapping[str, float]
+
+
+@dataclass
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Model(Protocol):
+    name: str
+    usage: Usage  # running totals
+
+    def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
+        """Each request's samples, in order."""
+
+    def read(self, call: Call, text: str) -> list[Token]:
+        """How likely the model finds each token of `text`. Empty where the engine cannot say."""

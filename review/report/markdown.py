@@ -1,0 +1,58 @@
+from collections.abc import Sequence
+
+from review.change.patch import show_patch
+from review.finding import FileOutcome, Finding, Review
+from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
+from review.report.wording import LABELS, count, headline, output_excerpt, place, what_ran
+
+MAX_LISTED_FILES = 50
+
+
+def review_as_markdown(review: Review) -> str:
+    return "\n\n".join([summary(review), *map(located_finding, review.findings)])
+
+
+def plan_as_markdown(review: Review) -> str:
+    planned = [
+        f"- {markdown_code(f.path)}: {count(len(f.units), 'unit')}" for f in review.files if f.reviewed
+    ]
+    return "\n\n".join(filter(None, ["**Cupper would review:**", "\n".join(planned), _skipped(review.files)]))
+
+
+def summary(review: Review) -> str:
+    facts = "\n".join(f"- {markdown_prose(line)}" for line in (*review.problems, *review.notes))
+    return "\n\n".join(filter(None, [f"**Cupper.** {headline(review)}", facts, _skipped(review.files)]))
+
+
+def located_finding(finding: Finding) -> str:
+    return f"### {markdown_code(place(finding))}\n\n{describe_finding(finding)}"
+
+
+def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
+    """It leads with what was observed. `fix_block` replaces the diff, for a host that can apply one."""
+    verdict = finding.verdict
+    parts = [
+        f"**{LABELS[verdict.label]}** ({finding.severity}, {finding.preference}): "
+        + markdown_prose(finding.observation)
+    ]
+    if verdict.output:
+        parts.append(markdown_block(output_excerpt(printable(verdict.output))))
+    if finding.explanation:
+        parts.append(f"The model says: {markdown_prose(finding.explanation)}")
+    if finding.fix:
+        parts.append(fix_block or markdown_block(show_patch(finding.fix), "diff"))
+    if verdict.checks:
+        parts.append(
+            ": ".join(filter(None, [f"Ran {markdown_code(verdict.checks.command)}", what_ran(verdict)])) + "."
+        )
+    return "\n\n".join(parts)
+
+
+def _skipped(files: Sequence[FileOutcome]) -> str:
+    rows = [f"- {markdown_code(file.path)}: {markdown_prose(file.reason)}" for file in files if file.reason]
+    if not rows:
+        return ""
+    more = [f"- and {len(rows) - MAX_LISTED_FILES:,} more"] if len(rows) > MAX_LISTED_FILES else []
+    listing = "\n".join(rows[:MAX_LISTED_FILES] + more)
+    title = f"Skipped, whole or in part: {count(len(rows), 'file')}"
+    return f"<details><summary>{title}</summary>\n\n{listing}\n\n</details>"

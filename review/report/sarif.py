@@ -1,0 +1,79 @@
+"""SARIF 2.1.0, as code-scanning tools read it."""
+
+import base64
+import json
+import os
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from review.change.fix import FileEdit
+from review.change.source import Source, split_lines
+from review.finding import PREFERENCES, Finding, Review
+
+_LEVELS = {"high": "error", "medium": "warning", "low": "note"}
+
+
+def review_as_sarif(review: Review) -> str:
+    notifications = [_notification("error", problem) for problem in review.problems]
+    notifications += [
+        _notification("note", f"{f.path} skipped: {f.reason}") for f in review.files if f.reason
+    ]
+    rules = [{"id": name, "shortDescription": {"text": f"Review finding: {name}"}} for name in PREFERENCES]
+    run = {
+        "tool": {"driver": {"name": "Cupper", "version": version("cupper"), "rules": rules}},
+        "invocations": [
+            {"executionSuccessful": review.status == "complete", "toolExecutionNotifications": notifications}
+        ],
+        "results": [_result(finding) for finding in review.findings],
+    }
+    schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _notification(level: str, text: str) -> dict[str, Any]:
+    return {"level": level, "message": _message(text)}
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message, square brackets make links and braces make placeholders."""
+    return {"text": text.translate(str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}))}
+
+
+def _artifact(path: str) -> dict[str, str]:
+    return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+
+
+def _result(finding: Finding) -> dict[str, Any]:
+    region = {"startLine": finding.start_line, "endLine": finding.end_line}
+    result = {
+        "ruleId": finding.preference,
+        # An opinion is never an error, however grave the model thinks it.
+        "level": "note" if finding.verdict.label == "unverified" else _LEVELS[finding.severity],
+        "message": _message(f"{finding.verdict.label}: {finding.body}"),
+        "locations": [{"physicalLocation": {"artifactLocation": _artifact(finding.path), "region": region}}],
+        "partialFingerprints": {"cupper/v1": finding.fingerprint},
+        "properties": {"evidence": finding.verdict.label, "confidence": round(finding.confidence, 3)},
+    }
+    if finding.fix:
+        result["fixes"] = [{"artifactChanges": [_change(edit) for edit in finding.fix.edits]}]
+    return result
+
+
+def _change(edit: FileEdit) -> dict[str, Any]:
+    """Byte ranges, as they leave no doubt about line endings or the last line."""
+    old, encoding = split_lines(edit.before or b""), Source(edit.path, edit.after or b"").encoding
+    replacements = [
+        {
+            "deletedRegion": {
+                "byteOffset": sum(map(len, old[: each.start - 1])),
+                "byteLength": sum(map(len, old[each.start - 1 : each.end])),
+            },
+            "insertedContent": {
+                "text": b"".join(each.lines).decode(encoding, "replace"),
+                "binary": base64.b64encode(b"".join(each.lines)).decode(),
+            },
+        }
+        for each in edit.replacements
+    ]
+    return {"artifactLocation": _artifact(edit.path), "replacements": replacements}

@@ -1,0 +1,109 @@
+"""A review for a person at a terminal. Outside text is never read as markup."""
+
+from rich.console import Console
+from rich.text import Text
+
+from review.change.patch import show_patch
+from review.finding import Finding, Review
+from review.report.safe_text import one_line, printable
+from review.report.wording import LABELS, count, headline, output_excerpt, place, what_ran
+from review.verify.evidence import Verdict
+
+_LABEL_STYLES = {
+    "proven": "green",
+    "tested": "cyan",
+    "reproduced": "red",
+    "unverified": "yellow",
+    "rejected": "red",
+}
+_STATUS_STYLES = {"complete": "bold", "partial": "bold yellow", "failed": "bold red"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+CONTEXT_LINES = 2
+MAX_CODE_LINES = 24
+
+
+def print_review(console: Console, review: Review) -> None:
+    for finding in review.findings:
+        _print_finding(console, finding)
+        console.print()
+    _print_skipped(console, review)
+    for note in review.notes:
+        console.print(Text(one_line(note), "dim"))
+    console.print(Text(headline(review), _STATUS_STYLES[review.status]))
+    for problem in review.problems:
+        console.print(Text(f"  {one_line(problem)}", "yellow"))
+
+
+def print_plan(console: Console, review: Review) -> None:
+    for file in review.files:
+        for name, start, end in file.units:
+            console.print(
+                Text.assemble(("review   ", "green"), one_line(f"{file.path}:{start}-{end} {name}"))
+            )
+    _print_skipped(console, review)
+    units, files = sum(len(file.units) for file in review.files), sum(file.reviewed for file in review.files)
+    console.print(
+        Text(
+            f"Would review {count(units, 'unit')} in {count(files, 'file')}, against {review.base[:12]}.",
+            "bold",
+        )
+    )
+
+
+def print_verdict(console: Console, verdict: Verdict) -> None:
+    console.print(
+        Text.assemble(
+            (verdict.label, f"bold {_LABEL_STYLES[verdict.label]}"), f": {one_line(verdict.reason)}"
+        )
+    )
+    _print_output(console, verdict)
+    _print_what_ran(console, verdict)
+
+
+def _print_finding(console: Console, finding: Finding) -> None:
+    verdict = finding.verdict
+    label = f"{verdict.label}: {LABELS['tested'].lower()}" if verdict.label == "tested" else verdict.label
+    console.print(
+        Text.assemble(
+            (one_line(place(finding)), "bold"),
+            (f"  {label}", f"bold {_LABEL_STYLES[verdict.label]}"),
+            (f"  {finding.severity}, {finding.preference}", "dim"),
+        )
+    )
+    console.print(Text(f"  {one_line(finding.observation)}"))
+    _print_output(console, verdict)
+    if finding.explanation:
+        console.print(Text.assemble(("  The model says: ", "dim"), one_line(finding.explanation)))
+    console.print()
+    if finding.fix:
+        for line in printable(show_patch(finding.fix)).split("\n")[2:]:
+            console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "")))
+    else:
+        _print_code(console, finding)
+    _print_what_ran(console, verdict)
+
+
+def _print_code(console: Console, finding: Finding) -> None:
+    first = max(1, finding.start_line - CONTEXT_LINES)
+    lines = finding.source.between(first, finding.end_line + CONTEXT_LINES)[:MAX_CODE_LINES]
+    for number, line in enumerate(lines, first):
+        is_flagged = finding.start_line <= number <= finding.end_line
+        gutter = f"  {'>' if is_flagged else ' '}{number:5} "
+        console.print(Text.assemble((gutter, "yellow" if is_flagged else "dim"), printable(line)))
+
+
+def _print_output(console: Console, verdict: Verdict) -> None:
+    for line in output_excerpt(printable(verdict.output)).splitlines():
+        console.print(Text(f"  | {line}", "dim"))
+
+
+def _print_what_ran(console: Console, verdict: Verdict) -> None:
+    if verdict.checks:
+        ran = ": ".join(filter(None, [f"Ran `{verdict.checks.command}`", what_ran(verdict)]))
+        console.print(Text(f"  {one_line(ran)}.", "dim"))
+
+
+def _print_skipped(console: Console, review: Review) -> None:
+    for file in review.files:
+        if file.reason:
+            console.print(Text.assemble(("skipped  ", "yellow"), one_line(f"{file.path}: {file.reason}")))

@@ -1,0 +1,49 @@
+"""Sentences that every format shares."""
+
+from review.finding import Finding, Review
+from review.verify.evidence import Verdict
+
+LABELS = {
+    "proven": "Proven fix",
+    "tested": "Existing tests still pass",
+    "reproduced": "Reproduced",
+    "unverified": "Unverified",
+    "rejected": "Rejected",
+}
+MAX_OUTPUT_LINES = 12
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def place(finding: Finding) -> str:
+    lines = f"-{finding.end_line}" if finding.end_line > finding.start_line else ""
+    return f"{finding.path}:{finding.start_line}{lines}"
+
+
+def headline(review: Review) -> str:
+    reviewed = sum(file.reviewed for file in review.files)
+    if not review.files:
+        return "Nothing to review: no file differs from the base."
+    found = count(len(review.findings), "finding") if review.findings else "no findings"
+    scope = f"{reviewed:,} of {count(len(review.files), 'changed file')} reviewed"
+    if review.status == "complete":
+        return f"Review complete: {found}; {scope}."
+    if review.status == "partial":
+        return f"Review incomplete: {found} so far; {scope}."
+    return "Review failed: this change has not been reviewed."
+
+
+def what_ran(verdict: Verdict) -> str:
+    """The part that follows the command."""
+    checks = verdict.checks
+    if checks is None or checks.exit_code_only:
+        return ""
+    failing = f", {len(checks.failing)} failing" if checks.failing else ""
+    flaky = f", {len(checks.flaky)} flaky" if checks.flaky else ""
+    return f"{checks.passed} passed{failing}{flaky}" + (" with the fix" if verdict.backs_fix else "")
+
+
+def output_excerpt(output: str) -> str:
+    return "\n".join(line[:200] for line in output.splitlines()[-MAX_OUTPUT_LINES:])

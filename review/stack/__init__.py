@@ -1,0 +1,1 @@
+"""The critic, the selector and the editor, with their prompts."""

@@ -1,0 +1,32 @@
+"""The critic proposes feedback, and explains a fix once the tests have backed it."""
+
+from review.models.protocol import Request
+from review.stack.caller import Caller
+from review.stack.prompts import Subject, render
+from review.stack.replies import (
+    MAX_COMMENT,
+    SENTENCE,
+    Feedback,
+    Sampled,
+    feedback_pattern,
+    parse_all,
+    parse_feedback,
+    text_of,
+)
+
+# CoffeePots' settings for the critic.
+TEMPERATURE = 0.5
+TOP_P = 0.95
+MAX_TOKENS = 160
+
+
+def criticise(caller: Caller, subject: Subject, samples: int) -> Sampled[Feedback | None]:
+    prompt, pattern = render("critic", subject), feedback_pattern(subject.unit)
+    [replies] = caller.generate("critic", [Request(prompt, MAX_TOKENS, samples, TEMPERATURE, TOP_P, pattern)])
+    return parse_all(replies, lambda reply: parse_feedback(reply, subject.unit))
+
+
+def explain(caller: Caller, subject: Subject, patch: str) -> str | None:
+    request = Request(render("explainer", subject, patch=patch), MAX_TOKENS // 2, pattern=SENTENCE)
+    [replies] = caller.generate("critic", [request])
+    return next((text[:MAX_COMMENT] for text in parse_all(replies, text_of).usable), None)

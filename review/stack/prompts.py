@@ -1,0 +1,90 @@
+"""The prompts. All of a unit's begin alike, so an engine computes that part once."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from review.change.syntax import language_of
+from review.change.units import Unit
+from review.fences import fenced
+from review.models.protocol import Message
+
+MAX_DESCRIPTION = 1500
+MAX_FAILURE = 900
+MAX_REMOVED_LINES = 40
+_IMPORT_WORDS = {"import", "from", "as", "use", "include", "static", "type"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A unit, and what the model is told about it."""
+
+    unit: Unit
+    description: str = ""
+    failure: str = ""
+
+    @property
+    def imports(self) -> list[str]:
+        """Those that the unit uses, unless it shows them already."""
+        code = "\n".join(self.unit.lines)
+        names = set(re.findall(r"\w+", code)) - _IMPORT_WORDS
+        return [
+            line for line in self.unit.imports if line not in code and names & {*re.findall(r"\w+", line)}
+        ]
+
+
+def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...]:
+    unit = subject.unit
+    # A reader of the pull request does not see an HTML comment, so the model must not either.
+    description = re.sub(r"<!--.*?(-->|\Z)", "", subject.description, flags=re.DOTALL).strip()
+    text = (
+        _templates()
+        .get_template(f"{task}.j2")
+        .render(
+            path=unit.path,
+            language=language_of(unit.path),
+            description=description[:MAX_DESCRIPTION],
+            imports="\n".join(subject.imports),
+            removed="\n".join(unit.removed[:MAX_REMOVED_LINES]),
+            changed=describe_lines(unit.changed),
+            numbered_code="\n".join(
+                f"{number}| {line}" for number, line in enumerate(unit.lines, unit.start)
+            ),
+            failure=subject.failure[-MAX_FAILURE:],
+            **details,
+        )
+    )
+    system = _templates().get_template("system.j2").render()
+    return Message("system", system), Message("user", text.strip().encode(errors="replace").decode())
+
+
+def describe_lines(lines: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for line in lines:
+        if runs and line == runs[-1][-1] + 1:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"line {listed}" if listed.isdigit() else f"lines {listed}"
+
+
+@cache
+def prompt_version() -> str:
+    templates = _templates()
+    assert templates.loader is not None
+    sources = [templates.loader.get_source(templates, name)[0] for name in templates.list_templates()]
+    return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:12]
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("review.stack"), undefined=StrictUndefined, trim_blocks=True, autoescape=False
+    )
+    templates.filters["fenced"] = fenced
+    return templates

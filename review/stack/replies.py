@@ -1,0 +1,127 @@
+"""The reply formats: for each, a pattern for engines that can enforce one, and the parser."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar, cast
+
+from review.change.syntax import language_of
+from review.change.units import Unit
+from review.fences import fence_for
+from review.finding import PREFERENCES, SEVERITIES, Preference, Severity
+from review.models.protocol import Reply
+
+MAX_COMMENT = 1200
+NO_PROBLEM = "No problem."
+# A full stop ends a sentence unless it is inside a name such as `os.path`.
+SENTENCE = r"[^\s.]([^\n.]|\.[^\s.])+\."
+
+_LINES = r"lines?\s*(\d{1,9})(?:\s*[-\u2013]\s*(\d{1,9}))?"
+_FEEDBACK = re.compile(
+    rf"^\W*{_LINES}\W*\|\W*({'|'.join(SEVERITIES)})\W*\|\W*({'|'.join(PREFERENCES)})\W*?\|\s*(\S.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_EDIT = re.compile(
+    rf"^[^\w\n]*{_LINES}[^\w`]*\n(?P<fence>`{{3,}})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+
+Parsed = TypeVar("Parsed")
+
+
+class Unusable(Exception):
+    """The reply is not in the form that was asked for. The message completes "the reply was ..."."""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    start: int
+    end: int
+    severity: Severity
+    preference: Preference
+    text: str
+
+
+@dataclass(frozen=True)
+class LineEdit:
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sampled(Generic[Parsed]):
+    usable: list[Parsed]
+    faults: list[str]
+
+    def shortfall(self, role: str) -> str | None:
+        """A stray bad sample is normal. When most are bad, their silence cannot be read as approval."""
+        if len(self.usable) >= len(self.faults):
+            return None
+        total = len(self.usable) + len(self.faults)
+        kinds = " or ".join(dict.fromkeys(self.faults))
+        return f"{len(self.faults)} of the {role}'s {total} replies were {kinds}"
+
+
+def parse_all(replies: Sequence[Reply], parse: Callable[[Reply], Parsed]) -> Sampled[Parsed]:
+    usable, faults = [], []
+    for reply in replies:
+        try:
+            usable.append(parse(reply))
+        except Unusable as fault:
+            faults.append(str(fault))
+    return Sampled(usable, faults)
+
+
+def text_of(reply: Reply) -> str:
+    if reply.cut_off:
+        raise Unusable("cut off")
+    text = re.sub(r"\A\s*<think>.*?</think>", "", reply.text, flags=re.DOTALL).replace("\r\n", "\n").strip()
+    if not text:
+        raise Unusable("empty")
+    return text
+
+
+def feedback_pattern(unit: Unit) -> str:
+    kinds = rf"({'|'.join(SEVERITIES)}) \| ({'|'.join(PREFERENCES)})"
+    return rf"(No problem\.|{_range_pattern(unit)} \| {kinds} \| {SENTENCE}( {SENTENCE})?)"
+
+
+def parse_feedback(reply: Reply, unit: Unit) -> Feedback | None:
+    """None where the critic has nothing to say."""
+    text = text_of(reply)
+    if found := _FEEDBACK.search(text):
+        severity, preference = cast(Severity, found[3].lower()), cast(Preference, found[4].lower())
+        return Feedback(*_range_in(unit, found), severity, preference, found[5].strip()[:MAX_COMMENT])
+    if re.fullmatch(r"\W*no problems?\W*", text.splitlines()[-1], re.IGNORECASE):
+        return None
+    raise Unusable("not in the form asked for")
+
+
+def edit_fence(unit: Unit) -> str:
+    return fence_for("\n".join(unit.lines))
+
+
+def edit_pattern(unit: Unit) -> str:
+    fence = edit_fence(unit)
+    line = rf"`{{0,{len(fence) - 1}}}([^`\n][^\n]*)?\n"
+    return rf"{_range_pattern(unit)}\n{fence}{language_of(unit.path)}\n({line})*{fence}"
+
+
+def parse_edit(reply: Reply, unit: Unit) -> LineEdit:
+    found = _EDIT.search(text_of(reply))
+    if found is None:
+        raise Unusable("not in the form asked for")
+    return LineEdit(*_range_in(unit, found), tuple(found["code"].split("\n")[:-1]))
+
+
+def _range_pattern(unit: Unit) -> str:
+    number = "|".join(map(str, range(unit.start, unit.end + 1)))
+    return f"Lines ({number})-({number})"
+
+
+def _range_in(unit: Unit, found: re.Match[str]) -> tuple[int, int]:
+    start, end = sorted((int(found[1]), int(found[2] or found[1])))
+    if start < unit.start or end > unit.end:
+        raise Unusable("about lines that were not shown")
+    return start, end

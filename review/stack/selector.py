@@ -1,0 +1,47 @@
+"""The selector: the probability that a piece of feedback is true and helps, read from one token."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from review.models.protocol import Reply, Request
+from review.stack.caller import Caller
+from review.stack.prompts import Subject, describe_lines, render
+from review.stack.replies import Feedback, Sampled, Unusable, parse_all
+
+
+def score(
+    caller: Caller, subject: Subject, candidates: Sequence[Feedback], patch: str = ""
+) -> Sampled[tuple[Feedback, float]]:
+    requests = [
+        Request(
+            render(
+                "selector",
+                subject,
+                comment=c.text,
+                lines=describe_lines(range(c.start, c.end + 1)),
+                patch=patch,
+            ),
+            max_tokens=1,
+            wants_first_token=True,
+        )
+        for c in candidates
+    ]
+    scores = Sampled[tuple[Feedback, float]]([], [])
+    for candidate, replies in zip(candidates, caller.generate("selector", requests), strict=True):
+        parsed = parse_all(replies, probability_of_yes)
+        scores.usable.extend((candidate, probability) for probability in parsed.usable)
+        scores.faults.extend(parsed.faults)
+    return scores
+
+
+def probability_of_yes(reply: Reply) -> float:
+    # Where the engine gives no probabilities, its answer counts as certain.
+    odds = reply.first_token or {reply.text: 0.0}
+    mass = {"yes": 0.0, "no": 0.0}
+    for token, logprob in odds.items():
+        if word := re.match(r"\W*(yes|no)\b", token.lower()):
+            mass[word[1]] += math.exp(min(logprob, 0))
+    if not sum(mass.values()) > 0:
+        raise Unusable("neither yes nor no")
+    return mass["yes"] / sum(mass.values())

@@ -1,0 +1,54 @@
+"""Everything that a review asked, sampled and ran, as plain data to store and learn from."""
+
+from dataclasses import dataclass, field
+
+from review.models.protocol import Reply, Request
+from review.verify.evidence import Checks
+
+TRACE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Exchange:
+    role: str
+    adapter: str | None
+    request: Request
+    replies: list[Reply]
+    cached: bool
+
+
+@dataclass(frozen=True)
+class Scored:
+    feedback: str
+    score: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Attempt:
+    origin: str
+    feedback: str | None
+    patch: str
+    label: str
+    reason: str
+    checks: Checks | None
+
+
+@dataclass
+class UnitTrace:
+    path: str
+    start_line: int
+    end_line: int
+    exchanges: list[Exchange] = field(default_factory=list)
+    feedback: list[Scored] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+@dataclass
+class Trace:
+    tree: str
+    prompt_version: str
+    model: str | None = None
+    adapters: dict[str, str] = field(default_factory=dict)
+    units: list[UnitTrace] = field(default_factory=list)
+    version: int = TRACE_VERSION

@@ -1,0 +1,1 @@
+"""Running tests, and deciding what their results show."""

@@ -1,0 +1,64 @@
+"""Whether passing tests execute the lines that a fix changes."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+
+from review.change.fix import Fix
+from review.change.source import Source
+from review.verify.markers import Unmarkable, mark
+from review.verify.results import CheckRun
+from review.verify.suite import Files, Suite
+
+_PROSE = (".md", ".rst")
+
+
+def find_unreached(suite: Suite, fix: Fix, with_fix: CheckRun, flaky: frozenset[str]) -> str | None:
+    """None if they do; otherwise the reason for doubt."""
+    edits = [edit for edit in fix.edits if PurePosixPath(edit.path).suffix not in _PROSE]
+    if not edits:
+        return "the fix changes no code that a test could execute"
+    passing = with_fix.having("passed") - flaky
+    if not suite.runner.can_select and (with_fix.having("failed") or flaky):
+        return "this test runner cannot tell the lines that passing tests execute from those of failing ones"
+    only = None if len(passing) == len(with_fix.outcomes) or not suite.runner.can_select else passing
+    written = {
+        Source(edit.path, edit.after or b""): {line for each in edit.replacements for line in each.new_lines}
+        for edit in edits
+    }
+    # A deleted line can only be seen to run on head.
+    deleted = {
+        Source(edit.path, edit.before or b""): {
+            line for each in edit.replacements if not each.lines for line in range(each.start, each.end + 1)
+        }
+        for edit in edits
+    }
+    return _first_unreached(suite, fix.files, written, only) or _first_unreached(suite, {}, deleted, only)
+
+
+def _first_unreached(
+    suite: Suite, files: Files, wanted: Mapping[Source, set[int]], only: Iterable[str] | None
+) -> str | None:
+    outputs = suite.workspace.places.outputs
+    try:
+        marked = {
+            source.path: mark(source, lines, str(outputs / f"reached-{number}"))
+            for number, (source, lines) in enumerate(wanted.items())
+            if lines
+        }
+    except Unmarkable as error:
+        return str(error)
+    if not marked:
+        return None
+    contents = {path: each.content for path, each in marked.items()}
+    run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only))
+    if run.problem or run.unloaded or run.having("failed"):
+        return "coverage could not be measured: the tests did not pass while it was being recorded"
+    missed = [
+        f"{path}:{line}"
+        for path, each in marked.items()
+        for marker, line in sorted(each.lines.items(), key=lambda item: item[1])
+        if PurePosixPath(marker).name not in left
+    ]
+    if not missed and not any(each.lines for each in marked.values()):
+        return "the fix changes no code that a test could execute"
+    return f"no passing test executes {missed[0]}" if missed else None

@@ -1,0 +1,28 @@
+"""Files that no fix may touch, because they are what judges it."""
+
+from pathspec import GitIgnoreSpec
+
+_PATTERNS = {
+    "a test or a fixture": """
+        test/ tests/ __tests__/ /spec/ /specs/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
+        __snapshots__/ test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.* *.snap
+        conftest.py *Test.java *Tests.java *TestCase.java *IT.java
+    """,
+    "build or test-runner configuration": """
+        pyproject.toml setup.py setup.cfg pytest.ini pytest.toml .pytest.ini .pytest.toml tox.ini noxfile.py
+        .coveragerc sitecustomize.py usercustomize.py *.pth *.pyc *.dist-info/ *.egg-info/ requirements*.txt
+        Makefile GNUmakefile makefile justfile CMakeLists.txt package.json package-lock.json *.lock
+        pnpm-*.yaml .npmrc .yarnrc* bunfig.toml jest.* vitest.* vite.config.* babel.config.* .babelrc*
+        .mocharc.* tsconfig*.json node_modules/ go.mod go.sum go.work Cargo.toml build.rs .cargo/ pom.xml
+        .mvn/ mvnw *.gradle *.gradle.kts gradle.properties gradlew /gradle/
+    """,
+    "CI or repository policy": """
+        .git .github/ .gitlab-ci.yml .circleci/ .ci/ .buildkite/ .travis.yml azure-pipelines.yml Jenkinsfile
+        CODEOWNERS .cupper.toml .gitattributes .gitmodules .gitignore .pre-commit-config.yaml AGENTS.md
+    """,
+}
+_SPECS = {kind: GitIgnoreSpec.from_lines(patterns.split()) for kind, patterns in _PATTERNS.items()}
+
+
+def protected_as(path: str) -> str | None:
+    return next((kind for kind, spec in _SPECS.items() if spec.match_file(path)), None)

@@ -1,0 +1,1 @@
+"""Getting test-by-test results out of a test command."""

@@ -1,0 +1,109 @@
+"""One test command, with the checkout and environment in which it runs."""
+
+import os
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from review.deadline import Deadline
+from review.verify.results import WHOLE_SUITE, CheckRun
+from review.verify.runners.protocol import Order, Report, Runner
+from review.verify.sandbox.mounts import SYSTEM_PATH
+from review.verify.sandbox.protocol import Job, JobResult, View, Workspace
+from review.verify.toolchains.project import Recipe
+
+Files = Mapping[str, bytes | None]
+_NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable
+
+
+@dataclass(frozen=True)
+class Suite:
+    command: str
+    directory: str
+    runner: Runner
+    recipe: Recipe
+    workspace: Workspace
+    timeout: float
+    deadline: Deadline
+    preamble: list[str] = field(default_factory=list)
+
+    def run(
+        self,
+        files: Files | None = None,
+        only: Collection[str] | None = None,
+        trace: Collection[str] = (),
+        timeout: float | None = None,
+    ) -> CheckRun:
+        return self.run_for_outputs(files or {}, only, trace, timeout)[0]
+
+    def run_for_outputs(
+        self,
+        files: Files,
+        only: Collection[str] | None,
+        trace: Collection[str] = (),
+        timeout: float | None = None,
+    ) -> tuple[CheckRun, Collection[str]]:
+        """The run, and the names of the files that it left in the outputs folder."""
+        order = Order(self.command, self.workspace.places, only, trace)
+        invocation = self.runner.invoke(order)
+        result = self.shell("\n".join([*self.preamble, invocation.script]), files, invocation.inputs, timeout)
+        return self._check_run(result, self.runner.read(order, result)), result.outputs.keys()
+
+    def shell(
+        self,
+        script: str,
+        files: Files,
+        inputs: Mapping[str, bytes] | None = None,
+        timeout: float | None = None,
+    ) -> JobResult:
+        job = Job(
+            in_directory(self.directory, script),
+            min(timeout or self.timeout, self.timeout),
+            variables_of(self.recipe),
+            view_of(self.recipe),
+            files,
+            inputs or {},
+        )
+        return self.workspace.run(job, self.deadline)
+
+    def _check_run(self, result: JobResult, report: Report | None) -> CheckRun:
+        problem = result.stopped
+        exit_code_only = report is None
+        if report is None:
+            report = Report()
+            report.add(
+                WHOLE_SUITE, "failed" if result.exit_code else "passed", result.output, bool(result.exit_code)
+            )
+            if result.exit_code in _NOT_RUNNABLE or result.last_words.endswith("No module named pytest"):
+                problem = problem or f"could not start: {result.last_words}"
+        elif result.exit_code and not report.outcomes and not report.is_complete:
+            report.add(WHOLE_SUITE, "failed", result.output, unloaded=True)
+        elif not report.is_complete:
+            problem = (
+                problem or f"ended early with exit code {result.exit_code}, before every test had reported"
+            )
+        return CheckRun(
+            self.command,
+            result.exit_code,
+            report.outcomes,
+            report.messages,
+            frozenset(report.unloaded),
+            report.reached,
+            exit_code_only,
+            problem,
+            result.seconds,
+        )
+
+
+def in_directory(directory: str, script: str) -> str:
+    return f"cd {shlex.quote(f'./{directory}')} || exit 127\n{script}"
+
+
+def variables_of(recipe: Recipe) -> dict[str, str]:
+    folders = dict.fromkeys([*recipe.programs, *map(Path, SYSTEM_PATH.split(":"))])
+    return {"PATH": os.pathsep.join(map(str, folders)), "NO_COLOR": "1", **recipe.variables}
+
+
+def view_of(recipe: Recipe) -> View:
+    return View(tuple(recipe.readable), tuple(recipe.hidden), recipe.borrowed)

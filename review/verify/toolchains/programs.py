@@ -1,0 +1,73 @@
+"""Finding the host's programs, and the least of the host that each needs in order to run."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from review.verify.toolchains.project import Project, Recipe
+
+_SHARED_PARTS = ("bin", "lib", "lib64")
+_INSTALLATION_PARTS = (
+    *_SHARED_PARTS,
+    *("libexec", "include", "share", "pyvenv.cfg", "conf", "boot", "release", "jmods", "src", "pkg"),
+    *("go.env", "VERSION"),
+)
+
+
+def search_path(project: Project) -> str:
+    """PATH without the reviewed repository, whose programs must never run on the host."""
+    local = project.tree.local
+    folders = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
+    return os.pathsep.join(str(f) for f in folders if not (local and f.resolve().is_relative_to(local.root)))
+
+
+def find_program(project: Project, name: str) -> Path | None:
+    found = shutil.which(name, path=search_path(project))
+    return Path(found) if found else None
+
+
+def ask_program(program: Path, *arguments: str) -> str | None:
+    """What one of the operator's own programs prints, asked from outside any repository."""
+    try:
+        done = subprocess.run(
+            [program, *arguments], cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else os.fsdecode(done.stdout or done.stderr).strip()
+
+
+def installation_of(program: Path) -> list[Path]:
+    """Never a whole prefix: one such as ~/.cargo or ~/.local holds credentials beside its programs."""
+    paths = []
+    for link in _link_chain(program):
+        prefix = link.parent.parent
+        if link.parent.name != "bin":
+            paths.append(link)
+        else:
+            is_shared = prefix in (Path.home(), Path.home() / ".local", Path("/"))
+            paths += [prefix / part for part in (_SHARED_PARTS if is_shared else _INSTALLATION_PARTS)]
+    return [path for path in paths if path.exists()]
+
+
+def use_program(recipe: Recipe, program: Path) -> None:
+    recipe.readable += installation_of(program)
+    recipe.programs.append(program.parent)
+
+
+def programs_in(command: str) -> list[str]:
+    """The first word of each simple command in a shell line."""
+    pattern = r"""(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|time)\s+)*("[^"]+"|'[^']+'|[^\s;&|()]+)"""
+    return [word.strip("\"'") for word in re.findall(pattern, command)]
+
+
+def _link_chain(program: Path) -> Iterator[Path]:
+    yield program
+    final = program.resolve()
+    while final.exists() and program.is_symlink():
+        program = Path(os.path.normpath(program.parent / program.readlink()))
+        yield program
+    yield final

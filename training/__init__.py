@@ -1,0 +1,1 @@
+"""Examples in, adapters and scores out. Knows no GitHub and no database."""
