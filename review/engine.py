@@ -75,7 +75,8 @@ def _review_unit(unit: Unit, survey: Survey, ledger: Ledger, policy: Policy, mea
     except PromptRefused as refusal:
         work.shortfalls.append(str(refusal))
     finally:
-        ledger.findings += filter(None, [work.finding])
+        if work.finding:
+            ledger.add(work.finding)
     if work.shortfalls:
         ledger.unfinished[unit] = "; ".join(work.shortfalls)
     else:
@@ -94,7 +95,7 @@ def _report_unmended_failures(
                 finding = Finding(
                     unit.source, unit.name, lines[0], lines[-1], "correctness", "high", 1.0, verdict
                 )
-                ledger.findings.append(finding)
+                ledger.add(finding)
 
 
 def _open_suspicion(unit: Unit, survey: Survey, accounted_for: set[str]) -> Suspicion | None:

@@ -28,6 +28,17 @@ class Ledger:
     def open(cls, plan: Plan, model: str | None = None) -> "Ledger":
         return cls(plan, Trace(plan.change.head.tree, prompt_version(), model))
 
+    def add(self, finding: Finding) -> None:
+        """Units can overlap, so the same opinion can arrive twice."""
+        is_repeat = finding.verdict.label == "unverified" and any(
+            (other.path, other.preference) == (finding.path, finding.preference)
+            and other.start_line <= finding.end_line
+            and finding.start_line <= other.end_line
+            for other in self.findings
+        )
+        if not is_repeat:
+            self.findings.append(finding)
+
     def close(self, usage: Usage, seconds: float) -> Review:
         problems = self._all_problems()
         status: Status = "complete"

@@ -112,4 +112,6 @@ def _attribute(baseline: Baseline, units: Sequence[Unit]) -> dict[Unit, Suspicio
 
 
 def _within(unit: Unit, reached: Lines) -> frozenset[int]:
-    return frozenset(line for line in reached.get(unit.path, ()) if unit.start <= line <= unit.end)
+    # A window's margin, or a class's methods, belong to other units.
+    own = range(unit.start, unit.end + 1) if unit.is_function else unit.changed
+    return frozenset(own).intersection(reached.get(unit.path, ()))

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -159,6 +160,24 @@ def prose_lines(source: Source) -> set[int]:
     return set(range(1, len(source.lines) + 1)) - {
         line for token in code_tokens(root) for line in lines_of(token)
     }
+
+
+def declared_names(source: Source, start: int, end: int) -> set[str]:
+    """The functions, parameters and variables that these lines introduce."""
+    root = parse(source)
+    return {
+        text_of(token)
+        for token in (code_tokens(root) if root else ())
+        if token.type == "identifier" and start <= lines_of(token)[0] <= end and _is_declared(token)
+    }
+
+
+def _is_declared(name: Node) -> bool:
+    parent = name.parent
+    if parent is None or re.search("binary|boolean|augmented|argument|invocation", parent.type):
+        return False
+    is_named_part = any(name == parent.child_by_field_name(part) for part in ("name", "left", "pattern"))
+    return is_named_part or parent.type.endswith(("parameters", "typed_parameter", "pattern_list"))
 
 
 def breaks_syntax(before: Source | None, after: Source) -> bool:

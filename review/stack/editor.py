@@ -1,5 +1,6 @@
 """The editor writes small edits, each a replacement of one range of lines."""
 
+import re
 from dataclasses import dataclass, replace
 
 from review.change.units import Unit
@@ -11,6 +12,7 @@ from review.stack.replies import Feedback, LineEdit, Sampled, edit_fence, edit_p
 TEMPERATURE = 0.7
 TOP_P = 0.95
 MAX_TOKENS = 1024
+_LINE_NUMBER = re.compile(r"^\d+\|( |$)")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,14 @@ def write_edits(
     [replies] = caller.generate(
         "editor", [Request(prompt, room, samples, TEMPERATURE, TOP_P, edit_pattern(unit))]
     )
-    return parse_all(replies, lambda reply: _indented(parse_edit(reply, unit), unit))
+    return parse_all(replies, lambda reply: _indented(_unnumbered(parse_edit(reply, unit)), unit))
+
+
+def _unnumbered(edit: LineEdit) -> LineEdit:
+    """Models often copy the prompt's line numbers along with the code."""
+    if not all(_LINE_NUMBER.match(line) for line in edit.lines):
+        return edit
+    return replace(edit, lines=tuple(_LINE_NUMBER.sub("", line) for line in edit.lines))
 
 
 def _indented(edit: LineEdit, unit: Unit) -> LineEdit:

@@ -1,9 +1,10 @@
 """Edits from the model's probabilities: rewrite the code where it would most have liked another token."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from review.change.syntax import prose_lines
+from review.change.syntax import declared_names, prose_lines
 from review.models.protocol import Request, Token
 from review.stack.caller import Caller
 from review.stack.prompts import Subject
@@ -33,11 +34,21 @@ def resample(caller: Caller, subject: Subject, suspect_lines: Collection[int], p
     lines = set(suspect_lines) - prose_lines(unit.source)
     if not lines or not places:
         return []
+    # Nothing foretells a new name, so it always looks unlikely, and changing it there only breaks its uses.
+    first_mentions = (
+        re.search(rf"\b{re.escape(name)}\b", text)
+        for name in declared_names(unit.source, unit.start, unit.end)
+    )
+    namings = {offset for mention in first_mentions if mention for offset in range(*mention.span())}
     found = []
     for token in caller.read("editor", text):
         line = unit.start + text.count("\n", len(preamble), token.offset)
         line_start = text.rfind("\n", 0, token.offset) + 1
-        if token.offset >= len(preamble) and line in lines:
+        if (
+            token.offset >= len(preamble)
+            and line in lines
+            and token.offset + len(token.text) - 1 not in namings
+        ):
             found += [_Place(token, rival, line, line_start) for rival in _rivals(token)]
     chosen = sorted(found, key=lambda place: -place.surprise)[:places]
 

@@ -121,7 +121,11 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     if all(comparison.with_fix is None for comparison in comparisons):
         return _without_fix(comparisons[0])
     if not all(comparison.is_whole_suite and comparison.with_fix for comparison in comparisons):
-        return "unverified", "the whole suite was not run", _still_failing_output(comparisons[0])
+        return (
+            "unverified",
+            "it mends none of the tests that it was aimed at",
+            _still_failing_output(comparisons[0]),
+        )
     for comparison in comparisons:
         if comparison.fixed:
             output = _message_on_head(comparison, comparison.fixed[0])

@@ -56,6 +56,6 @@ class PytestRunner:
             for event in events:
                 if event.outcome:
                     report.add(event.test or WHOLE_SUITE, event.outcome, event.message, event.unloaded)
-                if event.reached:
+                if event.outcome and order.trace:
                     report.reached[event.test] = event.reached
         return report

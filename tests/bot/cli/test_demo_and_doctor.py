@@ -1,0 +1,85 @@
+import shutil
+
+import pytest
+
+from tests.support.command import cupper, review, verify
+from tests.support.model_server import edit
+from tests.support.repositories import MENDED
+
+
+@pytest.fixture
+def no_bubblewrap(tmp_path):
+    """A PATH with git alone."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    return {"PATH": str(tmp_path / "bin")}
+
+
+@pytest.fixture
+def able(model):
+    model.editor = edit(12, "return (ordered[middle - 1] + ordered[middle]) / 2")
+    return model
+
+
+def test_the_demo_is_an_ordinary_review_of_a_repository_that_it_can_leave(able, tmp_path):
+    run = cupper("demo", "--endpoint", able.url, "--keep", tmp_path / "demo")
+    assert run.code == 0 and "stats.py:12  proven" in run.out
+    assert "stats.py:6-12 median" in cupper("review", "--plan", cwd=tmp_path / "demo").out
+    cupper("demo", "--keep", tmp_path / "demo").assert_one_line(2, "not an empty folder")
+
+
+def test_the_demo_fails_where_the_model_finds_no_fix(model):
+    model.editor = edit(12, "return 0")
+    run = cupper("demo", "--endpoint", model.url)
+    assert run.code == 3 and "without a proven fix" in run.err
+
+
+@pytest.mark.parametrize("answer", [b"", b"n\n"])
+def test_without_a_sandbox_the_demo_asks_and_takes_no_for_an_answer(able, no_bubblewrap, answer):
+    run = cupper("demo", "--endpoint", able.url, stdin=answer, **no_bubblewrap)
+    assert (run.code, able.received) == (3, [])
+    assert "bubblewrap is not installed" in run.err and "[y/N]" in run.err
+
+
+def test_a_demo_that_is_let_run_without_a_sandbox_says_so_on_its_finding(able, no_bubblewrap):
+    run = cupper("demo", "--endpoint", able.url, stdin=b"y\n", **no_bubblewrap)
+    assert run.code == 0 and "run without a sandbox" in run.out
+
+
+def test_without_a_sandbox_nothing_runs_and_nothing_is_labelled(faulty, model, no_bubblewrap, tmp_path):
+    command = ["--test-command", f": > {tmp_path}/ran"]
+    verdict = verify(faulty, {"calc.py": MENDED}, *command, **no_bubblewrap)
+    assert (verdict.code, verdict.json["evidence"]) == (1, "unverified")
+    run = review(faulty, model, *command, **no_bubblewrap)
+    assert (run.code, run.json["status"]) == (3, "partial") and "apt-get install bubblewrap" in run.err
+    assert not (tmp_path / "ran").exists()
+
+
+def results(run):
+    return {line.split()[1]: line.split()[0] for line in run.out.splitlines()}
+
+
+def test_doctor_passes_a_working_set_up(faulty, model):
+    model.preferences = {}
+    run = cupper("doctor", "--endpoint", model.url, cwd=faulty.root)
+    assert (run.code, results(run)) == (
+        0,
+        dict.fromkeys(["git", "sandbox", "model", "device", "tests"], "ok"),
+    )
+    assert "1 passed, 1 failed" in run.out
+
+
+def test_doctor_says_how_to_mend_each_fault(faulty, model, no_bubblewrap):
+    run = cupper(
+        "doctor", "--endpoint", model.url, "--model", "other", "--test-command", "absent", cwd=faulty.root
+    )
+    assert (run.code, results(run)["model"], results(run)["tests"]) == (1, "FAIL", "FAIL")
+    assert "correct --endpoint and --model" in run.out and "set tests.command" in run.out
+    run = cupper("doctor", "--endpoint", model.url, cwd=faulty.root, PATH="/nonexistent")
+    assert "apt-get install git" in run.out and "apt-get install bubblewrap" in run.out
+
+
+def test_doctor_names_the_device_and_an_unknown_local_model(tmp_path):
+    run = cupper("doctor", "--model", "no/such/model", cwd=tmp_path)
+    assert (results(run)["model"], results(run)["tests"]) == ("FAIL", "note")
+    assert "GiB" in run.out

@@ -1,0 +1,140 @@
+import re
+
+import pytest
+import torch
+import transformers
+
+from review.deadline import Deadline
+from review.errors import InputError, OutOfTime, PromptRefused
+from review.models.local import catalog
+from review.models.local.batches import BranchingBatch, PaddedBatch, batch_for
+from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.models.local.model import LocalModel
+from review.models.protocol import Call, Message, Request
+from review.progress import silent
+from tests.support.command import cupper
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY = {
+    "vocab_size": 64,
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 1,
+    "initializer_range": 0.2,
+}
+ARCHITECTURES = {
+    "full attention": (transformers.LlamaConfig(**TINY), BranchingBatch),
+    "sliding window": (transformers.MistralConfig(**TINY, sliding_window=8), PaddedBatch),
+    "recurrent": (
+        transformers.Qwen3_5TextConfig(**TINY, layer_types=["linear_attention", "full_attention"]),
+        PaddedBatch,
+    ),
+}
+
+
+def random_network(name):
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(ARCHITECTURES[name][0]).eval()
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@torch.inference_mode()
+def test_a_batch_gives_each_row_the_logits_that_it_gets_alone(name):
+    network = random_network(name)
+    batch = batch_for(network)
+    assert type(batch) is ARCHITECTURES[name][1]
+
+    def assert_as_alone(logits, rows):
+        alone = torch.stack([network(torch.tensor([row])).logits[0, -1] for row in rows])
+        torch.testing.assert_close(logits, alone, atol=2e-3, rtol=0)
+
+    long = torch.randint(1, 64, (230,)).tolist()
+    # The second call finds the first one's prompt in the cache.
+    for rows in (
+        [long, long, [*long[:40], 7, 8], long[:120][::-1]],
+        [long[:150], [5], long[:100], [*long[:9], 1]],
+    ):
+        assert_as_alone(batch.start(rows, Deadline()), rows)
+        assert_as_alone(batch.step([0, 1, 3], [2, 3, 4]), [[*rows[0], 2], [*rows[1], 3], [*rows[3], 4]])
+        assert_as_alone(batch.step([1, 3], [5, 6]), [[*rows[1], 3, 5], [*rows[3], 4, 6]])
+    read = torch.cat(list(batch.read(long, Deadline())))
+    torch.testing.assert_close(read, network(torch.tensor([long])).logits[0], atol=2e-3, rtol=0)
+
+
+@pytest.mark.skipif("fbgemm" not in torch.backends.quantized.supported_engines, reason="needs an x86 CPU")
+@torch.inference_mode()
+def test_packed_weights_give_the_same_logits_as_float32():
+    network, ids = random_network("full attention").bfloat16().float(), torch.arange(20)[None]
+    expected = network(ids).logits
+    pack_linear_layers(network, Deadline())
+    assert not any(type(module) is torch.nn.Linear for module in network.modules())
+    torch.testing.assert_close(network(ids).logits, expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("features", "dtype"),
+    [({"avx2": True}, torch.float32), ({"avx2": True, "avx512_bf16": True}, torch.bfloat16)],
+)
+def test_bfloat16_is_used_only_on_a_cpu_that_has_it(monkeypatch, features, dtype):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    assert detect_hardware().dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("memory", "best"), [(80, "Qwen3.8-27B"), (24, "Qwen3.5-4B"), (8, "Coder-1.5B"), (4, "SmolLM2-1.7B")]
+)
+def test_the_default_model_is_the_best_that_fits(memory, best):
+    assert best in catalog.fitting_models(Hardware("cuda", torch.bfloat16, memory))[0].name
+
+
+@pytest.fixture(scope="module")
+def small():
+    return LocalModel(SMALL_MODEL, silent)
+
+
+@pytest.mark.model
+class TestWithARealModel:
+    def test_it_continues_code_to_the_stop_and_says_when_it_is_cut_off(self, small):
+        code = "def add(a, b):\n    return"
+        [[whole], [cut]] = small.generate(
+            Call("editor", Deadline()), [Request(code, 12, stop="\n"), Request(code, 1, stop="\n")]
+        )
+        assert (whole.text, whole.cut_off, cut.text, cut.cut_off) == (" a + b", False, " a", True)
+
+    def test_every_sample_keeps_to_the_pattern(self, small):
+        pattern = r"Colour: (red|blue) [0-9]{2}"
+        request = Request(
+            (Message("user", "Name a fruit."),), 20, 4, 1.0, pattern=pattern, wants_first_token=True
+        )
+        [replies] = small.generate(Call("critic", Deadline()), [request])
+        assert [bool(re.fullmatch(pattern, reply.text)) for reply in replies] == [True] * 4
+        assert all(logprob < 0 for logprob in replies[0].first_token.values()) and replies[0].first_token
+
+    def test_it_finds_the_wrong_operator_unlikely(self, small):
+        text = "# é😀\ndef add(a, b):\n    return a - b\n"
+        [minus] = [token for token in small.read(Call("editor", Deadline()), text) if token.text == " -"]
+        assert minus.offset == text.index(" -")
+        assert minus.alternatives[" +"] > minus.logprob
+
+    def test_it_refuses_what_it_cannot_do(self, small):
+        with pytest.raises(PromptRefused, match="do not fit"):
+            small.generate(Call("critic", Deadline()), [Request("word " * 9000, 1)])
+        with pytest.raises(InputError, match="adapter"):
+            small.generate(Call("critic", Deadline(), "tuned"), [Request("a", 1)])
+        with pytest.raises(OutOfTime):
+            small.generate(Call("critic", Deadline(0)), [Request("a", 1)])
+
+    def test_a_review_ends_with_a_fix_that_the_tests_prove(self, repo):
+        policy = "[review]\nexclude = ['test_*']\n[sampling]\ncritics = 2\nedits = 2\n[tests]\nreruns = 1\n"
+        test = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n    assert add(7, 1) == 8\n"
+        repo.branch(
+            {".cupper.toml": policy}, {"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test}
+        )
+        result = cupper("review", "--model", SMALL_MODEL, "--format", "json", cwd=repo.root).json
+        [finding] = result["findings"]
+        assert (finding["evidence"], finding["tests"]["fixed"]) == ("proven", ["test_calc.py::test_add"])
+        assert result["model"] == SMALL_MODEL and result["usage"]["completion_tokens"] > 0

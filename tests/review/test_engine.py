@@ -1,0 +1,73 @@
+from review.deadline import Deadline
+from review.engine import Means, review
+from review.models.endpoint import EndpointModel
+from review.policy import parse_policy
+from review.verify.sandbox.bubblewrap import find_bubblewrap
+from review.verify.sandbox.protocol import Caps
+from review.verify.verifier import Lab, Verifier
+from tests.support.model_server import about, comment, edit
+from tests.support.repositories import DOUBLE, FAULTY_LINE
+
+POLICY = parse_policy(b"[tests]\nreruns = 1")
+
+
+def run(repo, server, deadline=None, **means):
+    deadline = deadline or Deadline()
+    with repo.planned() as plan:
+        change, lab = plan.change, Lab(find_bubblewrap(Caps()))
+        verifier = Verifier(change.repository, change.head.tree, change.base, POLICY.tests, lab, deadline)
+        return review(
+            plan, POLICY, Means(EndpointModel(server.url, None, None, deadline), verifier, deadline, **means)
+        )
+
+
+def test_the_trace_holds_every_prompt_score_and_candidate(faulty, model):
+    model.critic = about(
+        "def total", [comment(FAULTY_LINE, text="First."), comment(FAULTY_LINE, text="Second.")]
+    )
+    model.selector = about("Second.", 0.8, otherwise=0.6)
+    model.editor = [edit(FAULTY_LINE, "result *= value"), edit(FAULTY_LINE, "result += value")]
+    trace = run(faulty, model, adapters={"editor": "an-adapter"}).trace
+    unit = trace.units[0]
+    assert (trace.version, trace.model, trace.adapters) == (1, "scripted", {"editor": "an-adapter"})
+    assert [(each.feedback, each.chosen) for each in unit.feedback[:2]] == [
+        ("First.", False),
+        ("Second.", True),
+    ]
+    assert [(each.feedback, each.label) for each in unit.attempts] == [
+        ("Second.", "unverified"),
+        ("Second.", "proven"),
+    ]
+    [asked] = [exchange for exchange in unit.exchanges if exchange.role == "editor"]
+    assert (asked.adapter, [asked.request.prompt[-1].content]) == ("an-adapter", model.prompts("editor"))
+
+
+def test_a_shared_cache_answers_a_repeated_review(repo, model):
+    repo.branch({}, {"calc.py": DOUBLE})
+    cache = {}
+    assert run(repo, model, cache=cache).usage.prompt_tokens > 0
+    assert run(repo, model, cache=cache).usage.prompt_tokens == 0
+
+
+def test_the_filter_drops_findings_and_a_fingerprint_survives_a_rebase(repo, model):
+    repo.branch({"calc.py": "x = 1\n"}, {"calc.py": "x = 1\n" + DOUBLE})
+    model.critic = comment(3, "style", "One wording.")
+    [first] = run(repo, model).findings
+    repo.git("switch", "main")
+    repo.commit({"calc.py": "x = 1\ny = 2\n"})
+    repo.write({"calc.py": "x = 1\ny = 2\n" + DOUBLE})
+    model.critic = comment(4, "style", "Another wording.")
+    assert [finding.fingerprint for finding in run(repo, model).findings] == [first.fingerprint]
+    assert run(repo, model, keep=lambda finding: finding.fingerprint != first.fingerprint).findings == ()
+
+
+def test_a_proven_fix_outlives_the_deadline(faulty, model):
+    deadline = Deadline()
+    model.editor = edit(FAULTY_LINE, "result += value")
+    model.explainer = lambda prompt: deadline.cancel() or "Too late."
+    result = run(faulty, model, deadline)
+    assert (result.status, [finding.verdict.label for finding in result.findings]) == ("partial", ["proven"])
+    assert [(file.reviewed, file.reason) for file in result.files] == [
+        (True, None),
+        (False, "the review was cancelled"),
+    ]

@@ -1,0 +1,96 @@
+"""An OpenAI-compatible server that gives the replies a test needs."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from tests.support.serving import Server
+
+_ROLE_MARKS = {
+    "critic": "Name the most important problem",
+    "selector": "Answer Yes or No",
+    "editor": "Make the smallest edit",
+    "explainer": "Say in one sentence",
+}
+
+
+@dataclass
+class CutOff:
+    text: str
+
+
+def comment(line, kind="correctness", text="It subtracts where it should add."):
+    return f"Lines {line}-{line} | high | {kind} | {text}"
+
+
+def edit(start, code, end=None, fence="```"):
+    return f"Lines {start}-{end or start}\n{fence}python\n{code}\n{fence}"
+
+
+def about(mark, reply, otherwise="No problem."):
+    """Reply so only to prompts that hold `mark`."""
+    return lambda prompt: reply if mark in prompt else otherwise
+
+
+class ModelServer(Server):
+    """Each role's script is a reply, a list of samples, or a function of the prompt giving either."""
+
+    def __init__(self):
+        super().__init__()
+        self.url = f"{self.origin}/v1"
+        self.critic = "No problem."
+        self.selector = 0.99
+        self.editor = "I cannot."
+        self.explainer = "The loop subtracted each value."
+        self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
+        self.owner = "scripted"
+        self.intercept = lambda request: None
+
+    def prompts(self, role):
+        bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
+        return [text for body in bodies if _ROLE_MARKS[role] in (text := body["messages"][-1]["content"])]
+
+    def answer(self, request):
+        if answer := self.intercept(request):
+            return answer
+        if request.path == "/v1/models":
+            return 200, {"data": [{"id": "scripted", "owned_by": self.owner}]}
+        if request.method != "POST" or request.json["model"] not in ("scripted", "an-adapter"):
+            return 404, {"error": {"message": "no such model"}}
+        if request.path == "/v1/chat/completions":
+            choices = self._chat(request.json)
+        elif request.path == "/v1/completions" and self.preferences is not None:
+            choices = [self._continuation(request.json)]
+        else:
+            return 404, {"error": {"message": "no such route"}}
+        return 200, {"choices": choices, "usage": {"prompt_tokens": 10, "completion_tokens": len(choices)}}
+
+    def _chat(self, body):
+        prompt = body["messages"][-1]["content"]
+        role = next((role for role, mark in _ROLE_MARKS.items() if mark in prompt), "critic")
+        script = getattr(self, role)
+        script = script(prompt) if callable(script) else script
+        samples = script if isinstance(script, list) else [script]
+        return [_choice(samples[number % len(samples)], body) for number in range(body.get("n", 1))]
+
+    def _continuation(self, body):
+        if not body.get("echo"):
+            return {"text": " unfinished(", "finish_reason": "stop"}
+        tokens = re.findall(r" ?[^\s]+|\s", body["prompt"])
+        odds = [
+            {token: -5.0, self.preferences[token]: -0.1} if token in self.preferences else {token: -0.1}
+            for token in tokens
+        ]
+        chosen = [each[token] for each, token in zip(odds, tokens, strict=True)]
+        return {"text": "", "logprobs": {"tokens": tokens, "token_logprobs": chosen, "top_logprobs": odds}}
+
+
+def _choice(reply, body):
+    if isinstance(reply, float):
+        odds = [{"token": "Yes", "logprob": math.log(reply)}, {"token": "No", "logprob": math.log(1 - reply)}]
+        best = max(odds, key=lambda each: each["logprob"])
+        logprobs = {"content": [{**best, "top_logprobs": odds}]} if body.get("logprobs") else None
+        return {"message": {"content": best["token"]}, "finish_reason": "length", "logprobs": logprobs}
+    if isinstance(reply, CutOff):
+        return {"message": {"content": reply.text}, "finish_reason": "length"}
+    return {"message": {"content": reply}, "finish_reason": "stop"}
