@@ -130,7 +130,7 @@ class TestWithARealModel:
 
     def test_a_review_ends_with_a_fix_that_the_tests_prove(self, repo):
         policy = "[review]\nexclude = ['test_*']\n[sampling]\ncritics = 2\nedits = 2\n[tests]\nreruns = 1\n"
-        test = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n    assert add(7, 1) == 8\n"
+        test = "from calc import add\ndef test_add():\n    assert (add(2, 3), add(7, 1)) == (5, 8)\n"
         repo.branch(
             {".cupper.toml": policy}, {"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test}
         )
