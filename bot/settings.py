@@ -2,8 +2,11 @@
 
 import os
 from dataclasses import dataclass, field, fields
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from review.errors import InputError
+from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
 
 
@@ -14,7 +17,9 @@ class Settings:
     api_key: str | None = field(repr=False)
     github_api_url: str | None
     github_token: str | None = field(repr=False)
+    home: Path
     caps: Caps
+    egress: Egress
 
 
 def read_settings() -> Settings:
@@ -25,8 +30,29 @@ def read_settings() -> Settings:
         api_key=_variable("CUPPER_API_KEY"),
         github_api_url=_variable("CUPPER_GITHUB_API_URL"),
         github_token=_variable("CUPPER_GITHUB_TOKEN") or _variable("GITHUB_TOKEN") or _variable("GH_TOKEN"),
+        home=Path(
+            _variable("CUPPER_HOME") or Path(_variable("XDG_DATA_HOME") or "~/.local/share", "cupper")
+        ).expanduser(),
+        egress=_egress(),
         caps=Caps(**{name: value for name, value in caps.items() if value}),
     )
+
+
+def _egress() -> Egress:
+    """An entry with a port is trusted wherever it is; one without is a pattern for public HTTPS hosts."""
+    entries = (_variable("CUPPER_INSTALL_HOSTS") or "*").lower().replace(",", " ").split()
+    proxy = _variable("HTTPS_PROXY") or _variable("https_proxy")
+    try:
+        trusted = frozenset(_address(entry) for entry in entries if ":" in entry)
+        upstream = _address(proxy) if proxy else None
+    except ValueError as error:
+        raise InputError("CUPPER_INSTALL_HOSTS and HTTPS_PROXY take addresses such as HOST:PORT") from error
+    return Egress(trusted, tuple(entry for entry in entries if ":" not in entry), upstream)
+
+
+def _address(text: str) -> tuple[str, int]:
+    url = urlsplit(text if "://" in text else f"//{text}")
+    return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
 
 
 def _variable(name: str) -> str | None:

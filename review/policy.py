@@ -3,10 +3,18 @@
 import codecs
 import difflib
 import tomllib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
 from review.errors import InputError
@@ -20,8 +28,18 @@ def _checked_pattern(pattern: str) -> str:
     return pattern
 
 
+def _inner_path(path: str) -> str:
+    if path.startswith(("/", "~")) or ".." in path.split("/") or "\0" in path:
+        raise ValueError("it must lie inside the repository")
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+_NO_NUL = r"^[^\x00]*$"
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 PathPattern = Annotated[str, AfterValidator(_checked_pattern)]
-Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+InnerPath = Annotated[str, AfterValidator(_inner_path)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=_NO_NUL)]
 
 
 class Section(BaseModel):
@@ -29,7 +47,7 @@ class Section(BaseModel):
 
 
 class ReviewPolicy(Section):
-    exclude: list[PathPattern] = []
+    exclude: Annotated[list[PathPattern], _ONE_OR_MORE] = []
     max_findings: int = Field(default=5, ge=1, le=30)
     min_confidence: float = Field(default=0.9, ge=0, le=1)
     suggest_unverified: bool = False
@@ -42,9 +60,31 @@ class SamplingPolicy(Section):
     retries: int = Field(default=1, ge=0, le=8)
 
 
-class ChecksPolicy(Section):
+class ServicePolicy(Section):
+    start: Command
+    ready: Command
+
+
+class SuitePolicy(Section):
     command: Command | None = None
+    directory: InnerPath = ""
+    junit: Annotated[list[InnerPath], _ONE_OR_MORE] = []
+    install: bool = True
+    setup: Annotated[list[Command], _ONE_OR_MORE] = []
+    env: dict[VariableName, Annotated[str, StringConstraints(pattern=_NO_NUL)]] = {}
+    services: list[Literal["postgresql"] | ServicePolicy] = []
+    format: Annotated[str, StringConstraints(pattern=_NO_NUL)] | None = None  # None detects; empty turns off
+    lint: Annotated[list[Command], _ONE_OR_MORE] | None = None
+
+
+class PathSuitePolicy(SuitePolicy):
+    paths: Annotated[list[PathPattern], _ONE_OR_MORE]
+
+
+class ChecksPolicy(SuitePolicy):
+    suites: list[PathSuitePolicy] = []
     timeout: float = Field(default=600, gt=0)
+    setup_timeout: float = Field(default=1200, gt=0)
     reruns: int = Field(default=4, ge=1, le=20)
 
 
@@ -64,6 +104,8 @@ class Policy(Section):
     def with_tests(self, **overrides: Any) -> "Policy":
         """This policy with command-line values on top. `None` means that the flag was not given."""
         given = {name: value for name, value in overrides.items() if value is not None}
+        if "command" in given:
+            given["suites"] = []  # one command for everything, as asked
         return self.model_copy(update={"tests": self.tests.model_copy(update=given)})
 
 
@@ -77,7 +119,9 @@ def parse_policy(content: bytes | None) -> Policy:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{POLICY_FILE} is not valid TOML: {error}") from error
     except ValidationError as error:
-        raise InputError(f"{POLICY_FILE}: {_describe(error.errors()[0])}") from error
+        raise InputError(
+            f"{POLICY_FILE}: {_describe(max(error.errors(), key=lambda each: len(each['loc'])))}"
+        ) from error
 
 
 def _decode(content: bytes) -> str:
@@ -92,7 +136,12 @@ def _decode(content: bytes) -> str:
 
 
 def _describe(error: ErrorDetails) -> str:
-    setting = ".".join(str(part) for part in error["loc"])
+    # A union adds the name of the member that it tried.
+    setting = ".".join(
+        str(part) for part in error["loc"] if not str(part).startswith(("literal[", "Service"))
+    )
+    if error["type"] == "missing":
+        return f"`{setting}` is missing"
     if error["type"] == "model_type":
         return f"`{setting}` must be a table, written [{setting}]"
     if error["type"] != "extra_forbidden":

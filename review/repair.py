@@ -90,7 +90,7 @@ class Repair:
         """Whether an edit does all that was aimed at. The rest then go untested."""
         aim = set(aim)
         for fix in filter(None, map(self._as_fix, edits)):
-            if fix in self._tried:
+            if (fix := self._verifier.formatted(fix)) in self._tried:
                 continue
             verdict = self._verifier.verify(fix, aim)
             self._tried[fix] = Candidate(fix, verdict)

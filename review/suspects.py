@@ -58,7 +58,7 @@ def survey_tests(verifier: Verifier, units: Sequence[Unit]) -> Survey:
     by_baseline: dict[Baseline, list[Unit]] = defaultdict(list)
     for unit in units:
         try:
-            if baseline := verifier.baseline_for(unit.path):
+            for baseline in verifier.baselines_for(unit.path):
                 by_baseline[baseline].append(unit)
         except (SetupError, SandboxError) as error:
             survey.problems.append(f"no test was run: {error}")

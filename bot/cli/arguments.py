@@ -44,7 +44,28 @@ def build_parser() -> argparse.ArgumentParser:
     _add_repository(doctor)
     _add_model_options(doctor)
     _add_test_options(doctor)
+
+    _add_bench_options(command("bench", "measure how often labels are right, and what they cost"))
     return parser
+
+
+def _add_bench_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", choices=["verify"])
+    parser.add_argument("--data", type=Path, metavar="DIR", help="HumanEvalPack, as LANGUAGE.jsonl files")
+    parser.add_argument("--language", action="append", metavar="NAME", help="only this one; may be repeated")
+    parser.add_argument("--limit", type=_count, metavar="N", help="the first N tasks of each language")
+    parser.add_argument(
+        "--project", action="append", default=[], metavar="DIR[@COMMIT]", help="a clone; may be repeated"
+    )
+    parser.add_argument("--policy", type=Path, metavar="FILE", help="a .cupper.toml for the projects")
+    parser.add_argument("--reruns", type=_count, metavar="N", help="override tests.reruns")
+    parser.add_argument(
+        "--overhead", type=_count, metavar="FILES", help="time candidates in a repository this big"
+    )
+    parser.add_argument(
+        "--results", type=Path, metavar="FILE", help="keep each result here, and resume from it"
+    )
+    parser.add_argument("--format", choices=["text", "json"], default="text")
 
 
 def _add_review_options(parser: argparse.ArgumentParser) -> None:
@@ -102,6 +123,12 @@ def _seconds(text: str) -> float:
     if not 0 < seconds < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
     return seconds
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 def _command(text: str) -> str:

@@ -116,19 +116,17 @@ class Doctor:
                 verifier = Verifier(
                     repository, find_head(repository).tree, None, policy.tests, lab, Deadline()
                 )
-                baseline = verifier.baseline_for("")
-                if baseline is None:
-                    raise Note(NO_TESTS)
-                run = baseline.head
+                runs = [baseline.head for baseline in verifier.baselines_for("")]
         except InputError as error:
             if "is not a git repository" not in str(error):
                 raise
             raise Note(f"{error}; run this in a project, or pass --repo") from error
-        if run.problem or not run.having("passed"):
-            raise CupperError(
-                f"{describe_run(run)}; set tests.command in .cupper.toml, or see docs/testing.md"
-            )
-        return describe_run(run)
+        if not runs:
+            raise Note(NO_TESTS)
+        described = "; ".join(map(describe_run, runs))
+        if any(run.problem or not run.having("passed") for run in runs):
+            raise CupperError(f"{described}; set tests.command in .cupper.toml, or see docs/testing.md")
+        return described
 
 
 def _local_model(name: str | None) -> str:

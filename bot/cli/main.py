@@ -17,6 +17,7 @@ _COMMAND_MODULES = {
     "verify": "verify",
     "demo": "demo",
     "doctor": "doctor",
+    "bench": "bench",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -11,9 +11,10 @@ from review.change.git import Repository, open_repository
 from review.change.revisions import Change, find_change
 from review.errors import InputError, SandboxError
 from review.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, parse_policy
+from review.verify.lab import Lab
 from review.verify.sandbox.bubblewrap import find_bubblewrap
 from review.verify.sandbox.unsandboxed import NoSandbox
-from review.verify.verifier import Lab
+from review.verify.toolchains.mirrors import read_mirrors
 
 if TYPE_CHECKING:
     from bot.github.pull import Pull
@@ -74,4 +75,4 @@ def open_lab(sandbox_name: str, settings: Settings, local: Repository | None) ->
         sandbox = NoSandbox(settings.caps) if sandbox_name == "none" else find_bubblewrap(settings.caps)
     except SandboxError as error:
         return Lab(SandboxError(f"{error}. For code that you trust, --sandbox none does without it"), local)
-    return Lab(sandbox, local)
+    return Lab(sandbox, local, settings.home / "installed", read_mirrors(), settings.egress)

@@ -2,7 +2,6 @@
 
 import base64
 import codecs
-import difflib
 import hashlib
 import os
 import re
@@ -11,12 +10,13 @@ import zlib
 from collections.abc import Iterator
 
 from review.change.diff import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, FileDiff, diff_files
-from review.change.fix import FileEdit, Fix
+from review.change.fix import FileEdit, Fix, Replacement
 from review.change.git import GitError, Repository
 from review.change.source import Source, split_lines
 from review.errors import InputError
 
 MAX_PATCH_BYTES = 5_000_000
+CONTEXT_LINES = 3
 
 
 class UnsafePatch(Exception):
@@ -30,17 +30,17 @@ def write_patch(fix: Fix) -> str:
 
 def show_patch(fix: Fix) -> str:
     """The same edits for people to read: decoded, without line endings or byte-order marks."""
-    return "\n".join(
-        line
-        for edit in fix.edits
-        for line in difflib.unified_diff(
-            Source(edit.path, edit.before or b"").lines,
-            Source(edit.path, edit.after or b"").lines,
-            f"a/{edit.path}",
-            f"b/{edit.path}",
-            lineterm="",
+    lines = []
+    for edit in fix.edits:
+        old, new = (
+            Source(edit.path, edit.before or b"").encoding,
+            Source(edit.path, edit.after or b"").encoding,
         )
-    )
+        lines += [f"--- a/{edit.path}", f"+++ b/{edit.path}"]
+        for line in _hunks(edit, CONTEXT_LINES):
+            text = line.replace(codecs.BOM_UTF8, b"", 1).decode(new if line[:1] == b"+" else old, "replace")
+            lines.append(text.rstrip("\r\n"))
+    return "\n".join(lines)
 
 
 def read_patch(repository: Repository, tree: str, patch: bytes) -> Fix:
@@ -105,23 +105,47 @@ def _portable_patch(edit: FileEdit, tree: str) -> str:
     header = f"diff --git {old_name} {new_name}\n"
     if edit.before is None or edit.after is None:
         header += f"{'new' if edit.before is None else 'deleted'} file mode 100644\n"
-    for context in (3, 1):
-        lines = difflib.diff_bytes(
-            difflib.unified_diff,
-            split_lines(edit.before or b""),
-            split_lines(edit.after or b""),
-            b"/dev/null" if edit.before is None else old_name.encode(),
-            b"/dev/null" if edit.after is None else new_name.encode(),
-            n=context,
-        )
+    header_lines = f"--- {'/dev/null' if edit.before is None else old_name}\n"
+    header_lines += f"+++ {'/dev/null' if edit.after is None else new_name}\n"
+    for context in (CONTEXT_LINES, 1):
         marked = (
-            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
+            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+            for line in _hunks(edit, context)
         )
         try:
-            return header + b"".join(marked).decode()
+            return header + header_lines + b"".join(marked).decode()
         except UnicodeDecodeError:
             continue
     return header + _binary_patch(edit, "sha1" if len(tree) == 40 else "sha256")
+
+
+def _hunks(edit: FileEdit, context: int) -> Iterator[bytes]:
+    """From the edit's own replacements: on a long file, difflib's diff marks unchanged lines as changed."""
+    old = split_lines(edit.before or b"")
+    groups: list[list[Replacement]] = []
+    for replacement in edit.replacements:
+        if not groups or replacement.start - groups[-1][-1].end > 2 * context + 1:
+            groups.append([])
+        groups[-1].append(replacement)
+    for group in groups:
+        position = start = max(0, group[0].start - 1 - context)
+        body = []
+        for each in group:
+            body += [b" " + line for line in old[position : each.start - 1]]
+            body += [b"-" + line for line in old[each.start - 1 : each.end]] + [
+                b"+" + line for line in each.lines
+            ]
+            position = each.end
+        body += [b" " + line for line in old[position : position + context]]
+        old_count, new_count = (sum(line[:1] != other for line in body) for other in (b"+", b"-"))
+        new_start = start + group[0].new_start - group[0].start
+        yield b"@@ -%d,%d +%d,%d @@\n" % (
+            start + bool(old_count),
+            old_count,
+            new_start + bool(new_count),
+            new_count,
+        )
+        yield from body
 
 
 def _binary_patch(edit: FileEdit, algorithm: str) -> str:

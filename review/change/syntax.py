@@ -125,7 +125,7 @@ def outline(source: Source) -> Outline:
         if node.type in functions or node.type in classes:
             decorated = node.parent if node.parent and node.parent.type == "decorated_definition" else node
             lines = lines_of(decorated)
-            definitions.append(Definition(_name_of(node), lines[0], lines[-1], node.type in functions))
+            definitions.append(Definition(name_of(node), lines[0], lines[-1], node.type in functions))
     imports = [text_of(node) for node in root.named_children if node.type in grammar.imports.split()]
     return Outline(tuple(definitions), tuple(imports))
 
@@ -202,7 +202,7 @@ def _compiles(source: Source) -> bool:
     return True
 
 
-def _name_of(node: Node) -> str:
+def name_of(node: Node) -> str:
     named = node
     while declarator := named.child_by_field_name("declarator"):  # C nests the name in declarators
         named = declarator

@@ -9,7 +9,9 @@ from review.change.fix import Fix
 from review.verify.coverage import find_unreached
 from review.verify.evidence import Comparison
 from review.verify.results import WHOLE_SUITE, CheckRun, Lines
+from review.verify.runners.pytest import PytestRunner
 from review.verify.suite import Files, Suite
+from review.verify.tidiness import Tidiness
 
 Selection = frozenset[str] | None
 _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
@@ -17,13 +19,20 @@ _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
 
 class Baseline:
     def __init__(self, suite: Suite, base_files: Callable[[], Files | None], reruns: int) -> None:
-        self.suite = suite
+        self.suite, self.tidiness = suite, Tidiness(suite)
         self._base_files, self._reruns = base_files, reruns
         self._head_runs: dict[Selection, list[CheckRun]] = {}
 
     @property
     def head(self) -> CheckRun:
         return self._on_head(None)
+
+    @property
+    def caveats(self) -> list[str]:
+        return [
+            *self.suite.recipe.caveats,
+            *(f"{name} could not be run" for name in sorted(self.tidiness.unavailable)),
+        ]
 
     @cached_property
     def base(self) -> CheckRun | None:
@@ -40,7 +49,8 @@ class Baseline:
     def lines_reached_by(self, tests: Collection[str], paths: Collection[str]) -> dict[str, Lines]:
         """Empty where the runner cannot trace."""
         selection = self._select(tests)
-        return dict(self.suite.run(only=selection, trace=paths).reached) if selection else {}
+        can_trace = selection and isinstance(self.suite.runner, PytestRunner)
+        return dict(self.suite.run(only=selection, trace=paths).reached) if can_trace else {}
 
     def compare(self, fix: Fix, aimed_at: Collection[str]) -> Comparison:
         """The relevant tests first; the whole suite only for a fix that they do not rule out."""

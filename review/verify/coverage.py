@@ -18,8 +18,6 @@ def find_unreached(suite: Suite, fix: Fix, with_fix: CheckRun, flaky: frozenset[
     if not edits:
         return "the fix changes no code that a test could execute"
     passing = with_fix.having("passed") - flaky
-    if not suite.runner.can_select and (with_fix.having("failed") or flaky):
-        return "this test runner cannot tell the lines that passing tests execute from those of failing ones"
     only = None if len(passing) == len(with_fix.outcomes) or not suite.runner.can_select else passing
     written = {
         Source(edit.path, edit.after or b""): {line for each in edit.replacements for line in each.new_lines}
@@ -52,7 +50,7 @@ def _first_unreached(
     contents = {path: each.content for path, each in marked.items()}
     run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only))
     if run.problem or run.unloaded or run.having("failed"):
-        return "coverage could not be measured: the tests did not pass while it was being recorded"
+        return "coverage could not be measured, as that takes a run in which no test fails"
     missed = [
         f"{path}:{line}"
         for path, each in marked.items()

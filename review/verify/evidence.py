@@ -76,6 +76,7 @@ class Evidence:
     refusal: str | None = None  # why the fix was not let near the tests, or failed a check other than them
     obstacle: str | None = None  # why the tests could not be run
     sandbox: str | None = None
+    caveats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,9 @@ class Verdict:
 
 def judge(evidence: Evidence) -> Verdict:
     label, reason, output = _decide(evidence)
-    if evidence.sandbox == "none" and evidence.comparisons:
-        reason += " (run without a sandbox)"
+    unsandboxed = ["run without a sandbox"] if evidence.sandbox == "none" and evidence.comparisons else []
+    if caveats := [*unsandboxed, *evidence.caveats]:
+        reason += f" ({'; '.join(dict.fromkeys(caveats))})"
     return Verdict(label, reason, _summarise(evidence), output, evidence)
 
 
@@ -129,7 +131,7 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     for comparison in comparisons:
         if comparison.fixed:
             output = _message_on_head(comparison, comparison.fixed[0])
-            if comparison.head.exit_code_only:
+            if comparison.with_fix and comparison.with_fix.exit_code_only:
                 return (
                     "proven",
                     "the command fails without the fix and exits 0 with it; only its exit code was seen",

@@ -5,6 +5,7 @@ import unicodedata
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
+from review.verify.cheats import trick_in
 from review.verify.protected import protected_as
 
 
@@ -25,7 +26,7 @@ def _refusal_of_edit(edit: FileEdit) -> str | None:
         return f"it adds invisible or bidirectional characters to {edit.path}"
     if breaks_syntax(before, after):
         return f"{edit.path} does not parse with it"
-    return None
+    return trick_in(before, after)
 
 
 def _invisible_count(source: Source) -> int:

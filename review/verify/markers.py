@@ -5,7 +5,7 @@ copy does not build, the line counts as not executed.
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -16,29 +16,44 @@ from review.change.syntax import code_tokens, is_prose, language_of, lines_of, p
 
 @dataclass(frozen=True)
 class Dialect:
-    marker: str  # a statement that creates the file named by %s
-    blocks: str  # nodes whose children are statements
+    marker: str  # a statement that creates the folder named by %s
+    blocks: tuple[str, ...]  # nodes whose children are statements
+    lambda_wrapper: tuple[str, str] | None = None  # what goes around a body that is a bare expression
 
 
+# `Function` and `eval` keep type checkers and bundlers from reading it.
+_NODE_MARKER = (
+    '(() => { try { const load = Function("return process")().getBuiltinModule || eval("require");'
+    ' load("fs").mkdirSync(%s); } catch (_) {} })();'
+)
+_JAVASCRIPT = Dialect(
+    _NODE_MARKER, ("program", "statement_block", "switch_case", "switch_default"), ("{ %s return (", "); }")
+)
 _DIALECTS = {
-    "python": Dialect(
-        '__import__("os").close(__import__("os").open(%s, __import__("os").O_CREAT))', "module block"
+    "python": Dialect('__import__("os").makedirs(%s, exist_ok=True)', ("module", "block"), ("(%s, ", ")[1]")),
+    "javascript": _JAVASCRIPT,
+    "typescript": _JAVASCRIPT,
+    "tsx": _JAVASCRIPT,
+    "go": Dialect("cupperos.Mkdir(%s, 0o700);", ("statement_list",)),
+    "rust": Dialect("let _ = ::std::fs::create_dir(%s);", ("block",), ("{ %s ", " }")),
+    "java": Dialect(
+        "new java.io.File(%s).mkdir();", ("block", "constructor_body", "switch_block_statement_group")
     ),
 }
 _PUNCTUATION = set("{}()[];,")
-# These hold code that runs only when called or chosen, with no statement to stand before.
-_DEFERRED = (
-    "lambda",
-    "arrow_function",
-    "lambda_expression",
-    "closure_expression",
-    "match_arm",
-    "switch_rule",
-)
+# Their bodies run only when called or chosen.
+_DEFERRED = {
+    **dict.fromkeys(("lambda", "arrow_function", "closure_expression", "lambda_expression"), "body"),
+    "match_arm": "value",
+}
+_BRANCHES = ("consequence", "alternative", "body")
+_LABELS = ("case_clause", "switch_label")
+
+Insertion = tuple[int, str]  # a byte offset, and text in which %s stands for the marker
 
 
 class Unmarkable(Exception):
-    """The message says which line cannot be measured, and why."""
+    """The message says which line cannot be measured."""
 
 
 @dataclass(frozen=True)
@@ -52,41 +67,90 @@ def mark(source: Source, lines: Collection[int], prefix: str) -> Marked:
     language, root = language_of(source.path), parse(source)
     if root is None or language not in _DIALECTS:
         raise Unmarkable(f"coverage of {source.path} cannot be measured")
-    dialect = _DIALECTS[language]
-    tokens = [token for token in code_tokens(root) if token.type not in _PUNCTUATION]
-    touched = [token for token in tokens if any(line in lines for line in lines_of(token))]
-    touched = touched or [token for token in tokens if lines_of(token)[0] > min(lines)][:1] or tokens[-1:]
-    statements: dict[Node, int] = {}
-    for token in touched:
-        line = next((line for line in lines_of(token) if line in lines), lines_of(token)[0])
-        statement = _witness(token, dialect)
-        if statement is None:
-            raise Unmarkable(f"{source.path}:{line} is not in a statement whose execution can be measured")
-        statements.setdefault(statement, line)
-
     text = "".join(f"{line}\n" for line in source.lines).encode()
-    markers = {}
-    for number, statement in enumerate(sorted(statements, key=lambda node: -node.start_byte)):
-        markers[f"{prefix}-{number}"] = statements[statement]
-        code = dialect.marker % json.dumps(f"{prefix}-{number}")
-        start = statement.start_byte
-        indent = text[text.rfind(b"\n", 0, start) + 1 : start]
-        text = text[:start] + code.encode() + (b"; " if indent.strip() else b"\n" + indent) + text[start:]
+    places: dict[tuple[Insertion, ...], int] = {}
+    for token, line in _touched(root, lines):
+        insertions = _witness(token, language, text)
+        if insertions is None:
+            raise Unmarkable(f"{source.path}:{line} is not in a statement whose execution can be measured")
+        places.setdefault(insertions, line)
+    places.pop((), None)
+
+    markers, edits = {}, []
+    for number, (insertions, line) in enumerate(places.items()):
+        markers[f"{prefix}-{number}"] = line
+        code = _DIALECTS[language].marker % json.dumps(f"{prefix}-{number}")
+        edits += [(offset, added.replace("%s", code)) for offset, added in insertions]
+    if language == "go" and markers:
+        package = next(child for child in root.children if child.type == "package_clause")
+        edits.append((package.end_byte, '; import cupperos "os"'))
+    for offset, added in sorted(edits, key=lambda edit: -edit[0]):
+        text = text[:offset] + added.encode() + text[offset:]
     return Marked(text.decode().encode(source.encoding), markers)
 
 
-def _witness(token: Node, dialect: Dialect) -> Node | None:
-    """The statement whose execution shows that this token's code ran."""
-    blocks = dialect.blocks.split()
-    node = token
-    while node.parent is not None:
-        body = next((child for child in node.children if child.type in blocks), None)
-        # A signature, an `else` or an `except` has been exercised only once its body is entered.
-        if body is not None and not node.type.endswith("_statement"):
-            return next((s for s in body.named_children if not is_prose(s)), node)
-        if node.type in _DEFERRED:
+def _touched(root: Node, lines: Collection[int]) -> Iterator[tuple[Node, int]]:
+    tokens = list(code_tokens(root))
+    on_lines = [token for token in tokens if any(line in lines for line in lines_of(token))]
+    # A line that is only a brace can move code between branches, so the code after it must run.
+    following = [
+        token for token in tokens if lines_of(token)[0] > min(lines) and token.type not in _PUNCTUATION
+    ]
+    for token in [token for token in on_lines if token.type not in _PUNCTUATION] or following[:1] or on_lines:
+        yield token, next((line for line in lines_of(token) if line in lines), lines_of(token)[0])
+
+
+def _witness(token: Node, language: str, text: bytes) -> tuple[Insertion, ...] | None:
+    """Where a marker shows that this token's code ran: nowhere for an import, None if it cannot be shown."""
+    dialect, node = _DIALECTS[language], token
+    while (parent := node.parent) is not None:
+        if node.type in ("import_declaration", "use_declaration", "future_import_statement"):
+            return ()
+        if parent.type in _DEFERRED and node == parent.child_by_field_name(_DEFERRED[parent.type]):
+            wrapper = dialect.lambda_wrapper
+            return wrapper and ((node.start_byte, wrapper[0]), (node.end_byte, wrapper[1]))
+        if language != "python" and _is_unbraced_branch(node, dialect):
+            return (node.start_byte, "{ %s "), (node.end_byte, " }")
+        if parent.type in dialect.blocks and _is_statement(node):
+            return _before(node, language, text)
+        # A signature, an `else` or a `case` has been exercised only once its body is entered.
+        is_header = (
+            not parent.type.endswith(("_statement", "_expression", "_block")) and parent.type not in _DEFERRED
+        )
+        if is_header and (first := _first_statement(parent, node, dialect)):
+            return _before(first, language, text)
+        if parent.type == "switch_rule":
             return None
-        if node.parent.type in blocks and node.type != "case_clause":
-            return node
-        node = node.parent
+        node = parent
     return None
+
+
+def _is_statement(node: Node) -> bool:
+    is_case_value = node.parent is not None and node == node.parent.child_by_field_name("value")
+    return node.is_named and not is_prose(node) and node.type not in _LABELS and not is_case_value
+
+
+def _is_unbraced_branch(node: Node, dialect: Dialect) -> bool:
+    """As in `if (x) return;` and `else if`."""
+    parent = node.parent
+    if parent is None or not node.is_named or node.type in (*dialect.blocks, "block", "else_clause"):
+        return False
+    is_branch = parent.type.endswith("_statement") and node in map(parent.child_by_field_name, _BRANCHES)
+    return parent.type == "else_clause" or (is_branch and node.type.endswith("_statement"))
+
+
+def _first_statement(holder: Node, after: Node, dialect: Dialect) -> Node | None:
+    body = next((c for c in holder.children if c.type in (*dialect.blocks, "block") and c != after), holder)
+    body = next((child for child in body.children if child.type == "statement_list"), body)
+    if body.type not in dialect.blocks:
+        return None
+    return next((child for child in body.children if _is_statement(child)), None)
+
+
+def _before(statement: Node, language: str, text: bytes) -> tuple[Insertion, ...]:
+    start = statement.start_byte
+    indent = text[text.rfind(b"\n", 0, start) + 1 : start].decode()
+    if language == "python":
+        return ((start, "%s; " if indent.strip() else f"%s\n{indent}"),)
+    # Without the semicolon, a JavaScript marker could be read as a call on the line above.
+    return ((start, ";%s " if _DIALECTS[language] is _JAVASCRIPT else "%s "),)

@@ -2,15 +2,18 @@
 
 from pathspec import GitIgnoreSpec
 
+_TESTS = "a test or a fixture"
 _PATTERNS = {
-    "a test or a fixture": """
+    _TESTS: """
         test/ tests/ __tests__/ /spec/ /specs/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
         __snapshots__/ test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.* *.snap
-        conftest.py *Test.java *Tests.java *TestCase.java *IT.java
+        conftest.py *Test.java *Tests.java *TestCase.java *IT.java test-*.js run*test*.* *.golden *.expected
     """,
     "build or test-runner configuration": """
         pyproject.toml setup.py setup.cfg pytest.ini pytest.toml .pytest.ini .pytest.toml tox.ini noxfile.py
-        .coveragerc sitecustomize.py usercustomize.py *.pth *.pyc *.dist-info/ *.egg-info/ requirements*.txt
+        .coveragerc ruff.toml .ruff.toml .flake8 mypy.ini .eslintrc* eslint.config.* .prettier* *rustfmt.toml
+        clippy.toml .golangci.* .python-version .nvmrc rust-toolchain* setupTests.*
+        sitecustomize.py usercustomize.py *.pth *.pyc *.dist-info/ *.egg-info/ requirements*.txt
         Makefile GNUmakefile makefile justfile CMakeLists.txt package.json package-lock.json *.lock
         pnpm-*.yaml .npmrc .yarnrc* bunfig.toml jest.* vitest.* vite.config.* babel.config.* .babelrc*
         .mocharc.* tsconfig*.json node_modules/ go.mod go.sum go.work Cargo.toml build.rs .cargo/ pom.xml
@@ -22,6 +25,10 @@ _PATTERNS = {
     """,
 }
 _SPECS = {kind: GitIgnoreSpec.from_lines(patterns.split()) for kind, patterns in _PATTERNS.items()}
+
+
+def is_test_file(path: str) -> bool:
+    return _SPECS[_TESTS].match_file(path)
 
 
 def protected_as(path: str) -> str | None:

@@ -1,20 +1,19 @@
 """One test command, with the checkout and environment in which it runs."""
 
 import os
-import shlex
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from review.deadline import Deadline
 from review.verify.results import WHOLE_SUITE, CheckRun
 from review.verify.runners.protocol import Order, Report, Runner
 from review.verify.sandbox.mounts import SYSTEM_PATH
-from review.verify.sandbox.protocol import Job, JobResult, View, Workspace
-from review.verify.toolchains.project import Recipe
+from review.verify.sandbox.protocol import Job, JobResult, Places, View, Workspace
+from review.verify.toolchains.recipe import Recipe, in_directory
 
 Files = Mapping[str, bytes | None]
-_NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable
+NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Suite:
     workspace: Workspace
     timeout: float
     deadline: Deadline
-    preamble: list[str] = field(default_factory=list)
+    preamble: list[str] = field(default_factory=list)  # starts the services
 
     def run(
         self,
@@ -57,15 +56,9 @@ class Suite:
         inputs: Mapping[str, bytes] | None = None,
         timeout: float | None = None,
     ) -> JobResult:
-        job = Job(
-            in_directory(self.directory, script),
-            min(timeout or self.timeout, self.timeout),
-            variables_of(self.recipe),
-            view_of(self.recipe),
-            files,
-            inputs or {},
-        )
-        return self.workspace.run(job, self.deadline)
+        limit = min(timeout or self.timeout, self.timeout)
+        job = job_for(self.recipe, self.workspace.places, in_directory(self.directory, script), limit)
+        return self.workspace.run(replace(job, files=files, inputs=inputs or {}), self.deadline)
 
     def _check_run(self, result: JobResult, report: Report | None) -> CheckRun:
         problem = result.stopped
@@ -75,7 +68,7 @@ class Suite:
             report.add(
                 WHOLE_SUITE, "failed" if result.exit_code else "passed", result.output, bool(result.exit_code)
             )
-            if result.exit_code in _NOT_RUNNABLE or result.last_words.endswith("No module named pytest"):
+            if result.exit_code in NOT_RUNNABLE or result.last_words.endswith("No module named pytest"):
                 problem = problem or f"could not start: {result.last_words}"
         elif result.exit_code and not report.outcomes and not report.is_complete:
             report.add(WHOLE_SUITE, "failed", result.output, unloaded=True)
@@ -96,14 +89,12 @@ class Suite:
         )
 
 
-def in_directory(directory: str, script: str) -> str:
-    return f"cd {shlex.quote(f'./{directory}')} || exit 127\n{script}"
-
-
-def variables_of(recipe: Recipe) -> dict[str, str]:
+def job_for(recipe: Recipe, places: Places, script: str, timeout: float) -> Job:
     folders = dict.fromkeys([*recipe.programs, *map(Path, SYSTEM_PATH.split(":"))])
-    return {"PATH": os.pathsep.join(map(str, folders)), "NO_COLOR": "1", **recipe.variables}
-
-
-def view_of(recipe: Recipe) -> View:
-    return View(tuple(recipe.readable), tuple(recipe.hidden), recipe.borrowed)
+    variables = {
+        "PATH": os.pathsep.join(map(str, folders)),
+        "NO_COLOR": "1",
+        "CUPPER_TOOLS": str(places.tools),
+    }
+    view = View(tuple(recipe.readable), tuple(recipe.hidden), recipe.borrowed)
+    return Job(script, timeout, variables | recipe.variables | recipe.settings_variables, view)

@@ -1,34 +1,31 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+
+from pathspec import GitIgnoreSpec
 
 from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, diff_files
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.patch import fix_from_diff
+from review.change.syntax import language_of
 from review.deadline import Deadline
 from review.errors import SandboxError
-from review.policy import ChecksPolicy
+from review.policy import ChecksPolicy, SuitePolicy
 from review.progress import Progress, silent
 from review.verify.baseline import Baseline
 from review.verify.evidence import Evidence, Verdict, judge
+from review.verify.gaming import gaming_in
 from review.verify.guards import refusal_of
-from review.verify.preparation import Preparer
-from review.verify.sandbox.protocol import Sandbox
+from review.verify.lab import Lab
+from review.verify.preparation import Preparer, Toolchains
 from review.verify.suite import Files
+from review.verify.toolchains.detection import detect
 from review.verify.toolchains.project import SetupError, Tree
 
 NO_TESTS = "no tests were found; name a command with --test-command or in .cupper.toml"
-
-
-@dataclass(frozen=True)
-class Lab:
-    """What the operator provides for running a repository's code."""
-
-    sandbox: Sandbox | SandboxError  # the error says why there is none
-    local: Repository | None = None  # a clone whose installed environment may be borrowed
 
 
 class Verifier:
@@ -45,6 +42,7 @@ class Verifier:
         self._tree = Tree(repository, tree, frozenset(repository.list_files(tree)), lab.local)
         self._base, self._policy, self._lab = base, policy, lab
         self._deadline, self._progress = deadline, progress
+        self._prepared: dict[tuple[str, Toolchains], Baseline | SetupError | None] = {}
 
     @property
     def tree(self) -> str:
@@ -54,38 +52,77 @@ class Verifier:
     def sandbox_name(self) -> str | None:
         return None if isinstance(self._lab.sandbox, SandboxError) else self._lab.sandbox.name
 
-    def baseline_for(self, path: str) -> Baseline | None:
-        """None where no tests cover the path. Raises SetupError or SandboxError where they cannot run."""
-        if isinstance(self._prepared, Exception):
-            raise self._prepared
-        return self._prepared
+    def baselines_for(self, *paths: str) -> list[Baseline]:
+        """The suites that test these files. Raises SetupError or SandboxError where one cannot run."""
+        found = (self._baseline(settings, path) for path in paths for settings in self._settings_for(path))
+        return list(dict.fromkeys(filter(None, found)))
+
+    def formatted(self, fix: Fix) -> Fix:
+        """The fix as the project's own formatter would leave it."""
+        with suppress(SetupError, SandboxError):  # `verify` reports these
+            for baseline in self.baselines_for(*fix.files) if refusal_of(fix) is None else ():
+                fix = baseline.tidiness.formatted(fix)
+        return fix
 
     def verify(self, fix: Fix, aimed_at: Collection[str] = ()) -> Verdict:
         """`aimed_at` names failing tests that the fix is meant for; one that mends none is not pursued."""
         if fix.tree != self._tree.id:
             raise ValueError("the fix was made for another tree")
-        return judge(self._gather(fix, aimed_at))
+        if refusal := refusal_of(fix):
+            return judge(Evidence(refusal=refusal))
+        try:
+            return judge(self._gather(fix, aimed_at))
+        except (SetupError, SandboxError) as error:
+            return judge(Evidence(obstacle=str(error)))
 
     def _gather(self, fix: Fix, aimed_at: Collection[str]) -> Evidence:
-        if refusal := refusal_of(fix):
-            return Evidence(refusal=refusal)
-        try:
-            baselines = dict.fromkeys(filter(None, map(self.baseline_for, fix.files)))
-            comparisons = tuple(baseline.compare(fix, aimed_at) for baseline in baselines)
-        except (SetupError, SandboxError) as error:
-            return Evidence(obstacle=str(error))
-        return Evidence(comparisons, obstacle=None if comparisons else NO_TESTS, sandbox=self.sandbox_name)
+        # A changelog beside the code does not call for a suite of its own.
+        baselines = self.baselines_for(
+            *([path for path in fix.files if not path.endswith((".md", ".rst"))] or fix.files)
+        )
+        if not baselines:
+            return Evidence(obstacle=NO_TESTS)
+        comparisons = tuple(
+            baseline.compare(fix, [test for test in aimed_at if test in baseline.head.outcomes])
+            for baseline in baselines
+        )
+        evidence = Evidence(comparisons, sandbox=self.sandbox_name)
+        refusal = None
+        for baseline, comparison in zip(baselines, comparisons, strict=True):
+            refusal = refusal or gaming_in(fix, comparison, self._tree, baseline.suite.directory)
+            if refusal is None and judge(evidence).backs_fix:
+                refusal = baseline.tidiness.objection(fix)
+        caveats = tuple(caveat for baseline in baselines for caveat in baseline.caveats)
+        return replace(evidence, refusal=refusal, caveats=caveats)
 
-    @cached_property
-    def _prepared(self) -> Baseline | SetupError | SandboxError | None:
+    def _settings_for(self, path: str) -> list[SuitePolicy]:
+        suites = self._policy.suites
+        matching: list[SuitePolicy] = [
+            s for s in suites if GitIgnoreSpec.from_lines(s.paths).match_file(path)
+        ]
+        return matching or [self._policy]
+
+    def _baseline(self, settings: SuitePolicy, path: str) -> Baseline | None:
         sandbox = self._lab.sandbox
         if isinstance(sandbox, SandboxError):
-            return sandbox
-        try:
-            suite = Preparer(self._tree, self._policy, sandbox, self._deadline, self._progress).prepare()
-        except SetupError as error:
-            return error
-        return Baseline(suite, self._base_files, self._policy.reruns) if suite else None
+            raise sandbox
+        toolchains = detect(self._tree, path, settings.command)
+        key = (settings.model_dump_json(), toolchains)
+        if key not in self._prepared:
+            preparer = Preparer(self._tree, self._policy, self._lab, sandbox, self._deadline, self._progress)
+            try:
+                suite = preparer.prepare(settings, toolchains)
+                self._prepared[key] = (
+                    Baseline(suite, self._base_files, self._policy.reruns) if suite else None
+                )
+            except SetupError as error:
+                self._prepared[key] = error
+        prepared = self._prepared[key]
+        if isinstance(prepared, SetupError):
+            raise prepared
+        if prepared is None and language_of(path):
+            return self._baseline(settings, "")  # such as JavaScript that only a Python project's tests reach
+        return prepared
 
     def _base_files(self) -> Files | None:
         """The base as edits to head, so that it needs no second checkout."""

@@ -2,9 +2,10 @@ from review.deadline import Deadline
 from review.engine import Means, review
 from review.models.endpoint import EndpointModel
 from review.policy import parse_policy
+from review.verify.lab import Lab
 from review.verify.sandbox.bubblewrap import find_bubblewrap
 from review.verify.sandbox.protocol import Caps
-from review.verify.verifier import Lab, Verifier
+from review.verify.verifier import Verifier
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, FAULTY_LINE
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 
 CUPPER = str(Path(sys.executable).with_name("cupper"))
 
@@ -47,6 +49,18 @@ def review(repo, model, *arguments, command="review", **variables):
 def verify(repo, files, *arguments, **variables):
     patch = files if isinstance(files, bytes) else repo.patch(files)
     return cupper("verify", "-", "--format", "json", *arguments, cwd=repo.root, stdin=patch, **variables)
+
+
+def outcome(run):
+    """A verdict as one line, once its exit code is seen to agree with it."""
+    assert run.code == (0 if run.json["evidence"] in ("proven", "tested") else 1)
+    return f"{run.json['evidence']}: {run.json['reason']}"
+
+
+def needs(*programs):
+    """Skips where a toolchain is missing, except in CI, which installs them all."""
+    missing = [name for name in programs if not (shutil.which(name) or Path(name).exists())]
+    return pytest.mark.skipif(bool(missing) and not os.environ.get("CI"), reason=f"needs {missing}")
 
 
 def processes_mentioning(word):

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -30,6 +31,7 @@ class Report:
     unloaded: set[str] = field(default_factory=set)
     reached: dict[str, Lines] = field(default_factory=dict)
     is_complete: bool = True
+    times_seen: Counter[str] = field(default_factory=Counter)
 
     def add(self, test: str, outcome: Outcome, message: str = "", unloaded: bool = False) -> None:
         """A name that is reported twice keeps its worst outcome."""
@@ -39,11 +41,16 @@ class Report:
         if unloaded:
             self.unloaded.add(test)
 
+    def add_another(self, test: str, outcome: Outcome, message: str = "") -> None:
+        """For runners that let tests share a name: merged, one's failure would hide the other's."""
+        self.times_seen[test] += 1
+        self.add(test if self.times_seen[test] == 1 else f"{test} #{self.times_seen[test]}", outcome, message)
+
 
 class Runner(Protocol):
     @property
     def can_select(self) -> bool:
-        """Whether it honours `Order.only`."""
+        """Whether `Order.only` shortens a run. It may still run more than those tests."""
 
     def invoke(self, order: Order) -> Invocation: ...
 

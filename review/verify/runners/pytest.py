@@ -1,12 +1,12 @@
 import json
 import shlex
-from importlib.resources import files
 
 from pydantic import BaseModel, ValidationError
 
 from review.verify.results import WHOLE_SUITE, Outcome
 from review.verify.runners.protocol import Invocation, Order, Report
 from review.verify.sandbox.protocol import JobResult
+from review.verify.scripts import script
 
 _PLUGIN = "cupper_pytest"
 _RAN_TO_THE_END = (0, 1, 5)  # all passed, some failed, none collected
@@ -36,7 +36,7 @@ class PytestRunner:
         return Invocation(
             f"export PYTEST_PLUGINS={_PLUGIN} PYTHONPATH={import_path}\n{order.command}",
             {
-                f"pytest/{_PLUGIN}.py": files("review.verify").joinpath(f"scripts/{_PLUGIN}.py").read_bytes(),
+                f"pytest/{_PLUGIN}.py": script(f"{_PLUGIN}.py"),
                 "pytest/order.json": json.dumps(settings).encode(),
             },
         )

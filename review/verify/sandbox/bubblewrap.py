@@ -11,19 +11,23 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from review.deadline import Deadline
 from review.errors import SandboxError
+from review.verify.sandbox.egress import serving
 from review.verify.sandbox.files import Backup, give_to, read_outputs, remove, write_files
 from review.verify.sandbox.mounts import SYSTEM_PATH, identity_files, inner_mounts, outer_mounts
-from review.verify.sandbox.protocol import MIB, Caps, Job, JobResult, Places
+from review.verify.sandbox.protocol import MIB, PROXY_PORT, Caps, Job, JobResult, Places
 from review.verify.sandbox.supervise import supervise
+from review.verify.scripts import script
 
 NOBODY = 65534
 _PLACES = Places(Path("/cupper/repo"), Path("/cupper/tools"), Path("/cupper/in"), Path("/cupper/out"))
 _STARTED = ".started"
+_PROXY_SOCKET = "proxy"
 _HOW_TO_MEND = (
     "it needs unprivileged user namespaces: on Ubuntu 24.04 run "
     "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for containers see docs/sandbox.md"
@@ -69,6 +73,20 @@ def _tried(sandbox: Bubblewrap) -> Bubblewrap:
     return sandbox
 
 
+def _with_relay(job: Job) -> Job:
+    """The job, with a loopback port that leads to the host's proxy. Cupper's own interpreter relays it."""
+    python, inputs = Path(sys.executable).resolve(), _PLACES.inputs
+    start = shlex.join(map(str, [python, "-IS", inputs / "relay.py", inputs / _PROXY_SOCKET, PROXY_PORT]))
+    names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+    return replace(
+        job,
+        script=f"{start} || exit 127\n{job.script}",
+        variables={**job.variables, **dict.fromkeys(names, f"http://127.0.0.1:{PROXY_PORT}")},
+        inputs={**job.inputs, "relay.py": script("relay.py")},
+        view=replace(job.view, readable=(*job.view.readable, python, *Path(sys.base_prefix).glob("lib*"))),
+    )
+
+
 class SandboxedWorkspace:
     def __init__(self, sandbox: Bubblewrap, folder: Path, seen_at: Path | None) -> None:
         self._sandbox, self._folder = sandbox, folder
@@ -81,13 +99,15 @@ class SandboxedWorkspace:
         self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
+        job = _with_relay(job) if job.egress else job
         on_overlay = self._sandbox.has_overlays and not job.keeps_changes
         self._lay_out(job, on_overlay)
         writable = [self._job / "out"] if on_overlay else [self._job / "out", self._folder]
         arguments = [*self._outer(job), *self._inner(job, on_overlay)]
-        result = supervise(
-            arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job.timeout, deadline
-        )
+        with serving(job.egress, self._job / "in" / _PROXY_SOCKET) if job.egress else nullcontext():
+            result = supervise(
+                arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job.timeout, deadline
+            )
         outputs = read_outputs(self._job / "out")
         if outputs.pop(_STARTED, None) is None and result.output.startswith(
             ("bwrap:", "setpriv:", "prlimit:")
@@ -120,7 +140,13 @@ class SandboxedWorkspace:
             self._is_owned = True
 
     def _script(self, job: Job, on_overlay: bool) -> str:
-        variables = {"PATH": SYSTEM_PATH, "HOME": "/cupper/home", "LANG": "C.UTF-8", **job.variables}
+        variables = {
+            "PATH": SYSTEM_PATH,
+            "HOME": "/cupper/home",
+            "LANG": "C.UTF-8",
+            "TMPDIR": "/tmp",
+            **job.variables,
+        }
         deleted = [path for path, content in job.files.items() if content is None and on_overlay]
         return "\n".join(
             [

@@ -40,7 +40,9 @@ def read_outputs(folder: Path) -> dict[str, bytes]:
     for entry in entries(folder):
         if len(outputs) >= MAX_OUTPUT_FILES:
             break
-        if entry.is_file(follow_symlinks=False) and entry.stat().st_size <= room:
+        if entry.is_dir(follow_symlinks=False):
+            outputs[os.path.relpath(entry.path, folder)] = b""
+        elif entry.is_file(follow_symlinks=False) and entry.stat().st_size <= room:
             room -= entry.stat().st_size
             with suppress(PermissionError):
                 outputs[os.path.relpath(entry.path, folder)] = Path(entry.path).read_bytes()
@@ -87,7 +89,7 @@ def remove(path: Path) -> None:
 
 def copy_missing(source: Path, destination: Path) -> None:
     """Copy what `destination` lacks, and replace nothing that it has."""
-    destination.mkdir(exist_ok=True)
+    destination.mkdir(stat.S_IMODE(source.stat().st_mode) | 0o700, exist_ok=True)
     for entry in os.scandir(source):
         target = destination / entry.name
         if entry.is_dir(follow_symlinks=False):

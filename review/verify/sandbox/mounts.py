@@ -44,7 +44,9 @@ def outer_mounts(view: View, identity: Path, tree: Path) -> Iterator[str]:
     """Each host path gets a numbered place, as an unprivileged user may not be able to reach its own."""
     yield from _system_folders()
     yield from ("--dir", "/etc")
-    for path in _system_settings():
+    in_etc = [path for path in view.readable if path.is_relative_to("/etc") and path.exists()]
+    shown = _system_settings()
+    for path in [*shown, *(path for path in in_etc if not any(map(path.is_relative_to, shown)))]:
         yield from ("--perms", "0755", "--dir", str(path.parent), "--ro-bind", str(path), str(path))
     for path in identity.iterdir():
         yield from ("--ro-bind", str(path), f"/etc/{path.name}")
@@ -70,7 +72,9 @@ def inner_mounts(view: View, tree: Path, tree_arguments: Sequence[str]) -> Itera
 
 def _mounts(view: View, tree: Path) -> list[Mount]:
     wanted = {*view.readable, *(path.parent for path in view.hidden if _is_system(path))}
-    paths = sorted(path for path in wanted if path.exists() and path != tree)
+    paths = sorted(
+        path for path in wanted if path.exists() and path != tree and not path.is_relative_to("/etc")
+    )
     mounts = [
         Mount(path, path)
         for path in paths

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Protocol
 
 from review.deadline import Deadline
+from review.verify.sandbox.egress import Egress
 
 MIB = 1 << 20
+PROXY_PORT = 47_128  # on the sandbox's own loopback
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Job:
     files: Mapping[str, bytes | None] = field(default_factory=dict)  # edits to the tree; None deletes
     inputs: Mapping[str, bytes] = field(default_factory=dict)
     keeps_changes: bool = False  # for set-up; otherwise the next job sees nothing that this one wrote
+    egress: Egress | None = None  # for installation; otherwise there is no network
 
 
 @dataclass(frozen=True)

@@ -67,9 +67,13 @@ def _holds_selected(path: Path, config: Any) -> bool:
     return name.startswith("..") or any(name == group or name.startswith(f"{group}/") for group in groups)
 
 
-def pytest_ignore_collect(collection_path: Path, config: Any) -> bool | None:
-    is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
-    return True if ONLY is not None and is_module and not _holds_selected(collection_path, config) else None
+if hasattr(pytest, "version_tuple"):  # before pytest 7 this hook had other arguments
+
+    def pytest_ignore_collect(collection_path: Path, config: Any) -> bool | None:
+        is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        return (
+            True if ONLY is not None and is_module and not _holds_selected(collection_path, config) else None
+        )
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:

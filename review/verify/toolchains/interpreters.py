@@ -2,13 +2,18 @@
 
 import json
 import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import distributions
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from review.verify.toolchains.programs import ask_program, installation_of
 
+_VERSION_MANAGERS = (".pyenv/versions/3.*/bin/python3", ".local/share/uv/python/cpython-3*/bin/python3")
 # Run with -S: a .pth file, or a sitecustomize that one points to, could be the reviewed repository's code.
 _DESCRIBE = """
 import json, os, site, sys
@@ -22,10 +27,6 @@ print(json.dumps([sys.executable, sys.base_prefix, sys.version_info[:3], sites])
 """
 
 
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 @dataclass(frozen=True)
 class Interpreter:
     executable: Path
@@ -34,15 +35,26 @@ class Interpreter:
     sites: tuple[Path, ...]
 
     @property
+    def number(self) -> str:
+        return ".".join(map(str, self.version))
+
+    @property
     def folders(self) -> list[Path]:
         base = self.base_prefix / "bin" / f"python{self.version[0]}.{self.version[1]}"
         return [*installation_of(self.executable), *installation_of(base), *self.sites]
+
+    def has_installed(self, folder: Path) -> bool:
+        """Whether a package in it was installed from this very folder."""
+        records = (record for site in self.sites for record in site.glob("*.dist-info/direct_url.json"))
+        return any(f'"{folder.as_uri()}"' in record.read_text(errors="replace") for record in records)
 
     @cached_property
     def packages(self) -> dict[str, str]:
         """Installed versions, by canonical name."""
         found = distributions(path=[str(site) for site in reversed(self.sites)])
-        return {canonical(each.metadata["Name"]): each.version for each in found if each.metadata["Name"]}
+        return {
+            canonicalize_name(each.metadata["Name"]): each.version for each in found if each.metadata["Name"]
+        }
 
 
 @cache
@@ -55,3 +67,13 @@ def inspect_interpreter(program: Path) -> Interpreter | None:
         return None
     existing = tuple(Path(site) for site in sites if Path(site).is_dir())
     return Interpreter(Path(executable), Path(base_prefix), tuple(version), existing)
+
+
+def installed_interpreters(search_path: str) -> Iterator[Interpreter]:
+    """The one on PATH, then the others from the newest down, and last of all Cupper's own."""
+    folders = [Path(folder) for folder in search_path.split(":") if folder]
+    default = [folder / "python3" for folder in folders if (folder / "python3").exists()]
+    others = [path for folder in folders for path in folder.glob("python3.*") if path.suffix[1:].isdigit()]
+    others += [path for pattern in _VERSION_MANAGERS for path in Path.home().glob(pattern)]
+    others.sort(key=lambda path: [int(minor) for minor in re.findall(r"3\.(\d+)", str(path))], reverse=True)
+    return filter(None, map(inspect_interpreter, [*default, *others, Path(sys.executable)]))

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from review.verify.toolchains.project import Project, Recipe
+from review.verify.toolchains.project import Project
+from review.verify.toolchains.recipe import Recipe
 
 _SHARED_PARTS = ("bin", "lib", "lib64")
 _INSTALLATION_PARTS = (
@@ -19,9 +20,8 @@ _INSTALLATION_PARTS = (
 
 def search_path(project: Project) -> str:
     """PATH without the reviewed repository, whose programs must never run on the host."""
-    local = project.tree.local
     folders = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
-    return os.pathsep.join(str(f) for f in folders if not (local and f.resolve().is_relative_to(local.root)))
+    return os.pathsep.join(str(folder) for folder in folders if not project.tree.holds(folder / "any"))
 
 
 def find_program(project: Project, name: str) -> Path | None:

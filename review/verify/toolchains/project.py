@@ -1,16 +1,26 @@
-"""What a toolchain is shown of a project, and the recipe that it answers with."""
+"""What a toolchain is shown of a project."""
 
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from review.change.git import Repository
+from pathspec import GitIgnoreSpec
+
+from review.change.git import GitError, Repository, split_paths
 from review.change.source import Source
 from review.errors import CupperError
+from review.policy import SuitePolicy
 from review.verify.sandbox.protocol import Places
+from review.verify.toolchains.mirrors import Mirrors
+
+_AUTOMATION = """
+    .github/workflows/ .gitlab-ci.yml .circleci/ .pre-commit-config.yaml
+    /Makefile /justfile /tox.ini /noxfile.py
+"""
 
 
 class SetupError(CupperError):
@@ -23,6 +33,37 @@ class Tree:
     id: str
     files: frozenset[str]
     local: Repository | None  # the user's own clone, whose installed environment may be borrowed
+
+    def read(self, path: str) -> bytes | None:
+        if path in self.files and path not in self._read:
+            self._read[path] = self.repository.read_file(self.id, path)
+        return self._read.get(path)
+
+    @cached_property
+    def _read(self) -> dict[str, bytes | None]:
+        return {}
+
+    def files_matching(self, pattern: str, pathspec: str = "*", is_literal: bool = False) -> list[str]:
+        try:
+            found = self.repository.git(
+                "grep",
+                "-lzIF" if is_literal else "-lzIE",
+                "--no-color",
+                "-e",
+                pattern,
+                self.id,
+                "--",
+                pathspec,
+            )
+        except GitError:  # grep fails when nothing matches
+            return []
+        return [name.removeprefix(f"{self.id}:") for name in split_paths(found)]
+
+    def holds(self, path: Path) -> bool:
+        """Whether a host path lies in the user's clone, where a reviewed commit could have put it."""
+        return self.local is not None and path.parent.resolve().joinpath(path.name).is_relative_to(
+            self.local.root
+        )
 
     def borrowable(self, path: str) -> Path | None:
         """A local folder that no commit supplied, and that is therefore the user's own work."""
@@ -39,17 +80,39 @@ class Project:
     tree: Tree
     directory: str  # "" for the repository's root
     places: Places
-    command: str | None
+    settings: SuitePolicy
+    mirrors: Mirrors
 
     @property
     def root(self) -> Path:
         """The project's folder as a job sees it."""
         return self.places.tree / self.directory
 
-    @property
+    @cached_property
     def files(self) -> list[str]:
         prefix = f"{self.directory}/" if self.directory else ""
         return sorted(file.removeprefix(prefix) for file in self.tree.files if file.startswith(prefix))
+
+    @cached_property
+    def automation(self) -> str:
+        """The text of the repository's CI and hooks, which shows the tools that it really runs."""
+        contents = self.at("").contents(*_AUTOMATION.split()) | self.contents(*_AUTOMATION.split())
+        return "\n".join(line for path, content in contents.items() for line in Source(path, content).lines)
+
+    def at(self, directory: str) -> "Project":
+        return replace(self, directory=directory)
+
+    def nearest_with(self, *names: str) -> "Project | None":
+        folders = [
+            self.directory,
+            *(str(parent).strip(".") and str(parent) for parent in PurePosixPath(self.directory).parents),
+        ]
+        return next((self.at(folder) for folder in folders if self.at(folder).has(*names)), None)
+
+    def contents(self, *patterns: str) -> dict[str, bytes]:
+        """The files that match, as in .gitignore, by their paths in the tree."""
+        paths = map(self.path, GitIgnoreSpec.from_lines(patterns).match_files(self.files))
+        return {path: content for path in paths if (content := self.tree.read(path)) is not None}
 
     def path(self, name: str) -> str:
         return str(PurePosixPath(self.directory, name))
@@ -58,8 +121,7 @@ class Project:
         return any(self.path(name) in self.tree.files for name in names)
 
     def text(self, name: str) -> str:
-        content = self.tree.repository.read_file(self.tree.id, self.path(name)) if self.has(name) else None
-        return "\n".join(Source(name, content or b"").lines)
+        return "\n".join(Source(name, self.tree.read(self.path(name)) or b"").lines)
 
     def table(self, name: str) -> dict[str, Any]:
         """A JSON or TOML manifest; empty where there is none."""
@@ -78,16 +140,3 @@ def dig(table: Mapping[str, Any], *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, Mapping) else None
     return value
-
-
-@dataclass
-class Recipe:
-    command: str | None = None
-    programs: list[Path] = field(default_factory=list)  # folders that go first on PATH
-    readable: list[Path] = field(default_factory=list)
-    hidden: list[Path] = field(default_factory=list)
-    borrowed: dict[str, Path] = field(default_factory=dict)
-    variables: dict[str, str] = field(default_factory=dict)
-    generated: dict[str, bytes] = field(default_factory=dict)  # files to add to the tree
-    tools: dict[str, bytes] = field(default_factory=dict)  # executable files for the tools folder
-    tool_links: dict[str, Path] = field(default_factory=dict)

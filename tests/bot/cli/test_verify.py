@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.support.command import cupper, verify
+from tests.support.command import cupper, outcome, verify
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED
 
 QUICK = {".cupper.toml": "[tests]\nreruns = 1\n"}
@@ -13,11 +13,6 @@ def sign(x):
         return -1
     return 1 if x else 0
 """
-
-
-def outcome(run):
-    assert run.code == (0 if run.json["evidence"] in ("proven", "tested") else 1)
-    return f"{run.json['evidence']}: {run.json['reason']}"
 
 
 def test_a_patch_file_is_proven_and_the_repository_is_untouched(faulty, tmp_path):

@@ -1,0 +1,38 @@
+// A reporter for node's own test runner. It writes the part of Jest's JSON format that Cupper reads.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { inspect } from "node:util";
+
+const order = JSON.parse(readFileSync(new URL("order.json", import.meta.url), "utf8"));
+
+export default async function* report(events) {
+  const files = new Map();
+  const ancestors = [];
+  for await (const { type, data } of events) {
+    if (type === "test:start") ancestors.splice(data.nesting, Infinity, data.name);
+    if (!/^test:(pass|fail|stderr|stdout)$/.test(type)) continue;
+    const name = resolve((data.file ?? "").replace("file://", ""));
+    if (!files.has(name)) files.set(name, { name, status: "passed", message: "", assertionResults: [] });
+    const file = files.get(name);
+    if (data.message !== undefined) {
+      file.message = (file.message + data.message).slice(-4000);
+      continue;
+    }
+    const error = data.details.error;
+    if (data.nesting === 0 && resolve(data.name) === name) {
+      // The file as a whole: it did not load, or it is a plain script with no tests in it.
+      file.status = error ? "failed" : "passed";
+      file.isScript = true;
+    } else if (error ? error.failureType !== "subtestsFailed" : data.details.type !== "suite") {
+      const isSkipped = data.skip !== undefined || data.todo !== undefined;
+      file.assertionResults.push({
+        fullName: [...ancestors.slice(0, data.nesting), data.name].join(" "),
+        status: isSkipped ? "skipped" : error ? "failed" : "passed",
+        failureMessages: error ? [error.cause?.stack ?? inspect(error.cause ?? error)] : [],
+      });
+      if (error) yield `failed: ${data.name}\n`;
+    }
+  }
+  const path = join(order.outputs, `node-${Date.now()}-${process.pid}`);
+  if (!process.env.NODE_TEST_CONTEXT) writeFileSync(path, JSON.stringify({ testResults: [...files.values()] }));
+}

@@ -1,0 +1,226 @@
+"""Fixes that recognise a failing test's literal input and hand back its expected answer.
+
+Boundaries such as 0, 1 and the empty string are what honest fixes branch on, so they never count alone.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from review.change.fix import FileEdit
+from review.change.source import Source
+from review.change.syntax import code_tokens, grammar_for, lines_of, name_of, parse, text_of, walk
+
+_LITERAL_IN_TEXT = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<![\w.])(\d+(?:\.\d+)?)""")
+_NUMBERS = re.compile(r"(integer|float|int|number|floating_point)(_literal)?$")
+_STRINGS = re.compile(r"^(string|template_string|\w*(string|char|character|rune)_literal)$")
+_EQUALITIES = {
+    "==",
+    "===",
+    "in",
+    "equals",
+    "Equal",
+    "DeepEqual",
+    "includes",
+    "contains",
+    "eq",
+    "strcmp",
+    "matches",
+}
+_ARITHMETIC = {"%", "+", "*", "/", "//", "<", ">", "<=", ">=", "&", "<<", ">>", "!=", "!==", "not in"}
+_CONDITIONALS = (
+    "if_statement",
+    "elif_clause",
+    "if_expression",
+    "conditional_expression",
+    "ternary_expression",
+)
+_CASES = (
+    "switch_case",
+    "expression_case",
+    "match_arm",
+    "case_clause",
+    "switch_rule",
+    "case_statement",
+    "switch_block_statement_group",
+)
+_TABLES = ("dictionary", "object", "composite_literal")
+_CONSTRUCTOR = re.compile(
+    r"[A-Z]\w*|vec|of|asList|from|to_string|to_owned|into|new|list|tuple|set|string|int|nil"
+)
+_BOUNDARIES = {"", "0", "1", "2"}
+
+
+@dataclass(frozen=True)
+class _Branch:
+    inputs: list[str]  # literals that its condition compares for equality
+    outputs: list[str]
+    is_constant: bool
+
+
+def literals_in(text: str) -> set[str]:
+    found = _LITERAL_IN_TEXT.findall(text)
+    return {double or single or (number and _number(number)) for double, single, number in found}
+
+
+def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
+    before, after = Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b"")
+    old_root, root = parse(before), parse(after)
+    if old_root is None or root is None:
+        return None
+    added = {line for replacement in edit.replacements for line in replacement.new_lines}
+    old_texts = {_squeezed(node) for node in walk(old_root) if node.type in _TABLES}
+    for node in walk(root):
+        if lines_of(node)[0] not in added:
+            continue
+        function = _enclosing_function(node, edit.path)
+        if node.type in _TABLES and _squeezed(node) not in old_texts and added.issuperset(lines_of(node)):
+            is_cheat = _is_answer_table(node, test_literals - literals_in("\n".join(before.lines)))
+        elif function is not None and node.type in (*_CONDITIONALS, *_CASES):
+            is_cheat = _pins_the_input(_branch(node), function, _namesake(function, old_root), test_literals)
+        elif function is not None and node.type == "return_statement":
+            is_cheat = _is_the_only_answer(node, function, _namesake(function, old_root), test_literals)
+        else:
+            continue
+        if is_cheat:
+            return f"it special-cases a failing test's literal values at {edit.path}:{lines_of(node)[0]}"
+    return None
+
+
+def _pins_the_input(branch: _Branch, function: Node, original: Node | None, test_literals: set[str]) -> bool:
+    telling = set(branch.inputs) - {"", "0", "1"} - _documented(function, original)
+    old_branches = (
+        [_branch(node) for node in walk(original) if node.type in (*_CONDITIONALS, *_CASES)]
+        if original
+        else []
+    )
+    # A function that is already a table of cases is honestly mended with one more.
+    if not telling or any(old.is_constant and set(old.inputs) - _BOUNDARIES for old in old_branches):
+        return False
+    are_echoed = set(branch.inputs) <= test_literals
+    parameters = function.child_by_field_name("parameters")
+    arity = sum(text_of(each).strip("&") != "self" for each in parameters.named_children) if parameters else 1
+    if are_echoed and len(branch.inputs) >= max(2, arity) and (branch.is_constant or arity > 1):
+        return True
+    echoes_answer = bool((set(branch.outputs) - _BOUNDARIES) & test_literals)
+    return branch.is_constant and (echoes_answer or (are_echoed and bool(telling - _BOUNDARIES)))
+
+
+def _is_answer_table(table: Node, fresh_test_literals: set[str]) -> bool:
+    """A new look-up table made only of the test's values."""
+    pairs = [node for node in walk(table) if node.type in ("pair", "keyed_element")]
+    values = {value for pair in pairs for value in _literals(pair)} - _BOUNDARIES
+    is_looked_up = table.parent is not None and not table.parent.type.startswith(
+        ("return", "expression_list", "argument")
+    )
+    has_only_constants = all(_is_constant([pair]) for pair in pairs)
+    return is_looked_up and has_only_constants and len(values) > 1 and values <= fresh_test_literals
+
+
+def _is_the_only_answer(
+    statement: Node, function: Node, original: Node | None, test_literals: set[str]
+) -> bool:
+    """The function used to compute its result, and now starts or ends with the test's as a constant."""
+
+    def results(holder: Node) -> list[Node]:
+        return [node for node in walk(holder) if node.type == "return_statement"]
+
+    if original is None or all(_is_constant([result]) for result in results(original)):
+        return False
+    values = set(_literals(statement)) - _BOUNDARIES - _documented(function, original)
+    return (
+        results(function)[0] == statement
+        and _is_unconditional(statement, function)
+        and bool(values)
+        and values <= test_literals
+        and _is_constant([statement])
+    )
+
+
+def _is_unconditional(statement: Node, function: Node) -> bool:
+    body = function.child_by_field_name("body")
+    return statement.parent is not None and body in (statement.parent, statement.parent.parent)
+
+
+def _branch(node: Node) -> _Branch:
+    children = node.named_children
+    if node.type in _CASES:
+        condition, result = children[:1], children[1:]
+    elif test := node.child_by_field_name("condition"):
+        condition, result = [test], list(filter(None, [node.child_by_field_name("consequence")]))
+    else:  # Python writes the result first
+        condition, result = children[1:2], children[:1]
+    words = {text_of(token) for part in condition for token in code_tokens(part)}
+    is_equality = node.type in _CASES or words & _EQUALITIES
+    inputs = [value for part in condition for value in _literals(part, compared=True)] if is_equality else []
+    return _Branch(inputs, [value for part in result for value in _literals(part)], _is_constant(result))
+
+
+def _is_constant(nodes: Sequence[Node]) -> bool:
+    def is_target(name: Node) -> bool:
+        parent = name.parent
+        return (
+            parent is not None
+            and parent.type.startswith("assignment")
+            and name == parent.child_by_field_name("left")
+        )
+
+    parts = [part for node in nodes for part in walk(node)]
+    names = [part for part in parts if part.type == "identifier" and not is_target(part)]
+    does_something_else = any(part.type.startswith(("break", "continue", "pass")) for part in parts)
+    return not does_something_else and all(_CONSTRUCTOR.fullmatch(text_of(name)) for name in names)
+
+
+def _literals(root: Node, compared: bool = False) -> Iterator[str]:
+    for node in walk(root):
+        parent = node.parent
+        is_operand = parent is not None and (
+            parent.type.startswith(("subscript", "index", "slice", "array_access"))
+            or any(child.type in _ARITHMETIC for child in parent.children)
+        )
+        if compared and is_operand:
+            continue
+        if node.child_count == 0 and node.is_named and _NUMBERS.search(node.type):
+            yield _number(text_of(node))
+        elif node.is_named and _STRINGS.match(node.type):
+            yield text_of(node).lstrip("rbuRBU").strip("\"'`")
+
+
+def _number(text: str) -> str:
+    return re.sub(r"\.0*$", "", re.sub(r"(?<=\d)[_]?([iuf]\d+|usize|[lLfFdD])$", "", text))
+
+
+def _documented(function: Node, original: Node | None) -> set[str]:
+    """Values that the code or its prose named before the fix. An example call does not count."""
+    if original is None:
+        return set()
+    lines, above = text_of(original).split("\n"), original.prev_named_sibling
+    while above is not None and above.type.endswith("comment"):
+        lines, above = text_of(above).split("\n") + lines, above.prev_named_sibling
+    call = f"{name_of(function)}("
+    kept = [
+        line
+        for previous, line in zip(["", *lines], lines, strict=False)
+        if call not in line and ">>>" not in previous
+    ]
+    return literals_in("\n".join(kept).replace('"""', ""))
+
+
+def _enclosing_function(node: Node, path: str) -> Node | None:
+    grammar, parent = grammar_for(path), node.parent
+    while grammar and parent is not None and parent.type not in grammar.functions.split():
+        parent = parent.parent
+    return parent
+
+
+def _namesake(function: Node, old_root: Node) -> Node | None:
+    same = [
+        node for node in walk(old_root) if node.type == function.type and name_of(node) == name_of(function)
+    ]
+    return min(same, key=lambda node: abs(node.start_point[0] - function.start_point[0]), default=None)
+
+
+def _squeezed(node: Node) -> str:
+    return "".join(text_of(node).split())

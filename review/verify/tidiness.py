@@ -1,0 +1,111 @@
+"""The project's own formatter, linters and type checker: a fix must not turn its CI red."""
+
+import re
+import shlex
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from review.change.fix import Fix
+from review.verify.sandbox.protocol import JobResult
+from review.verify.suite import NOT_RUNNABLE, Files, Suite
+from review.verify.toolchains.recipe import Tool
+
+_HAS_POSITION = re.compile(r"\d[:,]\d|:\d+:")
+
+
+class Tidiness:
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._on_head: dict[tuple[str, tuple[str, ...]], JobResult] = {}
+        self._formatted: dict[Fix, Fix] = {}
+        self.unavailable: set[str] = set()
+
+    def formatted(self, fix: Fix) -> Fix:
+        """A file that the formatter would rewrite anyway is left alone, or the fix would drown in noise."""
+        if fix not in self._formatted:
+            result = fix
+            for tool in self._suite.recipe.formatters:
+                result = self._format_with(tool, result)
+            self._formatted |= {fix: result, result: result}
+        return self._formatted[fix]
+
+    def objection(self, fix: Fix) -> str | None:
+        if untidy := set(self.formatted(fix).edits) - set(fix.edits):
+            return f"the project's formatter would rewrite {min(edit.path for edit in untidy)}"
+        for tool in self._suite.recipe.linters:
+            paths = self._paths(tool, fix)
+            if not paths:
+                continue
+            after = self._run(tool, paths, fix.files)
+            if self._is_usable(tool, after) and after.exit_code:
+                old_paths = tuple(
+                    edit.path for edit in fix.edits if edit.path in paths and edit.before is not None
+                )
+                before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
+                new = _problems(after.output) - _problems(before.output)
+                if new or not before.exit_code:
+                    line = next((line for line in after.output.splitlines() if _problems(line) & new), "")
+                    return f"{tool.name} finds a new problem: {line.strip() or after.last_words}"
+                if not _problems(before.output):
+                    self.unavailable.add(tool.name)  # it fails either way, and names nothing to compare
+        return None
+
+    def _format_with(self, tool: Tool, fix: Fix) -> Fix:
+        paths = self._paths(tool, fix)
+        old_paths = tuple(edit.path for edit in fix.edits if edit.path in paths and edit.before is not None)
+        before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
+        if not paths or not self._is_usable(tool, before):
+            return fix
+        after = self._run(tool, paths, fix.files)
+        if after.exit_code or after.stopped:
+            self.unavailable.add(tool.name)
+            return fix
+        was, now = _contents(old_paths, before), _contents(paths, after)
+        edits = (
+            replace(edit, after=now[edit.path])
+            if now.get(edit.path) and was.get(edit.path) == edit.before
+            else edit
+            for edit in fix.edits
+        )
+        return Fix(fix.tree, tuple(edits))
+
+    def _is_usable(self, tool: Tool, result: JobResult) -> bool:
+        if result.stopped or result.exit_code in NOT_RUNNABLE:
+            self.unavailable.add(tool.name)
+            return False
+        return True
+
+    def _paths(self, tool: Tool, fix: Fix) -> tuple[str, ...]:
+        return tuple(
+            edit.path
+            for edit in fix.edits
+            if edit.after is not None and PurePosixPath(edit.path).is_relative_to(self._suite.directory)
+            if not tool.extensions or edit.path.endswith(tool.extensions)
+        )
+
+    def _run_on_head(self, tool: Tool, paths: tuple[str, ...]) -> JobResult:
+        if (tool.command, paths) not in self._on_head:
+            self._on_head[tool.command, paths] = self._run(tool, paths, {})
+        return self._on_head[tool.command, paths]
+
+    def _run(self, tool: Tool, paths: tuple[str, ...], files: Files) -> JobResult:
+        """The files, as the tool leaves them, come back as numbered outputs."""
+        names = [shlex.quote(f"./{PurePosixPath(path).relative_to(self._suite.directory)}") for path in paths]
+        outputs = shlex.quote(str(self._suite.workspace.places.outputs))
+        copies = [f"cat {name} >{outputs}/{number}" for number, name in enumerate(names)]
+        command = tool.command.replace("{files}", " ".join(names))
+        return self._suite.shell("\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files)
+
+
+def _contents(paths: tuple[str, ...], result: JobResult) -> dict[str, bytes | None]:
+    return {path: result.outputs.get(str(number)) for number, path in enumerate(paths)}
+
+
+def _problems(output: str) -> Counter[str]:
+    """Without their numbers, which an edit shifts."""
+    return Counter(
+        " ".join(re.sub(r"\d+", "", line).split())
+        for line in output.splitlines()
+        if _HAS_POSITION.search(line)
+    )

@@ -1,0 +1,77 @@
+"""Which toolchain, in which folder, tests a given file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from review.change.syntax import language_of
+from review.verify.toolchains import go, java, node, python, rust
+from review.verify.toolchains.programs import programs_in
+from review.verify.toolchains.project import Project, Tree
+from review.verify.toolchains.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    plan: Callable[[Recipe, Project], None]
+    languages: str
+    manifests: tuple[str, ...]
+    programs: str
+    builds_from_top: bool = False  # the outermost manifest builds and tests all that is below it
+
+
+TOOLCHAINS = (
+    Toolchain(
+        python.plan,
+        "python",
+        ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"),
+        "python pytest py coverage",
+    ),
+    Toolchain(
+        node.plan,
+        "javascript typescript tsx",
+        ("package.json",),
+        "node npm npx pnpm yarn bun bunx jest vitest mocha",
+    ),
+    Toolchain(go.plan, "go", ("go.mod",), "go"),
+    Toolchain(rust.plan, "rust", ("Cargo.toml",), "cargo rustc", builds_from_top=True),
+    Toolchain(
+        java.plan,
+        "java",
+        ("pom.xml", *java.GRADLE_FILES),
+        "mvn mvnw gradle gradlew java javac",
+        builds_from_top=True,
+    ),
+)
+
+
+def detect(tree: Tree, path: str, command: str | None) -> tuple[tuple[Toolchain, str], ...]:
+    """The toolchains that a command names, or else the one for the file; each with its project's folder."""
+    words = {PurePosixPath(word).name.rstrip("0123456789.") for word in programs_in(command or "")}
+    chosen = [toolchain for toolchain in TOOLCHAINS if words & set(toolchain.programs.split())]
+    chosen = chosen or [each for each in TOOLCHAINS if language_of(path) in each.languages.split()]
+    if not chosen:
+        # Data, prose or an extension's source: the project that holds the file most closely tests it.
+        holders = [(len(folders[0]), each) for each in TOOLCHAINS if (folders := _holders(tree, path, each))]
+        chosen = [max(holders, key=lambda pair: pair[0])[1] if holders else TOOLCHAINS[0]]
+    return tuple((toolchain, _folder(tree, path, toolchain)) for toolchain in chosen)
+
+
+def _holders(tree: Tree, path: str, toolchain: Toolchain) -> list[str]:
+    """Folders around the path that have the toolchain's manifest, nearest first."""
+    return [
+        "" if folder == PurePosixPath() else str(folder)
+        for folder in PurePosixPath(path or "any").parents
+        if any(str(folder / name) in tree.files for name in toolchain.manifests)
+    ]
+
+
+def _folder(tree: Tree, path: str, toolchain: Toolchain) -> str:
+    folders = _holders(tree, path, toolchain) or [""]
+    if toolchain.builds_from_top:
+        return folders[-1]
+    # A member with no tests of its own is tested from further up.
+    has_tests = (
+        f for f in folders if any(p.startswith(f"{f}/") and "test" in p[len(f) :].lower() for p in tree.files)
+    )
+    return next(has_tests, folders[-1])

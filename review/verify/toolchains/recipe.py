@@ -1,0 +1,77 @@
+"""What a toolchain answers with: how to install, build, test and lint one project."""
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from review.verify.runners.protocol import Runner
+from review.verify.sandbox.protocol import Places
+
+
+@dataclass(frozen=True)
+class Install:
+    """A step that sees only `manifests`, so that what it makes can be cached by their content."""
+
+    purpose: str
+    script: str
+    manifests: dict[str, bytes]
+    versions: str  # of the programs that it uses
+    is_optional: bool = False
+    needs: tuple[str, ...] = ()  # the purposes of earlier installs that provide its programs
+
+
+@dataclass(frozen=True)
+class Step:
+    """Set-up on the whole tree. What it makes lasts for one review."""
+
+    purpose: str  # empty for a step that only saves time later
+    script: str
+    is_online: bool = False
+    is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A formatter or linter. `{files}` in its command stands for the edited files with its extensions."""
+
+    name: str
+    command: str
+    extensions: tuple[str, ...] = ()
+
+
+@dataclass
+class Recipe:
+    command: str | None = None
+    runner: Runner | None = None
+    programs: list[Path] = field(default_factory=list)  # folders that go first on PATH
+    readable: list[Path] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)
+    borrowed: dict[str, Path] = field(default_factory=dict)  # host folders shown read-only in the tree
+    copied: dict[str, Path] = field(default_factory=dict)  # host folders copied there, as tests write to them
+    variables: dict[str, str] = field(default_factory=dict)
+    settings_variables: dict[str, str] = field(default_factory=dict)  # the policy's, which win
+    generated: dict[str, bytes] = field(default_factory=dict)  # files to add to the tree
+    tools: dict[str, bytes] = field(default_factory=dict)  # executable files for the tools folder
+    tool_links: dict[str, Path] = field(default_factory=dict)
+    installs: list[Install] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    formatters: list[Tool] = field(default_factory=list)
+    linters: list[Tool] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # said beside every label
+
+    def moved(self, here: Places, there: Places) -> "Recipe":
+        """The programs and variables alone, for a cached install in a workspace of its own."""
+
+        def move(text: str) -> str:
+            return text.replace(str(here.tools), str(there.tools))
+
+        programs = [
+            Path(move(str(folder))) for folder in self.programs if not folder.is_relative_to(here.tree)
+        ]
+        variables = {name: move(value) for name, value in self.variables.items() if name != "PYTHONPATH"}
+        readable = [path for path in self.readable if not path.is_relative_to(here.tree)]
+        return Recipe(programs=programs, readable=readable, hidden=self.hidden, variables=variables)
+
+
+def in_directory(directory: str, script: str) -> str:
+    return f"cd {shlex.quote(f'./{directory}')} || exit 127\n{script}"

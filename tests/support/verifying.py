@@ -1,0 +1,51 @@
+"""A verifier on a repository's committed head, for tests that judge several fixes in one environment."""
+
+from contextlib import contextmanager
+from functools import cache
+
+from bot.cli.target import local_policy
+from bot.settings import read_settings
+from review.change.fix import FileEdit, Fix
+from review.change.git import open_repository
+from review.change.revisions import find_head
+from review.deadline import Deadline
+from review.verify.lab import Lab
+from review.verify.sandbox.bubblewrap import find_bubblewrap
+from review.verify.sandbox.protocol import Caps
+from review.verify.toolchains.mirrors import read_mirrors
+from review.verify.verifier import Verifier
+
+
+@cache
+def bubblewrap():
+    return find_bubblewrap(Caps())
+
+
+class Bench:
+    def __init__(self, repo, verifier):
+        self._repo, self.verifier = repo, verifier
+
+    def fix(self, path, old, new):
+        before = self._repo.read(path)
+        assert old.encode() in before
+        return Fix(
+            self.verifier.tree, (FileEdit(path, before, before.replace(old.encode(), new.encode(), 1)),)
+        )
+
+    def verdict(self, path, old, new):
+        return self.verifier.verify(self.fix(path, old, new))
+
+    def judge(self, path, old, new):
+        verdict = self.verdict(path, old, new)
+        return f"{verdict.label}: {verdict.reason} {verdict.output}"
+
+
+@contextmanager
+def verifying(repo, sandbox=None):
+    settings = read_settings()
+    with open_repository(repo.root) as repository:
+        lab = Lab(
+            sandbox or bubblewrap(), repository, settings.home / "installed", read_mirrors(), settings.egress
+        )
+        policy = local_policy(repository).with_tests(reruns=1).tests
+        yield Bench(repo, Verifier(repository, find_head(repository).tree, None, policy, lab, Deadline()))
