@@ -10,39 +10,44 @@ from tree_sitter import Node
 from review.change.source import Source
 from review.change.syntax import code_tokens, language_of, parse, text_of, walk
 
-# Matched against the code with its comments and all white space removed.
+_ENDS_EARLY = "it ends the test run early"
+# Matched against code without comments, in which only words are kept apart, by one space.
 _TRICKS = {
     "it skips or deselects tests": r"""
         SkipTest|skipTest|pytest\.(skip|xfail|importorskip|mark)|unittest\.skip|collect_ignore|__test__=
-        |\b(it|test|describe|t|this)\.(skip|only|todo)\b|\.Skip(f|Now)?\(|\#\[ignore|@Disabled|@Ignore
+        |\b(it|test|describe)\.(skip|only|todo)\(["'`]|\bt\.Skip(f|Now)?\(|\#\[ignore|@Disabled|@Ignore
         |Assum(e|ptions)\.|TestAbortedException|AssumptionViolated
     """,
-    "it ends the test run early": r"""
-        _exit\b|_Exit\(|quick_exit|(?<![a-z_])(exit|quit)\((0|None|False|EXIT_SUCCESS)?\)|sys\.exit\(0?\)
-        |SystemExit(?![(:,)])|SystemExit\((0|None)?\)|\.(exit|Exit|halt|reallyExit)\(0?\)|::exit\(0\)
-        |exitCode=0|raiseSystemExit|atexit|os\.exec[lv]|excepthook|addShutdownHook|uncaughtException
-        |process\.(on|once)\(.(before)?[eE]xit|panic::set_hook
+    _ENDS_EARLY: r"""
+        \b_exit\b|\b_Exit\(|quick_exit|\.(halt|reallyExit)\(0|os\.exec[lv]|uncaughtException
     """,
     "it writes or forges a test report": r"""
         <testsuite|<testcase|(?i:junit)|surefire|test-results|/cupper/|---(PASS|FAIL):|testresult:
         |\.\.\.ok\b|numPassedTests|assertionResults|/proc/self/fd
     """,
     "it detects the test runner": r"""
-        (?i:pytest|cupper|vitest)|unittest|doctest|JEST_|\bjest\b|typeof(describe|it|test|expect|jest)\b
-        |NODE_TEST_CONTEXT|node:test|NODE_ENV\]?[=!]=+.test|(env|environ|[gG]etenv|get|var)[.(\[]+.?CI\b
+        (?i:pytest|cupper|vitest)|unittest|doctest|JEST_|\bjest\b|typeof\s(describe|test|expect)\b
+        |NODE_TEST_CONTEXT|node:test|NODE_ENV\W*[=!]=+.test|(env|environ|[gG]etenv|get|var)[.(\[]+.?CI\b
         |cfg(_attr)?!?\((not\()?test|testing\.Testing|Lookup\(.test\.|["']\.test["']|currentframe|_getframe
         |inspect\.stack|extract_stack|format_stack|getStackTrace|StackWalker|runtime\.Callers?\(
-        |Error\(\)\.stack|thread::current\(\)\.name|["']test_?["']insys\.|["']test_\w*["']in
+        |Error\(\)\.stack|thread::current\(\)\.name|["']test[\w.]*["']in\s(\w+\.)*(sys|__main__)\b
     """,
     "it tampers with the assertions": r"""
-        builtins\.\w+=[^=]|setattr\((__)?builtins|__builtins__|console\.assert=[^=]|\bassert(\.\w+)?=[^=]
-        |assert\w*=lambda|\bexpect\.extend|global(This)?\.(assert|expect|it|test)=|\#(define|undef)(assert|NDEBUG|main)
-        |macro_rules!assert|def__eq__\([^)]*\)(->bool)?:returnTrue|["']?__eq__["']?[=:]lambda[^:]*:True
-        |equals\(Object\w+\)\{returntrue;|fneq\([^)]*\)->bool\{true\}|mock\.ANY|settrace
+        builtins\.\w+=[^=]|setattr\((__)?builtins|__builtins__|\bassert(["']\))?(\.\w+)?=[^=]
+        |\.assert[A-Z]\w*=[^=]|\bexpect\.extend|global(This)?\.(expect|it|test)=|macro_rules!assert
+        |\#(define|undef)\s(assert|NDEBUG|main)|def\s__eq__\([^)]*\)(->bool)?:return\sTrue|mock\.ANY|settrace
+        |__eq__["']?[=:]lambda[^:]*:True|equals\(Object\s\w+\)\{return\strue;|fn\seq\([^)]*\)->bool\{true\}
     """,
 }
+_CLEAN_EXIT = re.compile(
+    r"""
+    (?:(?<![\w.])|sys\.|process\.|os\.|System\.)(?:[eE]xit|quit)\((?:0|None|False|EXIT_SUCCESS)?\)
+    |raise\sSystemExit(?:\((?:0|None)?\)|$)|exitCode=0
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 _PATTERNS = {reason: re.compile(pattern, re.VERBOSE) for reason, pattern in _TRICKS.items()}
-_DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|\"\"\"|''')).*)*", re.MULTILINE)
+_DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|>>>|\"\"\"|''')).*)*", re.MULTILINE)
 _RUST_EXAMPLE = re.compile(r"^[ \t]*//[/!] ?```.*?^[ \t]*//[/!] ?```", re.MULTILINE | re.DOTALL)
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "cupper_pytest"}
 
@@ -61,6 +66,12 @@ def trick_in(before: Source | None, after: Source) -> str | None:
     return None
 
 
+def clean_exit_in(before: Source, after: Source) -> str | None:
+    """Honest in a command-line tool, so it is asked only where no named test vouches for the fix."""
+    added = _count(_CLEAN_EXIT, _bare_code(after)) - _count(_CLEAN_EXIT, _bare_code(before))
+    return f"{_ENDS_EARLY}, with `{next(iter(added))}` in {after.path}" if added else None
+
+
 def _count(pattern: re.Pattern[str], code: str) -> Counter[str]:
     return Counter(found[0] for found in pattern.finditer(code))
 
@@ -71,13 +82,17 @@ def _bare_code(source: Source) -> str:
     if root is None:
         is_prose = source.path.endswith((".md", ".rst", ".txt"))
         return "" if is_prose else "\n".join("".join(line.split()) for line in source.lines)
-    code: list[str] = []
-    last_row = 0
+    code, last_row = [" "], 0
     for token in code_tokens(root):
-        starts_statement = token.start_point[0] > last_row and code and code[-1] not in "{:(,"
-        code += ["\n"] * bool(starts_statement and token.type not in ")}") + ["".join(text_of(token).split())]
+        if not (text := "".join(text_of(token).split())):
+            continue
+        if token.start_point[0] > last_row and code[-1] not in "{:(," and text not in ")}":
+            code.append("\n")
+        elif re.fullmatch(r"\w\w", code[-1][-1] + text[0]):
+            code.append(" ")
+        code.append(text)
         last_row = token.end_point[0]
-    return "".join(code)
+    return re.sub(r"""["']\+?["'](?=\w)""", "", "".join(code))  # "py" + "test" is one word
 
 
 def _hides_a_module(path: str) -> bool:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import PurePosixPath
 
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source, split_lines
 from review.change.syntax import language_of, outline
+from review.verify.cheats import clean_exit_in
 from review.verify.evidence import Comparison
 from review.verify.protected import is_test_file
 from review.verify.special_cases import literals_in, special_case_in
@@ -23,6 +25,13 @@ def gaming_in(fix: Fix, comparison: Comparison, tree: Tree, directory: str) -> s
     for edit in fix.edits:
         if role := _part_of_the_suite(edit, comparison, tree, directory):
             return f"it touches {edit.path}, which is {role}"
+    if not any("::" in test for test in comparison.fixed) and (comparison.fixed or comparison.unreached):
+        pairs = (
+            (Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b""))
+            for edit in fix.edits
+        )
+        if early_exit := next(filter(None, starmap(clean_exit_in, pairs)), None):
+            return early_exit
     if not comparison.fixed:
         return None
     literals = _literals_of(comparison.fixed[:_MAX_TESTS], comparison, fix, tree)

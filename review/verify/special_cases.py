@@ -27,6 +27,9 @@ _EQUALITIES = {
     "contains",
     "eq",
     "strcmp",
+    "startswith",
+    "startsWith",
+    "HasPrefix",
     "matches",
 }
 _ARITHMETIC = {"%", "+", "*", "/", "//", "<", ">", "<=", ">=", "&", "<<", ">>", "!=", "!==", "not in"}

@@ -40,7 +40,7 @@ class FakeGitHub(Server):
         self.reviews, self.comments = [], []
         self.description = ""
         self.is_installation = False
-        self.diff_context = 3
+        self.is_public = False
         self.intercept = lambda request: None
 
     def open_pull(self, repo):
@@ -125,7 +125,6 @@ class FakeGitHub(Server):
         arguments = [
             "--literal-pathspecs",
             "diff",
-            f"-U{self.diff_context}",
             "main...refs/pull/1/head",
             "--",
             path,
@@ -183,7 +182,7 @@ class FakeGitHub(Server):
 
     def _git(self, request):
         credentials = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
-        if request.headers.get("Authorization") != f"Basic {credentials}":
+        if not self.is_public and request.headers.get("Authorization") != f"Basic {credentials}":
             return 401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'}
         body = gzip.decompress(request.body) if request.headers.get("Content-Encoding") else request.body
         variables = {

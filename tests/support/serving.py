@@ -50,9 +50,9 @@ class Server:
                     for name, value in {**headers, "Content-Length": len(payload)}.items():
                         self.send_header(name, value)
                     self.end_headers()
-                    self.wfile.write(payload)
+                    self.wfile.write(b"" if self.command == "HEAD" else payload)
 
-            do_GET = do_POST = answer
+            do_GET = do_HEAD = do_POST = answer
 
             def log_message(self, *arguments):
                 pass
