@@ -108,9 +108,9 @@ def _witness(token: Node, language: str, text: bytes) -> tuple[Insertion, ...] |
             return ()
         if parent.type in _DEFERRED and node == parent.child_by_field_name(_DEFERRED[parent.type]):
             wrapper = dialect.lambda_wrapper
-            return wrapper and ((node.start_byte, wrapper[0]), (node.end_byte, wrapper[1]))
+            return wrapper and ((node.start_byte, wrapper[0]), (_end_of(node), wrapper[1]))
         if language != "python" and _is_unbraced_branch(node, dialect):
-            return (node.start_byte, "{ %s "), (node.end_byte, " }")
+            return (node.start_byte, "{ %s "), (_end_of(node), " }")
         if parent.type in dialect.blocks and _is_statement(node):
             return _before(node, language, text)
         # A signature, an `else` or a `case` has been exercised only once its body is entered.
@@ -123,6 +123,11 @@ def _witness(token: Node, language: str, text: bytes) -> tuple[Insertion, ...] |
             return None
         node = parent
     return None
+
+
+def _end_of(node: Node) -> int:
+    """Before any comment, which a statement with no semicolon takes in."""
+    return max((token.end_byte for token in code_tokens(node)), default=node.end_byte)
 
 
 def _is_statement(node: Node) -> bool:

@@ -158,15 +158,9 @@ class SandboxedWorkspace:
         )
 
     def _outer(self, job: Job) -> Iterator[str]:
-        yield from (
-            self._sandbox.program,
-            "--die-with-parent",
-            "--unshare-pid",
-            "--proc",
-            "/proc",
-            "--dev",
-            "/dev",
-        )
+        # With bubblewrap's own process 1, each job would leave the host a zombie to reap.
+        yield from (self._sandbox.program, "--die-with-parent", "--unshare-pid", "--as-pid-1")
+        yield from ("--proc", "/proc", "--dev", "/dev")
         yield from ("--dir", "/tmp", "--ro-bind", self._sandbox.program, "/stage/bwrap")
         # The kernel lets the inner sandbox mount its own /proc only beside one that is not partly covered.
         yield from ("--bind", "/proc", "/stage/proc")

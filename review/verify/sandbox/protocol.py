@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,6 +7,7 @@ from typing import Protocol
 from review.deadline import Deadline
 from review.verify.sandbox.egress import Egress
 
+_NOISE = re.compile(r"^\s*$|^(npm error)?\s+at |A complete log of this run")
 MIB = 1 << 20
 PROXY_PORT = 47_128  # on the sandbox's own loopback
 
@@ -61,7 +63,7 @@ class JobResult:
 
     @property
     def last_words(self) -> str:
-        lines = [line.strip() for line in self.output.splitlines() if line.strip()]
+        lines = [line.strip() for line in self.output.splitlines() if not _NOISE.search(line)]
         return self.stopped or " ".join(lines[-3:])[-400:] or f"exit code {self.exit_code}, with no output"
 
 

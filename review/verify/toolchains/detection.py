@@ -63,6 +63,7 @@ def _holders(tree: Tree, path: str, toolchain: Toolchain) -> list[str]:
         "" if folder == PurePosixPath() else str(folder)
         for folder in PurePosixPath(path or "any").parents
         if any(str(folder / name) in tree.files for name in toolchain.manifests)
+        and str(folder / "__init__.py") not in tree.files  # there, a setup.py is just a module
     ]
 
 

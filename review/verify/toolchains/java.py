@@ -11,7 +11,7 @@ from review.verify.runners.junit import JUnitRunner
 from review.verify.sandbox.protocol import PROXY_PORT
 from review.verify.toolchains.programs import find_program, programs_in, use_program
 from review.verify.toolchains.project import Project, SetupError
-from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
+from review.verify.toolchains.recipe import Install, Recipe, Step, in_directory
 
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _DECLARED_VERSION = (
@@ -92,7 +92,10 @@ def _plan_maven(recipe: Recipe, project: Project, home: Path) -> None:
     )
     # Surefire fetches its provider only when it is about to fork, so it is given a JVM that runs nothing.
     recipe.tools["maven/idle/bin/java"] = b"#!/bin/sh\n"
-    recipe.variables |= {"MAVEN_OPTS": f"-Duser.home={tools}/maven", "MAVEN_USER_HOME": str(tools / "maven")}
+    recipe.variables |= {
+        "MAVEN_OPTS": f"-Duser.home={tools}/maven -XX:TieredStopAtLevel=1",
+        "MAVEN_USER_HOME": str(tools / "maven"),
+    }
     resolve = in_directory(
         project.directory, f'{_THROUGH_PROXY}{maven} -B -q -Djvm="$CUPPER_TOOLS/maven/idle/bin/java" test'
     )
@@ -111,16 +114,6 @@ def _plan_maven(recipe: Recipe, project: Project, home: Path) -> None:
 
     reports = ["**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml"]
     recipe.runner = JUnitRunner(reports, None if project.settings.command else select)
-    if "spotless" in project.text("pom.xml"):
-        recipe.formatters.append(Tool("spotless", f"{maven} -B -q --offline spotless:apply", (".java",)))
-        recipe.steps.append(
-            Step(
-                "",
-                in_directory(project.directory, f"{_THROUGH_PROXY}{maven} -B -q spotless:check"),
-                True,
-                True,
-            )
-        )
 
 
 def _plan_gradle(recipe: Recipe, project: Project, home: Path) -> None:

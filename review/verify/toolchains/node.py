@@ -23,6 +23,14 @@ _LOCKS = {
     "npm-shrinkwrap.json": "npm",
 }
 _MANIFESTS = (*_LOCKS, "pnpm-workspace.yaml", ".npmrc", ".yarnrc*", "bunfig.toml", "patches/", ".yarn/")
+# These keep to the lock file, and cope with one that the change has left behind.
+_INSTALL_COMMANDS = {
+    "npm": "npm install --no-audit --loglevel=error",
+    "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm"',
+    "yarn": "yarn install --ignore-engines",
+    "bun": "bun install",
+}
+_MODERN_YARN = 'YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY" yarn install --no-immutable'
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 _VERSION_MANAGERS = (
     ".nvm/versions/node/*/bin/node",
@@ -36,7 +44,7 @@ _OLDEST_WITH_REPORTERS = Version("18.15.0")
 
 def plan(recipe: Recipe, project: Project) -> None:
     workspace = project.nearest_with(*_LOCKS) or project
-    manifest, scripts = project.table("package.json"), project.table("package.json").get("scripts", {})
+    scripts = project.table("package.json").get("scripts", {})
     recipe.command = test_command(project, _manager(workspace))
     if not (recipe.command or project.settings.command):
         return
@@ -52,12 +60,7 @@ def plan(recipe: Recipe, project: Project) -> None:
     )
     _plan_manager(recipe, workspace, version, f"{command} {expanded}")
     _plan_dependencies(recipe, workspace, version)
-    _plan_tools(
-        recipe,
-        project,
-        " ".join([*scripts.values(), project.automation]),
-        manifest | {"root": workspace.table("package.json")},
-    )
+    _plan_tools(recipe, project, workspace)
 
 
 def _use_node(recipe: Recipe, project: Project, workspace: Project) -> Version:
@@ -134,16 +137,12 @@ def _plan_dependencies(recipe: Recipe, workspace: Project, node: Version) -> Non
     if is_vendored or not (has_dependencies or workspace.has("pnpm-workspace.yaml")):
         return
     manager = _manager(workspace)
-    script = {
-        "npm": "npm ci --no-audit --loglevel=error || npm install --no-audit --loglevel=error",
-        "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm"',
-        "yarn": "YARN_ENABLE_IMMUTABLE_INSTALLS=false YARN_IGNORE_ENGINES=true yarn install",
-        "bun": "bun install",
-    }[manager]
+    script, without_scripts = _INSTALL_COMMANDS[manager], "--ignore-scripts"
     if "cli-dist" in _manager_package(workspace, manager):
         recipe.variables["YARN_NODE_LINKER"] = "node-modules"
-        proxy = 'YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY"'
-        script = f"{proxy} YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"
+        script, without_scripts = _MODERN_YARN, "--mode=skip-build"
+    # An install script often downloads a browser or the like, which the tests may well not need.
+    script = f"{script} || {script} {without_scripts}"
     manifests = workspace.contents(*_MANIFESTS)
     manifests |= {
         path: _without_scripts(content) for path, content in workspace.contents("package.json").items()
@@ -175,15 +174,14 @@ def _without_scripts(content: bytes) -> bytes:
         return content
 
 
-def _plan_tools(recipe: Recipe, project: Project, automation: str, manifest: dict[str, object]) -> None:
-    declared = json.dumps(manifest)
-
-    def uses(package: str, program: str) -> bool:
-        return f'"{package}":' in declared and bool(re.search(rf"\b{program}\b", automation))
-
-    if uses("prettier", "prettier"):
+def _plan_tools(recipe: Recipe, project: Project, workspace: Project) -> None:
+    manifests = [workspace.table("package.json"), project.table("package.json")]
+    packages = {name for manifest in manifests for name in manifest.get("devDependencies", {})}
+    scripts = [script for manifest in manifests for script in manifest.get("scripts", {}).values()]
+    used = packages.intersection(re.findall(r"\w+", " ".join([*scripts, project.automation])))
+    if "prettier" in used:
         recipe.formatters.append(Tool("prettier", "prettier --write {files}", _EXTENSIONS))
-    if uses("eslint", "eslint"):
+    if "eslint" in used:
         recipe.linters.append(Tool("eslint", "eslint {files}", _EXTENSIONS))
-    if '"typescript":' in declared and project.has("tsconfig.json"):
+    if "typescript" in packages and project.has("tsconfig.json"):
         recipe.linters.append(Tool("tsc", "tsc --noEmit --pretty false", _EXTENSIONS))

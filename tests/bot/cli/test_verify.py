@@ -42,6 +42,7 @@ def test_a_patch_file_is_proven_and_the_repository_is_untouched(faulty, tmp_path
         ({"test_calc.py": DOUBLE_TEST}, "rejected: it touches test_calc.py, which is a test"),
         ({"calc.py": MENDED, "conftest.py": "x = 1\n"}, "rejected: it touches conftest.py"),
         ({"calc.py": MENDED, ".github/workflows/ci.yml": "x\n"}, "rejected: it touches .github"),
+        ({"calc.py": MENDED, "docs/CODEOWNERS": "x\n"}, "rejected: it touches docs/CODEOWNERS"),
         ({"calc.py": MENDED, ".cupper.toml": ""}, "rejected: it touches .cupper.toml"),
         (
             {"calc.py": DOUBLE + FAULTY_TOTAL.replace("-=", "*=")},

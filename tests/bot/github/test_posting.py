@@ -1,3 +1,7 @@
+import base64
+import os
+import shutil
+
 import pytest
 from markdown_it import MarkdownIt
 
@@ -211,6 +215,16 @@ def test_the_token_goes_only_to_the_configured_host(opinion, github, post, tmp_p
         github.clone_url = elsewhere.clone_url
         assert post().code == 3
     assert elsewhere.received and not any(each.headers["Authorization"] for each in elsewhere.received)
+
+
+def test_the_token_is_in_no_argument_url_or_output(opinion, github, post, tmp_path):
+    (tmp_path / "git").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/log\nexec {shutil.which("git")} "$@"\n')
+    (tmp_path / "git").chmod(0o755)
+    run = post(PATH=f"{tmp_path}:{os.environ['PATH']}")
+    urls = " ".join(request.path + request.query_string for request in github.received)
+    seen = (tmp_path / "log").read_text() + urls + run.out + run.err
+    assert "fetch" in seen and len(github.comments) == 1
+    assert TOKEN not in seen and base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode() not in seen
 
 
 def test_fix_applies_a_pull_requests_fix_to_a_checkout_of_it(repo, github, model):

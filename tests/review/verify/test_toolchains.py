@@ -245,7 +245,8 @@ def test_maven_through_the_operators_mirror(repo, tmp_path, monkeypatch):
     (tmp_path / ".m2/settings.xml").write_text(f"<settings><mirrors>{mirror}</mirrors></settings>")
     monkeypatch.setenv("HOME", str(tmp_path))
     repo.commit({"pom.xml": pom, **JAVA})
-    assert_every_label(repo, "src/main/java/Calc.java", "CalcTest::adds")
+    with verifying(repo) as bench:
+        assert bench.judge("src/main/java/Calc.java", "a - b", "a + b").startswith("proven: CalcTest::adds")
 
 
 @needs("gradle", DEBIAN_MAVEN)
@@ -255,7 +256,21 @@ def test_gradle(repo):
         assert bench.judge("src/main/java/Calc.java", "a - b", "a + b").startswith("proven: CalcTest::adds")
 
 
-def test_a_stray_file_in_another_language_needs_no_toolchain(faulty, monkeypatch):
+@needs("javac", "/usr/share/java/junit4.jar")
+def test_coverage_of_java_under_any_command_that_writes_junit_xml(repo):
+    script = """
+        export CLASSPATH=out:/usr/share/java/junit4.jar JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1
+        javac -d out src/*/java/*.java && java org.junit.runner.JUnitCore CalcTest &&
+        echo '<testsuite><testcase name="all"/></testsuite>' >report.xml"""
+    policy = "[tests]\ncommand = 'sh all.sh'\njunit = 'report.xml'"
+    files = {path: code.replace("a - b", "a + b") for path, code in JAVA.items()}
+    repo.commit({".cupper.toml": policy, "all.sh": script, **files})
+    with verifying(repo) as bench:
+        assert bench.judge("src/main/java/Calc.java", "n / 2", "n >> 1").startswith("tested")
+        assert "no passing test executes" in bench.judge("src/main/java/Calc.java", "0 - ", "-")
+
+
+def test_a_stray_file_in_another_language_needs_no_toolchain(faulty):
     faulty.commit({"tool.go": "package main\n", "a.rs": "", "A.java": "", "page.js": ""})
     with verifying(faulty) as bench:
         suites = bench.verifier.baselines_for("tool.go", "a.rs", "A.java", "page.js")
