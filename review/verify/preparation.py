@@ -1,7 +1,5 @@
 """From a tree and a policy to a suite that is ready to run: check out, install, set up."""
 
-import os
-import re
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,11 +12,11 @@ from review.verify.lab import Lab
 from review.verify.runners.junit import JUnitRunner
 from review.verify.runners.pytest import PytestRunner
 from review.verify.sandbox.files import copy_missing, write_files
-from review.verify.sandbox.protocol import Job, Sandbox, Workspace
+from review.verify.sandbox.protocol import Sandbox, Workspace
 from review.verify.services import Services, plan_services
 from review.verify.suite import Suite, job_for
 from review.verify.toolchains.detection import Toolchain
-from review.verify.toolchains.programs import find_program, programs_in, use_program
+from review.verify.toolchains.programs import use_programs_in
 from review.verify.toolchains.project import Project, SetupError, Tree
 from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
 
@@ -115,9 +113,9 @@ class Preparer:
     def _run_set_up(
         self, recipe: Recipe, purpose: str, script: str, workspace: Workspace, is_online: bool
     ) -> None:
-        job: Job = replace(
-            job_for(recipe, workspace.places, script, self.policy.setup_timeout), keeps_changes=True
-        )
+        # A step that only warms caches must not outlast the tests that it is meant to speed up.
+        timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
+        job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
         if is_online:
             mirrors = self.lab.mirrors
             view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))
@@ -145,28 +143,9 @@ def _apply_settings(recipe: Recipe, project: Project, services: Services) -> Non
         recipe.formatters = [Tool("the formatter", settings.format)] if settings.format else []
     if settings.lint is not None:
         recipe.linters = [Tool(f"`{command}`", command) for command in settings.lint]
-    own_services = [
-        each
-        for service in settings.services
-        if not isinstance(service, str)
-        for each in dict(service).values()
-    ]
-    commands = [
-        settings.command or "",
-        settings.format or "",
-        *settings.setup,
-        *(settings.lint or []),
-        *own_services,
-    ]
-    provided = {path.name for folder in recipe.programs if folder.is_dir() for path in folder.iterdir()}
-    for name in {name for command in commands for name in programs_in(command)} - provided:
-        is_python = re.fullmatch(r"(python|pytest|pip)[\d.]*", name)
-        program = None if is_python or name.startswith(".") else find_program(project, name)
-        if program and program.is_absolute() and not project.tree.holds(program):
-            use_program(recipe, program)
+    for command in filter(None, [settings.command, settings.format, *settings.setup, *(settings.lint or [])]):
+        use_programs_in(recipe, project, command)
     recipe.settings_variables = dict(settings.env)
     for command in settings.setup:
-        script = os.linesep.join(
-            [*services.start, f"(\n{command}\n)", "status=$?", *services.stop, "exit $status"]
-        )
+        script = "\n".join([*services.start, f"(\n{command}\n)", "status=$?", *services.stop, "exit $status"])
         recipe.steps.append(Step(f"run `{command}`", in_directory(project.directory, script), is_online=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from review.policy import ServicePolicy
-from review.verify.toolchains.programs import find_program, use_program
+from review.verify.toolchains.programs import find_program, use_program, use_programs_in
 from review.verify.toolchains.project import Project, SetupError
 from review.verify.toolchains.recipe import Recipe, Step
 
@@ -23,6 +23,7 @@ def plan_services(recipe: Recipe, project: Project) -> Services:
     services = Services()
     for service in project.settings.services:
         if isinstance(service, ServicePolicy):
+            use_programs_in(recipe, project, f"{service.start}; {service.ready}")
             services.start.append(_start_command(service))
         else:
             _plan_postgresql(recipe, project, services)

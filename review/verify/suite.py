@@ -90,7 +90,9 @@ class Suite:
 
 
 def job_for(recipe: Recipe, places: Places, script: str, timeout: float) -> Job:
-    folders = dict.fromkeys([*recipe.programs, *map(Path, SYSTEM_PATH.split(":"))])
+    system = [Path(folder) for folder in SYSTEM_PATH.split(":")]
+    # A toolchain that lives in /usr/bin must not put the system's Python ahead of the project's.
+    folders = [*dict.fromkeys(folder for folder in recipe.programs if folder not in system), *system]
     variables = {
         "PATH": os.pathsep.join(map(str, folders)),
         "NO_COLOR": "1",

@@ -58,6 +58,19 @@ def use_program(recipe: Recipe, program: Path) -> None:
     recipe.programs.append(program.parent)
 
 
+def use_programs_in(recipe: Recipe, project: Project, command: str) -> None:
+    """Those that no toolchain has provided. The host's own Python tools would see another environment."""
+    for name in programs_in(command):
+        is_provided = f"bin/{name}" in recipe.tools or any(
+            (folder / name).exists() for folder in recipe.programs if not Path(name).is_absolute()
+        )
+        if is_provided or name.startswith(".") or re.fullmatch(r"(python|pytest|pip)[\d.]*", name):
+            continue
+        program = find_program(project, name)
+        if program and program.is_absolute() and not project.tree.holds(program):
+            use_program(recipe, program)
+
+
 def programs_in(command: str) -> list[str]:
     """The first word of each simple command in a shell line."""
     pattern = r"""(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|time)\s+)*("[^"]+"|'[^']+'|[^\s;&|()]+)"""

@@ -5,28 +5,28 @@ import re
 import shlex
 from contextlib import suppress
 from fnmatch import fnmatch
-from importlib.metadata import distribution, version
+from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
-
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 
 from review.change.git import split_paths
 from review.change.skips import reason_from_content
 from review.verify.runners.pytest import PytestRunner
-from review.verify.toolchains.interpreters import Interpreter, inspect_interpreter, installed_interpreters
-from review.verify.toolchains.programs import programs_in, search_path
-from review.verify.toolchains.project import Project, SetupError, dig
-from review.verify.toolchains.python_install import needs_build, plan_install
-from review.verify.toolchains.python_requirements import Needs, parsed, poetry_range, read_needs
+from review.verify.toolchains.interpreters import Interpreter
+from review.verify.toolchains.project import Project
+from review.verify.toolchains.python_choice import (
+    OLDEST_FOR_LENT_PYTEST,
+    declared_interpreter,
+    is_ready,
+    own_environment,
+)
+from review.verify.toolchains.python_install import plan_install
+from review.verify.toolchains.python_requirements import read_needs
 from review.verify.toolchains.python_tools import plan_tools
 from review.verify.toolchains.recipe import Recipe, Step, in_directory
 
-_LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
 _PYTEST_AND_ITS_NEEDS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 _OWN_PACKAGES = ("bot", "review", "training")
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
-_OLDEST_FOR_LENT_PYTEST = (3, 11)
 _FILES_WORTH_COMPILING = 10
 _BUILD_PRODUCTS = ("*.so", "*version*.py", "*_pb2*.py")
 
@@ -35,19 +35,18 @@ def plan(recipe: Recipe, project: Project) -> None:
     recipe.command, recipe.runner = _test_command(project), PytestRunner()
     if not (recipe.command or project.settings.command):
         return
-    own = _own_environment(recipe, project)
-    interpreter = own or _declared_interpreter(recipe, project)
+    own = own_environment(recipe, project)
+    interpreter = own or declared_interpreter(recipe, project)
     needs = None if own or not project.settings.install else read_needs(project)
     recipe.readable += interpreter.folders
-    if needs is None or _is_ready(interpreter, project, needs):
+    if needs is None or is_ready(interpreter, project, needs):
         _borrow(recipe, project, interpreter)
         recipe.generated |= _generated_files(project)
         plan_tools(recipe, project, interpreter, is_borrowed=True)
     else:
         plan_install(recipe, project, interpreter, needs)
-        recipe.programs.append(project.places.tools / "python" / "bin")
-        recipe.variables["VIRTUAL_ENV"] = str(project.places.tools / "python")
         plan_tools(recipe, project, interpreter, is_borrowed=False)
+    recipe.variables["UV_NO_SYNC"] = "1"  # `uv run` must not reach for the network
     import_path = [
         *_source_roots(project, interpreter),
         *([project.places.tools / "lent"] if recipe.tool_links else []),
@@ -72,85 +71,6 @@ def _test_command(project: Project) -> str | None:
     return None
 
 
-def _own_environment(recipe: Recipe, project: Project) -> Interpreter | None:
-    """The one that the command names, or the one in the user's clone. Either is used as it is."""
-    programs = [
-        Path(word) if Path(word).name.startswith("python") else Path(word).with_name("python3")
-        for word in programs_in(project.settings.command or "")
-        if Path(word).is_absolute() and Path(word).name.startswith(("python", "pytest"))
-        if not project.tree.holds(Path(word))
-    ]
-    for path in dict.fromkeys(path for name in _LOCAL_ENVIRONMENTS for path in (project.path(name), name)):
-        folder = project.tree.borrowable(path)
-        if folder and (folder / "pyvenv.cfg").is_file():
-            recipe.borrowed[path] = folder
-            programs.append(folder / "bin" / "python")
-    return next(filter(None, map(inspect_interpreter, programs)), None)
-
-
-def _declared_interpreter(recipe: Recipe, project: Project) -> Interpreter:
-    manifest = project.table("pyproject.toml")
-    poetry = poetry_range(dig(manifest, "tool", "poetry", "dependencies", "python") or "*")
-    legacy = re.search(
-        r"python_requires\s*=\s*['\"]?([<>=!~][^'\"\n]+)",
-        project.text("setup.cfg") + project.text("setup.py"),
-    )
-    required = dig(manifest, "project", "requires-python") or poetry or (legacy[1] if legacy else "")
-    pinned = re.match(r"3\.\d+", project.text(".python-version"))
-    active = Path(os.environ.get("VIRTUAL_ENV") or "/none", "bin")
-    path = search_path(project) if project.tree.holds(active) else f"{active}:{search_path(project)}"
-
-    def first(versions: str) -> Interpreter | None:
-        try:
-            return next(
-                (each for each in installed_interpreters(path) if each.number in SpecifierSet(versions)), None
-            )
-        except InvalidSpecifier as error:
-            raise SetupError(f"the project's Python version cannot be read: {error}") from error
-
-    if pinned and (interpreter := first(f"=={pinned[0]}.*")):
-        return interpreter
-    if (interpreter := first(required)) is None:
-        raise SetupError(f"the project needs Python {required}, which is not installed on this host")
-    if pinned:
-        recipe.caveats.append(f"on Python {interpreter.number}, as the pinned {pinned[0]} is not installed")
-    return interpreter
-
-
-def _is_ready(interpreter: Interpreter, project: Project, needs: Needs) -> bool:
-    """Whether it has all that the project asks for, as a workflow's has after its own install step."""
-    if "pytest" not in interpreter.packages and interpreter.version < _OLDEST_FOR_LENT_PYTEST:
-        return False
-    lines = [line.strip() for file in needs.files for line in project.text(file).splitlines()]
-    if project.tree.local and interpreter.has_installed(project.tree.local.root / project.directory):
-        return "pytest" in interpreter.packages
-    is_locked = project.has("uv.lock", "poetry.lock") and needs.requirements
-    has_options = any(re.match(r"-[er]|[./]|\w+\+\w+:", line) for line in lines)
-    if (
-        is_locked
-        or has_options
-        or needs.is_dynamic
-        or needs.local_paths
-        or project.settings.setup
-        or needs_build(project)
-    ):
-        return False
-    lendable = {"pytest": version("pytest")} if interpreter.version >= _OLDEST_FOR_LENT_PYTEST else {}
-    installed = lendable | interpreter.packages
-    markers = {
-        "python_full_version": interpreter.number,
-        "python_version": interpreter.number.rpartition(".")[0],
-    }
-    return all(
-        not each.url
-        and not each.extras
-        and (found := installed.get(canonicalize_name(each.name)))
-        and each.specifier.contains(found, prereleases=True)
-        for each in parsed([*needs.requirements, *lines])
-        if each.marker is None or each.marker.evaluate(markers)
-    )
-
-
 def _borrow(recipe: Recipe, project: Project, interpreter: Interpreter) -> None:
     recipe.programs += [project.places.tools / "bin", interpreter.executable.parent]
     recipe.hidden += [
@@ -159,7 +79,7 @@ def _borrow(recipe: Recipe, project: Project, interpreter: Interpreter) -> None:
     python = shlex.quote(str(interpreter.executable))
     for name, arguments in {"python": "", "python3": "", "pytest": " -m pytest"}.items():
         recipe.tools[f"bin/{name}"] = os.fsencode(f'#!/bin/sh\nexec {python}{arguments} "$@"\n')
-    if "pytest" not in interpreter.packages and interpreter.version >= _OLDEST_FOR_LENT_PYTEST:
+    if "pytest" not in interpreter.packages and interpreter.version >= OLDEST_FOR_LENT_PYTEST:
         _lend_pytest(recipe, interpreter)
     recipe.variables["PYTHONUSERBASE"] = os.environ.get("PYTHONUSERBASE") or str(Path.home() / ".local")
 

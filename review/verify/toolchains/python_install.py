@@ -1,5 +1,6 @@
 """Building a Python environment with uv, for a project that has none to borrow."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -65,6 +66,10 @@ def new_environment(recipe: Recipe, interpreter: Interpreter, name: str) -> str:
 def plan_install(recipe: Recipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
     uv = uv_command(recipe)
     script = new_environment(recipe, interpreter, "python")
+    environment = project.places.tools / "python"
+    recipe.programs += [environment / "bin", project.places.tools / "bin"]
+    recipe.variables |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment)}
+    recipe.tools["bin/uv"] = os.fsencode(f'#!/bin/sh\nexec {uv} "$@"\n')
     manifests = project.contents(*_MANIFESTS)
     local_paths = needs.local_paths
     if project.has("uv.lock"):
@@ -84,6 +89,7 @@ def plan_install(recipe: Recipe, project: Project, interpreter: Interpreter, nee
         files = [argument for file in needs.files for argument in ("-r", file)]
         script += f'install -c "$CUPPER_TOOLS/pins.txt" {shlex.join([*files, "--", *needs.requirements])}\n'
     script += "\"$CUPPER_TOOLS/python/bin/python\" -Ic 'import pytest' 2>/dev/null || install pytest\n"
+    script += "install pip\n" if project.settings.setup else ""
     script = in_directory(project.directory, script)
     recipe.installs.append(
         Install("install the Python dependencies", script, manifests, str(interpreter.version))

@@ -255,3 +255,12 @@ def test_any_service_is_started_and_waited_for(repo):
     )
     repo.commit({".cupper.toml": policy, "calc.py": FAULTY, "test_calc.py": f"{get}\n{TEST}"})
     assert judge(repo).startswith("proven")
+
+
+@pytest.mark.registry
+def test_set_up_can_use_pip_and_the_command_can_use_uv(repo, index):
+    policy = "[tests]\nsetup = 'pip install cupper-dummy==1.0'\ncommand = 'uv run pytest'"
+    repo.commit(
+        {".cupper.toml": policy, "pyproject.toml": PROJECT, "calc.py": FAULTY, "test_calc.py": USES_HELPER}
+    )
+    assert judge(repo).startswith("proven: test_calc.py::test_add")
