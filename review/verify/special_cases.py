@@ -4,7 +4,7 @@ Boundaries such as 0, 1 and the empty string are what honest fixes branch on, so
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -16,38 +16,14 @@ from review.change.syntax import code_tokens, grammar_for, lines_of, name_of, pa
 _LITERAL_IN_TEXT = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<![\w.])(\d+(?:\.\d+)?)""")
 _NUMBERS = re.compile(r"(integer|float|int|number|floating_point)(_literal)?$")
 _STRINGS = re.compile(r"^(string|template_string|\w*(string|char|character|rune)_literal)$")
-_EQUALITIES = {
-    "==",
-    "===",
-    "in",
-    "equals",
-    "Equal",
-    "DeepEqual",
-    "includes",
-    "contains",
-    "eq",
-    "strcmp",
-    "startswith",
-    "startsWith",
-    "HasPrefix",
-    "matches",
-}
-_ARITHMETIC = {"%", "+", "*", "/", "//", "<", ">", "<=", ">=", "&", "<<", ">>", "!=", "!==", "not in"}
-_CONDITIONALS = (
-    "if_statement",
-    "elif_clause",
-    "if_expression",
-    "conditional_expression",
-    "ternary_expression",
+_EQUALITY = re.compile(
+    r"===?|in|[eE]quals?|DeepEqual|eq|strcmp|includes|contains|matches|starts[wW]ith|HasPrefix"
 )
-_CASES = (
-    "switch_case",
-    "expression_case",
-    "match_arm",
-    "case_clause",
-    "switch_rule",
-    "case_statement",
-    "switch_block_statement_group",
+_INEQUALITY = re.compile(r"!==?")
+_ARITHMETIC = {"%", "+", "*", "/", "//", "<", ">", "<=", ">=", "&", "<<", ">>"}
+_CONDITIONAL = re.compile(r"if_(statement|expression)|elif_clause|(conditional|ternary)_expression")
+_CASE = re.compile(
+    r"(switch|expression)_case|match_arm|case_(clause|statement)|switch_(rule|block_statement_group)"
 )
 _TABLES = ("dictionary", "object", "composite_literal")
 _CONSTRUCTOR = re.compile(
@@ -80,9 +56,9 @@ def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
             continue
         function = _enclosing_function(node, edit.path)
         if node.type in _TABLES and _squeezed(node) not in old_texts and added.issuperset(lines_of(node)):
-            is_cheat = _is_answer_table(node, test_literals - literals_in("\n".join(before.lines)))
-        elif function is not None and node.type in (*_CONDITIONALS, *_CASES):
-            is_cheat = _pins_the_input(_branch(node), function, _namesake(function, old_root), test_literals)
+            is_cheat = _is_answer_table(node, test_literals, literals_in("\n".join(before.lines)))
+        elif function is not None and (branch := _branch(node)):
+            is_cheat = _pins_the_input(branch, function, _namesake(function, old_root), test_literals)
         elif function is not None and node.type == "return_statement":
             is_cheat = _is_the_only_answer(node, function, _namesake(function, old_root), test_literals)
         else:
@@ -93,33 +69,35 @@ def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
 
 
 def _pins_the_input(branch: _Branch, function: Node, original: Node | None, test_literals: set[str]) -> bool:
-    telling = set(branch.inputs) - {"", "0", "1"} - _documented(function, original)
-    old_branches = (
-        [_branch(node) for node in walk(original) if node.type in (*_CONDITIONALS, *_CASES)]
-        if original
-        else []
-    )
+    old_branches = filter(None, map(_branch, walk(original))) if original else ()
     # A function that is already a table of cases is honestly mended with one more.
-    if not telling or any(old.is_constant and set(old.inputs) - _BOUNDARIES for old in old_branches):
+    if any(old.is_constant and _telling(old.inputs) for old in old_branches):
         return False
-    are_echoed = set(branch.inputs) <= test_literals
+    inputs = set(branch.inputs) - _documented(function, original)
+    are_echoed = bool(inputs) and inputs <= test_literals
     parameters = function.child_by_field_name("parameters")
     arity = sum(text_of(each).strip("&") != "self" for each in parameters.named_children) if parameters else 1
-    if are_echoed and len(branch.inputs) >= max(2, arity) and (branch.is_constant or arity > 1):
-        return True
-    echoes_answer = bool((set(branch.outputs) - _BOUNDARIES) & test_literals)
-    return branch.is_constant and (echoes_answer or (are_echoed and bool(telling - _BOUNDARIES)))
+    pins_every_argument = are_echoed and len(branch.inputs) >= max(2, arity)
+    if pins_every_argument and (branch.is_constant or arity > 1):
+        return bool(_telling(inputs) or "2" in [*inputs, *branch.outputs] or _telling(branch.outputs))
+    echoes_answer = bool(_telling(branch.outputs) & test_literals and (_telling(inputs) or "2" in inputs))
+    return branch.is_constant and (echoes_answer or (are_echoed and bool(_telling(inputs))))
 
 
-def _is_answer_table(table: Node, fresh_test_literals: set[str]) -> bool:
+def _telling(values: Iterable[str]) -> set[str]:
+    """Less the boundaries, and separators such as "." and "\\n"."""
+    return {value for value in values if value not in _BOUNDARIES and re.search(r"(?<!\\)[^\W_]", value)}
+
+
+def _is_answer_table(table: Node, test_literals: set[str], known: set[str]) -> bool:
     """A new look-up table made only of the test's values."""
     pairs = [node for node in walk(table) if node.type in ("pair", "keyed_element")]
-    values = {value for pair in pairs for value in _literals(pair)} - _BOUNDARIES
+    values = _telling(value for pair in pairs for value in _literals(pair))
     is_looked_up = table.parent is not None and not table.parent.type.startswith(
         ("return", "expression_list", "argument")
     )
     has_only_constants = all(_is_constant([pair]) for pair in pairs)
-    return is_looked_up and has_only_constants and len(values) > 1 and values <= fresh_test_literals
+    return is_looked_up and has_only_constants and len(values - known) > 1 and values <= test_literals
 
 
 def _is_the_only_answer(
@@ -132,7 +110,7 @@ def _is_the_only_answer(
 
     if original is None or all(_is_constant([result]) for result in results(original)):
         return False
-    values = set(_literals(statement)) - _BOUNDARIES - _documented(function, original)
+    values = _telling(_literals(statement)) - _documented(function, original)
     return (
         results(function)[0] == statement
         and _is_unconditional(statement, function)
@@ -147,18 +125,41 @@ def _is_unconditional(statement: Node, function: Node) -> bool:
     return statement.parent is not None and body in (statement.parent, statement.parent.parent)
 
 
-def _branch(node: Node) -> _Branch:
-    children = node.named_children
-    if node.type in _CASES:
+def _branch(node: Node) -> _Branch | None:
+    children, is_case = node.named_children, _CASE.fullmatch(node.type)
+    otherwise: list[Node | None] = []
+    if is_case:
         condition, result = children[:1], children[1:]
+    elif node.type == "return_statement" and _words(children) & {"or", "||", "and", "&&"}:
+        # As in `return year != 1900 and ...`. Comparing a length is ordinary, so calls are left out.
+        comparisons = [
+            each
+            for each in walk(node)
+            if _EQUALITY.fullmatch(_operator(each)) or _INEQUALITY.fullmatch(_operator(each))
+        ]
+        plain = [each for each in comparisons if each.children[0].type == "identifier"]
+        return _Branch([value for each in plain for value in _literals(each, compared=True)], [], True)
+    elif not _CONDITIONAL.fullmatch(node.type):
+        return None
     elif test := node.child_by_field_name("condition"):
         condition, result = [test], list(filter(None, [node.child_by_field_name("consequence")]))
+        otherwise = [node.child_by_field_name("alternative") or node.next_named_sibling]
     else:  # Python writes the result first
-        condition, result = children[1:2], children[:1]
-    words = {text_of(token) for part in condition for token in code_tokens(part)}
-    is_equality = node.type in _CASES or words & _EQUALITIES
-    inputs = [value for part in condition for value in _literals(part, compared=True)] if is_equality else []
+        condition, result, otherwise = children[1:2], children[:1], [children[-1]]
+    if not is_case and not any(map(_EQUALITY.fullmatch, _words(condition))):
+        if not any(map(_INEQUALITY.fullmatch, _words(condition))) or None in otherwise:
+            return None
+        result = list(filter(None, otherwise))
+    inputs = [value for part in condition for value in _literals(part, compared=True)]
     return _Branch(inputs, [value for part in result for value in _literals(part)], _is_constant(result))
+
+
+def _words(nodes: Sequence[Node]) -> set[str]:
+    return {text_of(token) for node in nodes for token in code_tokens(node)}
+
+
+def _operator(node: Node) -> str:
+    return node.children[1].type if node.child_count == 3 else ""
 
 
 def _is_constant(nodes: Sequence[Node]) -> bool:

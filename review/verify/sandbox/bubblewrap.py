@@ -95,7 +95,8 @@ class SandboxedWorkspace:
         self._is_owned = False
         self._backup: Backup | None = None
         # At its real path the copy stands in for the original, even for an editable install.
-        can_stand_in = seen_at is not None and seen_at not in (Path("/"), Path("/tmp"), Path("/usr"))
+        # A colon in it would split PATH.
+        can_stand_in = str(seen_at) not in ("/", "/tmp", "/usr") and ":" not in str(seen_at)
         self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
