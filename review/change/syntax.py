@@ -182,10 +182,8 @@ def _is_declared(name: Node) -> bool:
 
 def breaks_syntax(before: Source | None, after: Source) -> bool:
     """Whether an edit adds a syntax error. A grammar can lag its language, so old errors are excused."""
-    if language_of(after.path) == "python" and (before is None or _compiles(before)):
-        # Tree-sitter forgives bad indentation, the commonest fault in a model's Python.
-        return not _compiles(after)
-    return _has_error(after) and not (before and _has_error(before))
+    faults = (_has_error, _is_misindented) if language_of(after.path) == "python" else (_has_error,)
+    return any(has_fault(after) and not (before and has_fault(before)) for has_fault in faults)
 
 
 def _has_error(source: Source) -> bool:
@@ -193,13 +191,14 @@ def _has_error(source: Source) -> bool:
     return root is not None and root.has_error
 
 
-def _compiles(source: Source) -> bool:
+def _is_misindented(source: Source) -> bool:
+    """Tree-sitter forgives this. Other complaints are left to it, as the project's Python may be newer."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source.content)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return isinstance(error, IndentationError)
+    return False
 
 
 def name_of(node: Node) -> str:

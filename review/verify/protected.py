@@ -6,8 +6,8 @@ _TESTS = "a test or a fixture"
 _PATTERNS = {
     _TESTS: """
         test/ tests/ __tests__/ /spec/ /specs/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
-        __snapshots__/ test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.* *.snap
-        conftest.py *Test.java *Tests.java *TestCase.java *IT.java test-*.js run*test*.* *.golden *.expected
+        __snapshots__/ test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.rb *.snap
+        conftest.py *Test.java *Tests.java *TestCase.java *IT.java test-*.js run[-_]test*.* runtest*.* *.golden *.expected
     """,
     "build or test-runner configuration": """
         pyproject.toml setup.py setup.cfg pytest.ini pytest.toml .pytest.ini .pytest.toml tox.ini noxfile.py
@@ -16,7 +16,8 @@ _PATTERNS = {
         sitecustomize.py usercustomize.py *.pth *.pyc *.dist-info/ *.egg-info/ requirements*.txt
         Makefile GNUmakefile makefile justfile CMakeLists.txt package.json package-lock.json *.lock
         pnpm-*.yaml .npmrc .yarnrc* bunfig.toml jest.* vitest.* vite.config.* babel.config.* .babelrc*
-        .mocharc.* tsconfig*.json node_modules/ go.mod go.sum go.work Cargo.toml build.rs .cargo/ pom.xml
+        .mocharc.* tsconfig*.json node_modules/ go.mod go.sum go.work Cargo.toml .cargo/ pom.xml
+        build.rs !**/src/**/build.rs
         .mvn/ mvnw *.gradle *.gradle.kts gradle.properties gradlew /gradle/
     """,
     "CI or repository policy": """

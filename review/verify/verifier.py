@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -130,5 +131,6 @@ class Verifier:
             return None
         repository, special = self._tree.repository, {SYMLINK_MODE, SUBMODULE_MODE}
         files = diff_files(repository, self._tree.id, self._base, renames=False)
-        plain = [file for file in files if not special & {file.old_mode, file.new_mode}]
+        links = [PurePosixPath(file.path) for file in files if special & {file.old_mode, file.new_mode}]
+        plain = [file for file in files if not any(map(PurePosixPath(file.path).is_relative_to, links))]
         return fix_from_diff(repository, self._tree.id, plain).files

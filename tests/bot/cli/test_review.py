@@ -268,3 +268,13 @@ def test_overlapping_units_give_one_opinion_on_one_line(repo, model):
     repo.branch({}, {"calc.py": "import os\n" + DOUBLE})
     model.critic = comment(3, "style")
     assert (labels(review(repo, model)), len(model.prompts("critic"))) == (["unverified"], 2)
+
+
+def test_a_folder_that_became_a_link_does_not_stop_the_run_on_the_base(repo, able):
+    repo.commit({"docs/page.txt": "text\n"})
+    repo.write(
+        {"docs/page.txt": None, "calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}
+    )
+    (repo.root / "docs").rmdir()
+    (repo.root / "docs").symlink_to("/usr/share")
+    assert labels(review(repo, able)) == ["proven"]
