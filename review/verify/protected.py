@@ -7,7 +7,8 @@ _PATTERNS = {
     _TESTS: """
         test/ tests/ __tests__/ /spec/ /specs/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
         __snapshots__/ test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.rb *.snap
-        conftest.py *Test.java *Tests.java *TestCase.java *IT.java test-*.js run[-_]test*.* runtest*.* *.golden *.expected
+        conftest.py *Test.java *Tests.java *TestCase.java *IT.java
+        test-*.js run[-_]test*.* runtest*.* *.golden *.expected
     """,
     "build or test-runner configuration": """
         pyproject.toml setup.py setup.cfg pytest.ini pytest.toml .pytest.ini .pytest.toml tox.ini noxfile.py

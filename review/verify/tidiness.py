@@ -81,7 +81,7 @@ class Tidiness:
             edit.path
             for edit in fix.edits
             if edit.after is not None and PurePosixPath(edit.path).is_relative_to(self._suite.directory)
-            if not tool.extensions or edit.path.endswith(tool.extensions)
+            if edit.path not in tool.ignored and (not tool.extensions or edit.path.endswith(tool.extensions))
         )
 
     def _run_on_head(self, tool: Tool, paths: tuple[str, ...]) -> JobResult:

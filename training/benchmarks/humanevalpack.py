@@ -76,7 +76,7 @@ def _go(task: Task, body: str) -> Layout:
         """Go refuses both a missing import and an unused one, and the tasks have both."""
         code = re.sub(r"import \(.*?\)|package main", "", code, flags=re.DOTALL)
         bare = re.sub(r"//.*", "", code)
-        known = "testing math math/rand time strings strconv sort regexp fmt crypto/md5 unicode task/assert"
+        known = "bytes crypto/md5 fmt math math/rand regexp sort strconv strings testing time task/assert"
         used = [name for name in known.split() if re.search(rf"\b{name.rpartition('/')[2]}\.[A-Z]", bare)]
         return "package task\n" + "".join(f'import "{name}"\n' for name in used) + code
 

@@ -36,17 +36,27 @@ def plan_tools(recipe: Recipe, project: Project, interpreter: Interpreter, is_bo
     signs += "\n[lint]" if project.has("ruff.toml", ".ruff.toml") else ""
     formatters = [row for row in _FORMATTERS if re.search(row[1], signs, re.MULTILINE)][:1]
     linters = [row for row in _LINTERS if re.search(row[1], signs, re.MULTILINE)]
-    missing = set()
+    # A type checker that is run on a package reads a module's stub in its place.
+    stubbed = frozenset(
+        project.path(file.removesuffix("i")) for file in project.files if file.endswith(".pyi")
+    )
+    missing: set[str] = set()
     for rows, tools, is_wanted in (
         (formatters, recipe.formatters, project.settings.format is None),
         (linters, recipe.linters, project.settings.lint is None),
     ):
         for package, _, arguments in rows if is_wanted else ():
-            if is_borrowed and package in interpreter.packages:
-                tools.append(Tool(package, f"python -m {package} {arguments}", _EXTENSIONS))
-            else:
-                tools.append(Tool(package, f'"$CUPPER_TOOLS/linters/bin/{package}" {arguments}', _EXTENSIONS))
-                missing.add(package)
+            is_present = is_borrowed and package in interpreter.packages
+            program = f"python -m {package}" if is_present else f'"$CUPPER_TOOLS/linters/bin/{package}"'
+            tools.append(
+                Tool(
+                    package,
+                    f"{program} {arguments}",
+                    _EXTENSIONS,
+                    stubbed if package == "mypy" else frozenset(),
+                )
+            )
+            missing |= set() if is_present else {package}
     if missing:
         pinned = shlex.join(package + _pin(project, package) for package in sorted(missing))
         script = f"{new_environment(recipe, interpreter, 'linters')}install {pinned}"

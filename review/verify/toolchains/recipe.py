@@ -37,6 +37,7 @@ class Tool:
     name: str
     command: str
     extensions: tuple[str, ...] = ()
+    ignored: frozenset[str] = frozenset()  # paths that the project never shows it
 
 
 @dataclass

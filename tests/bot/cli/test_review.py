@@ -276,5 +276,5 @@ def test_a_folder_that_became_a_link_does_not_stop_the_run_on_the_base(repo, abl
         {"docs/page.txt": None, "calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}
     )
     (repo.root / "docs").rmdir()
-    (repo.root / "docs").symlink_to("/usr/share")
+    (repo.root / "docs").symlink_to("../elsewhere")
     assert labels(review(repo, able)) == ["proven"]
