@@ -82,10 +82,8 @@ def describe_run(run: CheckRun) -> str:
         result = f"exit code {run.exit_code}"
     else:
         result = f"{len(run.having('passed'))} passed, {len(run.having('failed'))} failed"
-    # Where nothing even loads, the cause is likelier the environment than the code.
-    cause = next((run.messages[group] for group in run.unloaded if not run.having("passed")), "")
-    last_line = cause.rpartition("\n")[2].strip()[:200]
-    return f"`{run.command}` with no fix applied: {result}" + (f" ({last_line})" if last_line else "")
+    cause = f" ({run.load_error})" if run.load_error else ""
+    return f"`{run.command}` with no fix applied: {result}{cause}"
 
 
 def _attribute(baseline: Baseline, units: Sequence[Unit]) -> dict[Unit, Suspicion]:

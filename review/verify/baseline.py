@@ -93,9 +93,8 @@ class Baseline:
         """Those that waver on head as well. One that is steady there settles the matter."""
         worse = comparison.regressions
         if worse and comparison.with_fix and not comparison.with_fix.having("failed") & worse.keys():
-            # Some ids hold a time or a random value, and never come back.
             return (
-                frozenset(worse.keys() - self._on_head(None, 1).outcomes.keys()) & self.head.outcomes.keys()
+                self._renamed(worse.keys(), comparison.with_fix) if comparison.is_whole_suite else frozenset()
             )
         if not worse or len(worse) > _MAX_SUSPECTED_FLAKES or comparison.head.exit_code_only:
             return frozenset()
@@ -104,6 +103,16 @@ class Baseline:
         return frozenset(
             test for test in worse if {"passed", "failed"} <= {r.outcomes.get(test) for r in runs}
         )
+
+    def _renamed(self, missing: Collection[str], with_fix: CheckRun) -> frozenset[str]:
+        """Some ids hold a time or a random value, and never come back. As many tests must still pass."""
+        passed = len(self.head.having("passed"))
+        if (
+            len(with_fix.having("passed") - self.head.having("failed")) < passed
+            or len((again := self._on_head(None, 1)).having("passed")) != passed
+        ):
+            return frozenset()
+        return frozenset(self.head.having("passed").intersection(missing) - again.outcomes.keys())
 
     def _unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
         selection = self._select(failing)

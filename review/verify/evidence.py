@@ -191,7 +191,10 @@ def _short_of_tested(comparison: Comparison) -> str | None:
         return f"a flaky test proves nothing: {list_tests(comparison.flaky)}"
     if not comparison.head.having("passed") - comparison.flaky:
         failing = comparison.with_fix.having("failed")
-        return f"{list_tests(failing)} failed with the fix too" if failing else "no test ran and passed"
+        cause = f" ({cause})" if (cause := comparison.with_fix.load_error) else ""
+        return (
+            f"{list_tests(failing)} failed with the fix too{cause}" if failing else "no test ran and passed"
+        )
     if comparison.head.exit_code_only:
         return "the command exits 0 with and without the fix, and an exit code cannot show what it ran"
     return comparison.unreached

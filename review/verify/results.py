@@ -23,6 +23,12 @@ class CheckRun:
     problem: str | None = None  # why the run shows nothing, such as a timeout
     seconds: float = 0.0
 
+    @property
+    def load_error(self) -> str:
+        """Where nothing passes and something does not load, the cause is often the environment."""
+        messages = (self.messages[group] for group in sorted(self.unloaded) if not self.having("passed"))
+        return next(messages, "").rpartition("\n")[2].strip()[:200]
+
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, actual in self.outcomes.items() if actual == outcome}
 

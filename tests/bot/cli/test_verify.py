@@ -169,3 +169,17 @@ def test_cuppers_own_interpreter_can_run_the_tests_without_showing_cupper(faulty
     faulty.commit({"test_hidden.py": hidden})
     run = verify(faulty, {"calc.py": MENDED}, "--test-command", f"{sys.executable} -m pytest -q")
     assert (run.json["evidence"], run.json["tests"]["passed"]) == ("proven", 3)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"), [("pass", "proven"), ("calc.N == 2 and pytest.skip()", "rejected")]
+)
+def test_a_test_whose_id_is_random_is_followed_by_count(repo, body, expected):
+    tests = f"""import calc, pytest, uuid
+def test_a(): assert calc.N == 2
+def test_b(): assert calc.N == 2
+@pytest.mark.parametrize("name", [uuid.uuid4().hex])
+def test_random(name): {body}
+"""
+    repo.commit({**QUICK, "calc.py": "N = 1\n", "test_calc.py": tests})
+    assert outcome(verify(repo, {"calc.py": "N = 2\n"})).startswith(expected)
