@@ -17,6 +17,10 @@ class Deadline:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
+    @property
+    def is_cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
     def cancel(self) -> None:
         self._cancelled.set()
 

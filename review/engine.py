@@ -1,6 +1,6 @@
 """One review, from a planned change to findings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from review.change.plan import Plan
@@ -31,6 +31,10 @@ class Means:
     adapters: Mapping[Role, str] = field(default_factory=dict)
     keep: Callable[[Finding], bool] = lambda finding: True
     progress: Progress = silent
+    seen: Collection[str] = ()  # an earlier review's `Review.seen`; those units are not reviewed again
+
+    def caller(self, trace: UnitTrace) -> Caller:
+        return Caller(self.model, self.adapters, self.cache, self.deadline, trace)
 
 
 def review(plan: Plan, policy: Policy, means: Means) -> Review:
@@ -45,8 +49,14 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
         ledger.problems += survey.problems
         units = survey.most_suspect_first(units)
         for number, unit in enumerate(units, 1):
-            means.progress(f"[{number}/{len(units)}] {unit.title}")
-            _review_unit(unit, survey, ledger, policy, means)
+            digest = unit.digest(survey.failures_in(unit))
+            if digest in means.seen:
+                ledger.repeats.add(unit)
+            else:
+                means.progress(f"[{number}/{len(units)}] {unit.title}")
+                _review_unit(unit, survey, ledger, policy, means)
+            if unit not in ledger.unfinished:
+                ledger.seen |= {digest, unit.digest()}
     except (OutOfTime, ModelError, SandboxError) as error:
         ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
 
@@ -62,14 +72,10 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
 
 def _review_unit(unit: Unit, survey: Survey, ledger: Ledger, policy: Policy, means: Means) -> None:
     suspicion = _open_suspicion(unit, survey, _accounted_for(ledger.findings))
-    failure = (
-        next((f"{test}\n{output}" for test, output in suspicion.failures.items()), "") if suspicion else ""
-    )
     trace = UnitTrace(unit.path, unit.start, unit.end)
     ledger.trace.units.append(trace)
-    caller = Caller(means.model, means.adapters, means.cache, means.deadline, trace)
-    subject = Subject(unit, ledger.plan.change.description, failure)
-    work = UnitReview(caller, subject, means.verifier, policy, means.progress)
+    subject = Subject(unit, ledger.plan.change.description, suspicion.first_failure if suspicion else "")
+    work = UnitReview(means.caller(trace), subject, means.verifier, policy, means.progress)
     try:
         work.run(suspicion, unit in survey.testable)
     except PromptRefused as refusal:

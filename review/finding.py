@@ -48,11 +48,23 @@ class Finding:
         return "\n\n".join(filter(None, [self.observation, self.explanation]))
 
     @property
+    def tests(self) -> tuple[str, ...]:
+        """Those that fail on head and show the fault."""
+        checks = self.verdict.checks
+        if checks is None:
+            return ()
+        return checks.failing if self.verdict.label == "reproduced" else checks.fixed
+
+    @property
     def fingerprint(self) -> str:
-        """Made of content alone, so it survives a rebase, re-indentation and different wording."""
-        code = " ".join(" ".join(self.source.between(self.start_line, self.end_line)).split())
-        identity = "\0".join([self.path, self.definition, self.preference, code])
-        return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
+        lines = self.source.between(self.start_line, self.end_line)
+        return fingerprint_of(self.path, self.definition, self.preference, lines)
+
+
+def fingerprint_of(path: str, definition: str, preference: str, lines: Iterable[str]) -> str:
+    """Made of content alone, so it survives a rebase, re-indentation and different wording."""
+    identity = "\0".join([path, definition, preference, " ".join(" ".join(lines).split())])
+    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def best_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -84,3 +96,4 @@ class Review:
     usage: Usage
     seconds: float
     trace: Trace
+    seen: frozenset[str] = frozenset()  # digests of the units that need no second review

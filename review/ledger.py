@@ -19,6 +19,8 @@ class Ledger:
     findings: list[Finding] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
     unfinished: dict[Unit, str] = field(default_factory=dict)
+    repeats: set[Unit] = field(default_factory=set)  # an earlier review covered these
+    seen: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     stopped_by: str | None = None
@@ -43,7 +45,9 @@ class Ledger:
         problems = self._all_problems()
         status: Status = "complete"
         if problems:
-            has_result = self.finished or self.findings or self.ran_out_of_time or not self.plan.units
+            has_result = (
+                self.finished or self.repeats or self.findings or self.ran_out_of_time or not self.plan.units
+            )
             status = "partial" if has_result else "failed"
         change = self.plan.change
         return Review(
@@ -58,6 +62,7 @@ class Ledger:
             usage=usage,
             seconds=seconds,
             trace=self.trace,
+            seen=frozenset(self.seen),
         )
 
     def _all_problems(self) -> list[str]:
@@ -72,10 +77,17 @@ class Ledger:
 
     def _outcome(self, file: PlannedFile) -> FileOutcome:
         left = [unit for unit in file.units if unit not in self.finished]
-        reasons = [file.reason, *(self.unfinished.get(unit, self.stopped_by) for unit in left)]
+        reasons = [file.reason, *map(self._why_left, left)]
         reason = "; ".join(dict.fromkeys(filter(None, reasons))) or None
         units = tuple((unit.name, unit.start, unit.end) for unit in file.units)
         return FileOutcome(file.path, len(left) < len(file.units), reason, file.changed_lines, units)
+
+    def _why_left(self, unit: Unit) -> str | None:
+        return (
+            "unchanged since it was reviewed"
+            if unit in self.repeats
+            else self.unfinished.get(unit, self.stopped_by)
+        )
 
 
 def preview(plan: Plan) -> Review:

@@ -95,8 +95,17 @@ class Limits(Section):
     unit_characters: int = Field(default=12_000, ge=500)
 
 
+class PullRequestPolicy(Section):
+    mode: Literal["every-push", "first-push", "on-request", "shadow"] = "every-push"
+    drafts: bool = False
+    bots: bool = False
+    skip_labels: Annotated[list[str], _ONE_OR_MORE] = []
+    skip_authors: Annotated[list[str], _ONE_OR_MORE] = []
+
+
 class Policy(Section):
     review: ReviewPolicy = ReviewPolicy()
+    pull_requests: PullRequestPolicy = PullRequestPolicy()
     sampling: SamplingPolicy = SamplingPolicy()
     tests: ChecksPolicy = ChecksPolicy()
     limits: Limits = Limits()

@@ -70,6 +70,16 @@ class Repair:
     def follow_feedback(self, feedback: Feedback) -> None:
         self._test(self._write(feedback), "editor", feedback, ())
 
+    def insist_on(self, feedback: Feedback, hoped_for: Iterable[str]) -> None:
+        """For a person's feedback, which a retry keeps. An edit that also mends `hoped_for` is preferred."""
+        for _ in range(1 + self._sampling.retries):
+            self._test(self._write(feedback, self._last_failure()), "editor", feedback, (), hoped_for)
+            if self.best:
+                return
+
+    def try_edit(self, edit: LineEdit, aim: Iterable[str]) -> bool:
+        return self._test([edit], "offered", None, aim)
+
     def _write(self, feedback: Feedback | None, failed: FailedAttempt | None = None) -> list[LineEdit]:
         self._progress(f"  editor: writing {self._sampling.edits} edits")
         sampled = write_edits(self._caller, self._subject, feedback, self._sampling.edits, failed)
@@ -85,7 +95,12 @@ class Repair:
         return resample(self._caller, self._subject, lines, self._sampling.unlikely_places)
 
     def _test(
-        self, edits: Iterable[LineEdit], origin: str, feedback: Feedback | None, aim: Iterable[str]
+        self,
+        edits: Iterable[LineEdit],
+        origin: str,
+        feedback: Feedback | None,
+        aim: Iterable[str],
+        hoped_for: Iterable[str] = (),
     ) -> bool:
         """Whether an edit does all that was aimed at. The rest then go untested."""
         aim = set(aim)
@@ -104,7 +119,11 @@ class Repair:
                     verdict.checks,
                 )
             )
-            if verdict.backs_fix and verdict.checks and aim.isdisjoint(verdict.checks.failing):
+            if (
+                verdict.backs_fix
+                and verdict.checks
+                and aim.union(hoped_for).isdisjoint(verdict.checks.failing)
+            ):
                 self._progress(f"  tests: edit {len(self._tried)} is {verdict.label}")
                 return True
         return False

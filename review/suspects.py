@@ -22,6 +22,10 @@ class Suspicion:
     lines: frozenset[int]  # the unit's lines that those tests reach; empty where that is unknown
     comparison: Comparison
 
+    @property
+    def first_failure(self) -> str:
+        return next(f"{test}\n{output}" for test, output in self.failures.items())
+
     def without(self, mended: Collection[str]) -> "Suspicion | None":
         left = {test: output for test, output in self.failures.items() if test not in mended}
         return replace(self, failures=left) if left else None
@@ -43,6 +47,9 @@ class Survey:
     testable: set[Unit] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    def failures_in(self, unit: Unit) -> Collection[str]:
+        return self.suspicions[unit].failures.keys() if unit in self.suspicions else ()
 
     def most_suspect_first(self, units: Sequence[Unit]) -> list[Unit]:
         def rank(unit: Unit) -> tuple[bool, bool, bool, int]:

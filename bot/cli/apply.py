@@ -5,11 +5,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from review.change.fix import FileEdit, Fix, combine
-from review.errors import OutOfTime
+from review.change.fix import FileEdit
 from review.finding import Finding, Review
 from review.progress import Progress
 from review.report.wording import place
+from review.verify.bundle import Bundle
 from review.verify.verifier import Verifier
 
 
@@ -18,26 +18,21 @@ def apply_fixes(
 ) -> tuple[Review, list[str]]:
     """The review with what became of each fix, and the fingerprints of those applied."""
     accepted: list[Finding] = []
-    together: Fix | None = None
-    problems = []
+    bundle, problems = Bundle(verifier, progress), []
     for finding in review.findings:
         if finding.fix is None or not finding.verdict.backs_fix:
             continue
-        joined = combine([together, finding.fix]) if together else finding.fix
         if not all(_as_on_disk(root, edit) for edit in finding.fix.edits):
-            obstacle = "the working tree's copy of the file is not the one that was reviewed"
-        elif joined is None:
-            obstacle = "it overlaps another fix"
-        elif together is None or not (
-            obstacle := _joint_obstacle(joined, [*accepted, finding], verifier, progress)
-        ):
-            together = joined
+            obstacle: str | None = "the working tree's copy of the file is not the one that was reviewed"
+        elif (obstacle := bundle.add(finding.fix, finding.verdict)) is None:
             accepted.append(finding)
             continue
         problems.append(f"the fix for {place(finding)} was not applied: {obstacle}")
 
     # Read again, as the files may have been edited while the fixes were tested together.
-    contents = {root / edit.path: _as_on_disk(root, edit) for edit in (together.edits if together else ())}
+    contents = {
+        root / edit.path: _as_on_disk(root, edit) for edit in (bundle.fix.edits if bundle.fix else ())
+    }
     if None in contents.values():
         accepted, contents = [], {}
         problems.append("no fix was applied: the working tree changed while they were being tested")
@@ -51,22 +46,6 @@ def apply_fixes(
         review, status=status, notes=(*review.notes, *notes), problems=(*review.problems, *problems)
     )
     return updated, [finding.fingerprint for finding in accepted]
-
-
-def _joint_obstacle(joined: Fix, findings: list[Finding], verifier: Verifier, progress: Progress) -> str:
-    """Fixes that each pass alone can still break one another."""
-    progress(f"Testing {len(findings)} fixes together")
-    try:
-        verdict = verifier.verify(joined)
-    except OutOfTime as error:
-        return f"{error} before it was tested with the other fixes"
-    if not verdict.backs_fix or verdict.checks is None:
-        return f"together with the other fixes, {verdict.reason}"
-    promised = {
-        test for finding in findings if finding.verdict.checks for test in finding.verdict.checks.fixed
-    }
-    lost = sorted(promised - set(verdict.checks.fixed))
-    return f"together with the other fixes, {lost[0]} still fails" if lost else ""
 
 
 def _as_on_disk(root: Path, edit: FileEdit) -> FileEdit | None:

@@ -1,7 +1,8 @@
 """Cutting a file's changes into units: the enclosing function or class, or else a window of lines."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from review.change.diff import Hunk
@@ -36,6 +37,11 @@ class Unit:
     def title(self) -> str:
         return f"{self.path}:{self.start}-{self.end}" + (f" ({self.name})" if self.name else "")
 
+    def digest(self, failing: Iterable[str] = ()) -> str:
+        """Names the unit and the tests that fail in it by content, so that it survives a rebase."""
+        identity = (self.path, self.name, self.lines, self.removed, sorted(failing))
+        return hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]
+
     def over_limit(self, limits: Limits) -> str | None:
         if len(self.lines) > limits.unit_lines:
             limit = f"{limits.unit_lines:,} lines"
@@ -67,6 +73,17 @@ def cut_units(source: Source, old: Source | None, hunks: Sequence[Hunk], max_lin
                 Unit(source, name, is_function, start, end, tuple(changed), tuple(removed), structure.imports)
             )
     return sorted(units, key=lambda unit: unit.start)
+
+
+def unit_around(source: Source, start: int, end: int, max_lines: int) -> Unit:
+    """For lines that someone points at, which need not have changed."""
+    structure = outline(source)
+    owner = _owner_by_line(structure.definitions).get(start)
+    if owner and owner.is_function and end <= owner.end and owner.end - owner.start < max_lines:
+        first, last, name = owner.start, owner.end, owner.name
+    else:
+        first, last, name = max(1, start - WINDOW_MARGIN), min(len(source.lines), end + WINDOW_MARGIN), ""
+    return Unit(source, name, bool(name), first, last, tuple(range(start, end + 1)), (), structure.imports)
 
 
 def _changed_lines(source: Source, old: Source | None, hunks: Sequence[Hunk]) -> list[int]:

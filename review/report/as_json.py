@@ -6,13 +6,18 @@ from typing import Any
 
 from review.change.patch import write_patch
 from review.finding import Finding, Review
+from review.redaction import redact
 from review.verify.evidence import Verdict
 
 SCHEMA = 1
 
 
 def review_as_json(review: Review, **extra: Any) -> str:
-    document = {
+    return json.dumps(review_as_data(review) | extra, indent=2)
+
+
+def review_as_data(review: Review) -> dict[str, Any]:
+    return {
         "schema": SCHEMA,
         "status": review.status,
         "base": review.base,
@@ -27,7 +32,6 @@ def review_as_json(review: Review, **extra: Any) -> str:
         "notes": review.notes,
         "usage": asdict(review.usage) | {"seconds": round(review.seconds, 2)},
     }
-    return json.dumps(document | extra, indent=2)
 
 
 def verdict_as_json(verdict: Verdict) -> str:
@@ -46,10 +50,13 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "preference": finding.preference,
         "severity": finding.severity,
         "confidence": round(finding.confidence, 3),
-        "body": finding.body,
+        "body": redact(finding.body),
         "evidence": finding.verdict.label,
         "fix": finding.fix and {"patch": write_patch(finding.fix)},
         "tests": checks and asdict(checks),
         "output": finding.verdict.output,
         "fingerprint": finding.fingerprint,
+        "definition": finding.definition,
+        "reason": redact(finding.verdict.reason),
+        "explanation": finding.explanation,
     }

@@ -3,8 +3,8 @@
 import re
 
 from review.fences import fence_for, fenced
+from review.redaction import redact
 
-_TOKENS = re.compile(r"\b(?:gh[pousr]_[\w.-]{36,}|github_pat_\w{22,}|hf_[A-Za-z0-9]{30,}|sk-[\w-]{32,})")
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 # GitHub finds mentions, issue numbers and links after it has removed escapes; only code is exempt.
 _LIVE_WORD = re.compile(r"(\S*(?:@|://|www\.|#\d|\bGH-\d|mailto:)\S*)", re.IGNORECASE)
@@ -12,7 +12,7 @@ _LIVE_WORD = re.compile(r"(\S*(?:@|://|www\.|#\d|\bGH-\d|mailto:)\S*)", re.IGNOR
 
 def printable(text: str) -> str:
     """Without secrets, and with control characters spelt out so that none can drive a terminal."""
-    text = _TOKENS.sub("[redacted]", text.replace("\r\n", "\n"))
+    text = redact(text.replace("\r\n", "\n"))
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 

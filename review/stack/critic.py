@@ -1,6 +1,7 @@
 """The critic proposes feedback, and explains a fix once the tests have backed it."""
 
 from review.models.protocol import Request
+from review.redaction import redact
 from review.stack.caller import Caller
 from review.stack.prompts import Subject, render
 from review.stack.replies import (
@@ -29,4 +30,4 @@ def criticise(caller: Caller, subject: Subject, samples: int) -> Sampled[Feedbac
 def explain(caller: Caller, subject: Subject, patch: str) -> str | None:
     request = Request(render("explainer", subject, patch=patch), MAX_TOKENS // 2, pattern=SENTENCE)
     [replies] = caller.generate("critic", [request])
-    return next((text[:MAX_COMMENT] for text in parse_all(replies, text_of).usable), None)
+    return next((redact(text)[:MAX_COMMENT] for text in parse_all(replies, text_of).usable), None)

@@ -3,15 +3,31 @@
 import re
 from dataclasses import dataclass, replace
 
+from review.change.source import Source
 from review.change.units import Unit
-from review.models.protocol import Request
+from review.models.protocol import Message, Reply, Request
+from review.redaction import redact
 from review.stack.caller import Caller
 from review.stack.prompts import MAX_FAILURE, Subject, describe_lines, render
-from review.stack.replies import Feedback, LineEdit, Sampled, edit_fence, edit_pattern, parse_all, parse_edit
+from review.stack.replies import (
+    Feedback,
+    LineEdit,
+    Sampled,
+    declines,
+    edit_fence,
+    edit_pattern,
+    optional_edit_pattern,
+    optional_file_pattern,
+    parse_all,
+    parse_edit,
+    parse_file,
+)
 
 TEMPERATURE = 0.7
 TOP_P = 0.95
 MAX_TOKENS = 1024
+MAX_EXAMPLE_LINES = 40
+MAX_EXAMPLE = 2000
 _LINE_NUMBER = re.compile(r"^\d+\|( |$)")
 
 
@@ -34,15 +50,60 @@ def write_edits(
         subject,
         comment=feedback.text if feedback else "",
         lines=describe_lines(range(feedback.start, feedback.end + 1)) if feedback else "",
-        failed_patch=failed.patch if failed else "",
-        failed_output=failed.output[-MAX_FAILURE:] if failed else "",
-        fence=edit_fence(unit),
+        **_details(unit, failed),
     )
-    room = min(MAX_TOKENS, 96 + sum(map(len, unit.lines)) // 3)  # enough to rewrite a short unit whole
-    [replies] = caller.generate(
-        "editor", [Request(prompt, room, samples, TEMPERATURE, TOP_P, edit_pattern(unit))]
+    replies = _sample(caller, prompt, _room(unit), samples, edit_pattern(unit))
+    return parse_all(replies, lambda reply: _edit_in(reply, unit))
+
+
+def write_instructed_edits(
+    caller: Caller, subject: Subject, instruction: str, samples: int, failed: FailedAttempt | None
+) -> Sampled[LineEdit | None]:
+    """None where the instruction needs nothing of this unit."""
+    unit = subject.unit
+    prompt = render("instructed", subject, instruction=instruction, **_details(unit, failed))
+    replies = _sample(caller, prompt, MAX_TOKENS, samples, optional_edit_pattern(unit))
+    return parse_all(replies, lambda reply: None if declines(reply) else _edit_in(reply, unit))
+
+
+def write_tests(
+    caller: Caller, subject: Subject, instruction: str, patch: str, example: Source, samples: int
+) -> Sampled[Source | None]:
+    """None where the instruction asks for no tests."""
+    prompt = render(
+        "tester",
+        subject,
+        instruction=instruction,
+        patch=patch,
+        example_path=example.path,
+        example=redact("\n".join(example.lines[:MAX_EXAMPLE_LINES]))[:MAX_EXAMPLE],
+        fence=edit_fence(subject.unit),
     )
-    return parse_all(replies, lambda reply: _indented(_unnumbered(parse_edit(reply, unit)), unit))
+    replies = _sample(caller, prompt, MAX_TOKENS, samples, optional_file_pattern(subject.unit))
+    return parse_all(replies, lambda reply: None if declines(reply) else parse_file(reply))
+
+
+def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, str]:
+    return {
+        "failed_patch": failed.patch if failed else "",
+        "failed_output": failed.output[-MAX_FAILURE:] if failed else "",
+        "fence": edit_fence(unit),
+    }
+
+
+def _room(unit: Unit) -> int:
+    """Enough to rewrite a short unit whole."""
+    return min(MAX_TOKENS, 96 + sum(map(len, unit.lines)) // 3)
+
+
+def _sample(
+    caller: Caller, prompt: tuple[Message, ...], room: int, samples: int, pattern: str
+) -> list[Reply]:
+    return caller.generate("editor", [Request(prompt, room, samples, TEMPERATURE, TOP_P, pattern)])[0]
+
+
+def _edit_in(reply: Reply, unit: Unit) -> LineEdit:
+    return _indented(_unnumbered(parse_edit(reply, unit)), unit)
 
 
 def _unnumbered(edit: LineEdit) -> LineEdit:

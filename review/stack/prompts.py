@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from review.change.syntax import language_of
 from review.change.units import Unit
 from review.fences import fenced
 from review.models.protocol import Message
+from review.redaction import redact
 
 MAX_DESCRIPTION = 1500
 MAX_FAILURE = 900
@@ -39,27 +41,33 @@ class Subject:
 
 def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...]:
     unit = subject.unit
-    # A reader of the pull request does not see an HTML comment, so the model must not either.
-    description = re.sub(r"<!--.*?(-->|\Z)", "", subject.description, flags=re.DOTALL).strip()
+    lines = redact("\n".join(unit.lines)).split("\n")
     text = (
         _templates()
         .get_template(f"{task}.j2")
         .render(
             path=unit.path,
             language=language_of(unit.path),
-            description=description[:MAX_DESCRIPTION],
+            description=visible(subject.description)[:MAX_DESCRIPTION],
             imports="\n".join(subject.imports),
             removed="\n".join(unit.removed[:MAX_REMOVED_LINES]),
             changed=describe_lines(unit.changed),
-            numbered_code="\n".join(
-                f"{number}| {line}" for number, line in enumerate(unit.lines, unit.start)
-            ),
+            numbered_code="\n".join(f"{number}| {line}" for number, line in enumerate(lines, unit.start)),
             failure=subject.failure[-MAX_FAILURE:],
             **details,
         )
     )
     system = _templates().get_template("system.j2").render()
-    return Message("system", system), Message("user", text.strip().encode(errors="replace").decode())
+    return Message("system", system), Message("user", redact(text).strip().encode(errors="replace").decode())
+
+
+def visible(prose: str) -> str:
+    """What a reader of a pull request sees of it: the model must not be told more."""
+    prose = re.sub(r"<!--.*?(-->|\Z)", "", prose, flags=re.DOTALL)
+    prose = re.sub(
+        r"^ {0,3}\[[^]\n]*\]: *(#|<>).*", "", prose, flags=re.MULTILINE
+    )  # a link used as a comment
+    return redact("".join(c for c in prose if unicodedata.category(c) != "Cf")).strip()
 
 
 def describe_lines(lines: Iterable[int]) -> str:

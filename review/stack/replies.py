@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
+from review.change.source import Source
 from review.change.syntax import language_of
 from review.change.units import Unit
 from review.fences import fence_for
 from review.finding import PREFERENCES, SEVERITIES, Preference, Severity
 from review.models.protocol import Reply
+from review.redaction import redact
 
 MAX_COMMENT = 1200
 NO_PROBLEM = "No problem."
+_NO_CHANGE = r"No change\."
 # A full stop ends a sentence unless it is inside a name such as `os.path`.
 SENTENCE = r"[^\s.]([^\n.]|\.[^\s.])+\."
 
@@ -21,10 +24,10 @@ _FEEDBACK = re.compile(
     rf"^\W*{_LINES}\W*\|\W*({'|'.join(SEVERITIES)})\W*\|\W*({'|'.join(PREFERENCES)})\W*?\|\s*(\S.*)",
     re.IGNORECASE | re.MULTILINE,
 )
-_EDIT = re.compile(
-    rf"^[^\w\n]*{_LINES}[^\w`]*\n(?P<fence>`{{3,}})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$",
-    re.IGNORECASE | re.MULTILINE | re.DOTALL,
-)
+_BLOCK = r"\n(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$"
+_BLOCK_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL
+_EDIT = re.compile(rf"^[^\w\n]*{_LINES}[^\w`]*{_BLOCK}", _BLOCK_FLAGS)
+_FILE = re.compile(rf"^[^\w\n]*file[: *`]+(?P<path>[^\s`*]+)[*`]*\s*?{_BLOCK}", _BLOCK_FLAGS)
 
 Parsed = TypeVar("Parsed")
 
@@ -92,7 +95,7 @@ def parse_feedback(reply: Reply, unit: Unit) -> Feedback | None:
     text = text_of(reply)
     if found := _FEEDBACK.search(text):
         severity, preference = cast(Severity, found[3].lower()), cast(Preference, found[4].lower())
-        return Feedback(*_range_in(unit, found), severity, preference, found[5].strip()[:MAX_COMMENT])
+        return Feedback(*_range_in(unit, found), severity, preference, redact(found[5]).strip()[:MAX_COMMENT])
     if re.fullmatch(r"\W*no problems?\W*", text.splitlines()[-1], re.IGNORECASE):
         return None
     raise Unusable("not in the form asked for")
@@ -103,9 +106,21 @@ def edit_fence(unit: Unit) -> str:
 
 
 def edit_pattern(unit: Unit) -> str:
+    return _range_pattern(unit) + _block_pattern(unit)
+
+
+def optional_edit_pattern(unit: Unit) -> str:
+    return f"({_NO_CHANGE}|{edit_pattern(unit)})"
+
+
+def optional_file_pattern(unit: Unit) -> str:
+    return rf"({_NO_CHANGE}|File [A-Za-z0-9_./-]{{1,200}}{_block_pattern(unit)})"
+
+
+def _block_pattern(unit: Unit) -> str:
     fence = edit_fence(unit)
     line = rf"`{{0,{len(fence) - 1}}}([^`\n][^\n]*)?\n"
-    return rf"{_range_pattern(unit)}\n{fence}{language_of(unit.path)}\n({line})*{fence}"
+    return rf"\n{fence}{language_of(unit.path)}\n({line})*{fence}"
 
 
 def parse_edit(reply: Reply, unit: Unit) -> LineEdit:
@@ -113,6 +128,17 @@ def parse_edit(reply: Reply, unit: Unit) -> LineEdit:
     if found is None:
         raise Unusable("not in the form asked for")
     return LineEdit(*_range_in(unit, found), tuple(found["code"].split("\n")[:-1]))
+
+
+def declines(reply: Reply) -> bool:
+    return bool(re.fullmatch(r"\W*no changes?( needed)?\W*", text_of(reply).splitlines()[-1], re.IGNORECASE))
+
+
+def parse_file(reply: Reply) -> Source:
+    found = _FILE.search(text_of(reply))
+    if found is None:
+        raise Unusable("not in the form asked for")
+    return Source(found["path"].removeprefix("./"), found["code"].encode())
 
 
 def _range_pattern(unit: Unit) -> str:

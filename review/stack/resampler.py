@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from review.change.syntax import declared_names, prose_lines
 from review.models.protocol import Request, Token
+from review.redaction import redact
 from review.stack.caller import Caller
 from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
@@ -32,7 +33,7 @@ def resample(caller: Caller, subject: Subject, suspect_lines: Collection[int], p
     preamble = "".join(f"{line}\n" for line in subject.imports) + ("\n\n" if subject.imports else "")
     text = preamble + "".join(f"{line}\n" for line in unit.lines)
     lines = set(suspect_lines) - prose_lines(unit.source)
-    if not lines or not places:
+    if not lines or not places or redact(text) != text:  # raw text goes to the model as it is
         return []
     # Nothing foretells a new name, so it always looks unlikely, and changing it there only breaks its uses.
     first_mentions = (

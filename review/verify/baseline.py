@@ -79,6 +79,10 @@ class Baseline:
             return comparison
         return replace(comparison, unreached=find_unreached(self.suite, fix, with_fix, comparison.flaky))
 
+    def compare_once(self, fix: Fix) -> Comparison:
+        """One run of the whole suite, with nothing rerun or traced."""
+        return Comparison(self.head, with_fix=self.suite.run(fix.files))
+
     def _compare(self, fix: Fix, only: Selection, timeout: float | None) -> Comparison:
         head = self._on_head(only)
         with_fix = self.suite.run(fix.files, only, timeout=timeout)

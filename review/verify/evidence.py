@@ -77,6 +77,7 @@ class Evidence:
     obstacle: str | None = None  # why the tests could not be run
     sandbox: str | None = None
     caveats: tuple[str, ...] = ()
+    only_adds_tests: bool = False  # so there is no changed line to execute, and nothing can be proven
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,8 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
             "it mends none of the tests that it was aimed at",
             _still_failing_output(comparisons[0]),
         )
+    if evidence.only_adds_tests:
+        return "tested", "existing tests still pass, and no code changed", ""
     for comparison in comparisons:
         if comparison.fixed:
             output = _message_on_head(comparison, comparison.fixed[0])

@@ -5,8 +5,11 @@ import unicodedata
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
+from review.redaction import REDACTED, redact
 from review.verify.cheats import trick_in
 from review.verify.protected import protected_as
+
+_MASK = REDACTED.encode()
 
 
 def refusal_of(fix: Fix) -> str | None:
@@ -22,11 +25,22 @@ def _refusal_of_edit(edit: FileEdit) -> str | None:
         return None
     before = None if edit.before is None else Source(edit.path, edit.before)
     after = Source(edit.path, edit.after)
+    return malformed(before, after) or trick_in(before, after)
+
+
+def malformed(before: Source | None, after: Source) -> str | None:
     if _invisible_count(after) > (_invisible_count(before) if before else 0):
-        return f"it adds invisible or bidirectional characters to {edit.path}"
+        return f"it adds invisible or bidirectional characters to {after.path}"
+    if before and after.content.count(_MASK) > before.content.count(_MASK) and _holds_secret(before):
+        return f"it copies the mask that hid a secret in {after.path} from the model"
     if breaks_syntax(before, after):
-        return f"{edit.path} does not parse with it"
-    return trick_in(before, after)
+        return f"{after.path} does not parse with it"
+    return None
+
+
+def _holds_secret(source: Source) -> bool:
+    text = "\n".join(source.lines)
+    return redact(text) != text
 
 
 def _invisible_count(source: Source) -> int:

@@ -28,6 +28,26 @@ _PATTERNS = {
 }
 _SPECS = {kind: GitIgnoreSpec.from_lines(patterns.split()) for kind, patterns in _PATTERNS.items()}
 
+_TEST_CASES = GitIgnoreSpec.from_lines(
+    [
+        "test_*.*",
+        "*_test.*",
+        "*.test.*",
+        "*.spec.*",
+        "*Test.java",
+        "*Tests.java",
+        "**/tests/*.rs",
+        "**/test/*.*js",
+    ]
+)
+
+
+def is_test_case_file(path: str) -> bool:
+    """A file of tests, as opposed to a fixture, a helper or configuration that lies among them."""
+    others = (spec for kind, spec in _SPECS.items() if kind != _TESTS)
+    is_named_so = _TEST_CASES.match_file(path) and not _TEST_CASES.match_file(f"{path.rpartition('/')[0]}/x")
+    return is_named_so and not any(spec.match_file(path) for spec in others)
+
 
 def is_test_file(path: str) -> bool:
     return _SPECS[_TESTS].match_file(path)

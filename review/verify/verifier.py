@@ -16,6 +16,7 @@ from review.deadline import Deadline
 from review.errors import SandboxError
 from review.policy import ChecksPolicy, SuitePolicy
 from review.progress import Progress, silent
+from review.verify.added_tests import judge_with_tests, refusal_of_tests
 from review.verify.baseline import Baseline
 from review.verify.evidence import Evidence, Verdict, judge
 from review.verify.gaming import gaming_in
@@ -75,6 +76,27 @@ class Verifier:
             return judge(self._gather(fix, aimed_at))
         except (SetupError, SandboxError) as error:
             return judge(Evidence(obstacle=str(error)))
+
+    def verify_with_tests(self, fix: Fix, earned: Verdict | None, tests: Fix) -> tuple[Fix, Verdict]:
+        """A fix, which may have no edits, joined with new files of tests. `earned` is its verdict alone."""
+        whole = Fix(fix.tree, (*fix.edits, *tests.edits))
+        if refusal := refusal_of_tests(tests, self._tree.files):
+            return whole, judge(Evidence(refusal=refusal))
+        try:
+            baselines = self.baselines_for(*whole.files)
+            for baseline in baselines:
+                tests = baseline.tidiness.formatted(tests)
+            whole = Fix(fix.tree, (*fix.edits, *tests.edits))
+            return whole, judge_with_tests(baselines, whole, tests, earned, self.sandbox_name)
+        except (SetupError, SandboxError) as error:
+            return whole, judge(Evidence(obstacle=str(error)))
+
+    def passing_on_head(self, path: str) -> set[str]:
+        """Of the suites that test this file; empty where they cannot run."""
+        with suppress(SetupError, SandboxError):
+            heads = [baseline.head for baseline in self.baselines_for(path)]
+            return {test for head in heads if not head.problem for test in head.having("passed")}
+        return set()
 
     def _gather(self, fix: Fix, aimed_at: Collection[str]) -> Evidence:
         # A changelog beside the code does not call for a suite of its own.

@@ -3,6 +3,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from review.redaction import redact
 from review.verify.results import Lines, Outcome
 from review.verify.sandbox.protocol import JobResult, Places
 
@@ -37,7 +38,7 @@ class Report:
         """A name that is reported twice keeps its worst outcome."""
         self.outcomes[test] = max(outcome, self.outcomes.get(test, outcome), key=_SEVERITY.__getitem__)
         if outcome == "failed":
-            self.messages.setdefault(test, message.strip()[-MAX_MESSAGE:])
+            self.messages.setdefault(test, redact(message).strip()[-MAX_MESSAGE:])
         if unloaded:
             self.unloaded.add(test)
 

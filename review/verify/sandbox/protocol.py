@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from review.deadline import Deadline
+from review.redaction import redact
 from review.verify.sandbox.egress import Egress
 
 _NOISE = re.compile(r"^\s*$|^(npm error)?\s+at |A complete log of this run")
@@ -64,7 +65,11 @@ class JobResult:
     @property
     def last_words(self) -> str:
         lines = [line.strip() for line in self.output.splitlines() if not _NOISE.search(line)]
-        return self.stopped or " ".join(lines[-3:])[-400:] or f"exit code {self.exit_code}, with no output"
+        return (
+            self.stopped
+            or redact(" ".join(lines[-3:]))[-400:]
+            or f"exit code {self.exit_code}, with no output"
+        )
 
 
 class Workspace(Protocol):

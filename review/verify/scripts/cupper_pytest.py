@@ -20,7 +20,7 @@ import pytest
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 ONLY = None if ORDER["only"] is None else set(ORDER["only"])
 TRACED = {str(Path(ORDER["tree"], path)): path for path in ORDER["trace"]}
-MAX_MESSAGE = 4000
+MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half
 
 _report = Path(ORDER["outputs"], f"pytest-{uuid.uuid4().hex}.jsonl")
 # Opened now and written by descriptor, as tests may mock `open` or the whole file system.
