@@ -1,13 +1,25 @@
 """The operator's settings, from `CUPPER_*` variables. A reviewed repository can set none of them."""
 
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from review.errors import InputError
+from review.redaction import keep_secret
 from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
+
+APP_FILE = "app.env"  # in CUPPER_HOME, where `cupper init --app` leaves what it registered
+
+
+@dataclass(frozen=True)
+class Budgets:
+    """Seconds of work: for one job, and for one author and one repository in any 24 hours."""
+
+    job: int = 1800
+    author: int = 4 * 3600
+    repository: int = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -17,30 +29,82 @@ class Settings:
     api_key: str | None = field(repr=False)
     github_api_url: str | None
     github_token: str | None = field(repr=False)
+    github_timeout: int
     home: Path
     caps: Caps
     egress: Egress
+    app_id: str | None
+    private_key_file: Path | None
+    webhook_secret: str | None = field(repr=False)
+    allowed_owners: frozenset[str]
+    database_url: str | None = field(repr=False)
+    worker_jobs: int | None
+    worker_timeout: int
+    budgets: Budgets
 
 
-def read_settings() -> Settings:
+def read_settings(as_app: bool = False) -> Settings:
+    home = (
+        Path(_variable("CUPPER_HOME") or Path(_variable("XDG_DATA_HOME") or "~/.local/share", "cupper"))
+        .expanduser()
+        .absolute()
+    )
+    registered = _registered(home / APP_FILE) if as_app and not _variable("CUPPER_APP_ID") else {}
+
+    def of_app(name: str) -> str | None:
+        return _variable(name) or registered.get(name) or None
+
     caps = {cap.name: _positive(f"CUPPER_SANDBOX_{cap.name.upper()}") for cap in fields(Caps)}
-    return Settings(
+    budgets = {each.name: _positive(f"CUPPER_{each.name.upper()}_SECONDS") for each in fields(Budgets)}
+    key_file = of_app("CUPPER_PRIVATE_KEY_FILE")
+    settings = Settings(
         model=_variable("CUPPER_MODEL"),
         endpoint=_variable("CUPPER_ENDPOINT"),
         api_key=_variable("CUPPER_API_KEY"),
-        github_api_url=_variable("CUPPER_GITHUB_API_URL"),
+        github_api_url=of_app("CUPPER_GITHUB_API_URL"),
         github_token=_variable("CUPPER_GITHUB_TOKEN") or _variable("GITHUB_TOKEN") or _variable("GH_TOKEN"),
-        home=Path(
-            _variable("CUPPER_HOME") or Path(_variable("XDG_DATA_HOME") or "~/.local/share", "cupper")
-        ).expanduser(),
+        github_timeout=_positive("CUPPER_GITHUB_TIMEOUT") or 30,
+        home=home,
         egress=_egress(),
         caps=Caps(**{name: value for name, value in caps.items() if value}),
+        app_id=of_app("CUPPER_APP_ID"),
+        private_key_file=Path(key_file).expanduser() if key_file else None,
+        webhook_secret=of_app("CUPPER_WEBHOOK_SECRET"),
+        allowed_owners=frozenset(_entries(of_app("CUPPER_ALLOWED_OWNERS") or "")),
+        database_url=_variable("CUPPER_DATABASE_URL"),
+        worker_jobs=_positive("CUPPER_WORKER_JOBS"),
+        worker_timeout=_positive("CUPPER_WORKER_TIMEOUT") or 30,
+        budgets=Budgets(**{name: value for name, value in budgets.items() if value}),
     )
+    passwords = map(_password_in, filter(None, [settings.database_url, settings.endpoint]))
+    keep_secret(settings.api_key, settings.github_token, settings.webhook_secret, *passwords)
+    return settings
+
+
+def with_model(settings: Settings, model: str | None, endpoint: str | None) -> Settings:
+    """Flags win over variables."""
+    return replace(settings, model=model or settings.model, endpoint=endpoint or settings.endpoint)
+
+
+def _registered(path: Path) -> dict[str, str]:
+    if not path.exists():
+        return {}
+    pairs = (line.partition("=") for line in path.read_text("utf-8-sig", "replace").splitlines())
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _password_in(text: str) -> str | None:
+    try:
+        url = urlsplit(text)
+    except ValueError:
+        return None
+    # A stock pair such as postgres:postgres is no secret, and the word is everywhere.
+    return unquote(url.password) if url.password and url.password != url.username else None
 
 
 def _egress() -> Egress:
     """An entry with a port is trusted wherever it is; one without is a pattern for public HTTPS hosts."""
-    entries = (_variable("CUPPER_INSTALL_HOSTS") or "*").lower().replace(",", " ").split()
+    entries = _entries(_variable("CUPPER_INSTALL_HOSTS") or "*")
     proxy = _variable("HTTPS_PROXY") or _variable("https_proxy")
     try:
         trusted = frozenset(_address(entry) for entry in entries if ":" in entry)
@@ -48,6 +112,10 @@ def _egress() -> Egress:
     except ValueError as error:
         raise InputError("CUPPER_INSTALL_HOSTS and HTTPS_PROXY take addresses such as HOST:PORT") from error
     return Egress(trusted, tuple(entry for entry in entries if ":" not in entry), upstream)
+
+
+def _entries(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
 
 
 def _address(text: str) -> tuple[str, int]:

@@ -6,6 +6,8 @@ from typing import NoReturn
 
 from review.errors import InputError
 
+DEFAULT_PORT = 8080
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -45,6 +47,22 @@ def build_parser() -> argparse.ArgumentParser:
     _add_model_options(doctor)
     _add_test_options(doctor)
 
+    _add_init_options(command("init", "write .cupper.toml and a workflow, or register a GitHub App"))
+
+    serve = command("serve", "run the GitHub App: take deliveries at /webhook, and work on them")
+    _add_listener(serve, DEFAULT_PORT)
+    serve.add_argument("--no-worker", action="store_true", help="leave reviews and fixes to `cupper worker`")
+    _add_model_options(serve)
+
+    worker = command("worker", "take the App's jobs from its database")
+    _add_listener(worker, None)
+    _add_model_options(worker)
+
+    action = command("action", "handle the event of a GitHub Actions run")
+    _add_model_options(action)
+    _add_limits(action)
+    action.add_argument("--report", type=Path, metavar="FILE", help="carries a fork's review to workflow_run")
+
     _add_bench_options(command("bench", "measure how often labels are right, and what they cost"))
     return parser
 
@@ -79,12 +97,40 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     _add_model_options(parser)
     _add_test_options(parser)
     parser.add_argument("--format", choices=["text", "json", "markdown", "sarif"], default="text")
+    _add_limits(parser)
+    parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
+
+
+def _add_limits(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on", choices=["proven", "any"], help="exit 1 if there is such a finding")
     parser.add_argument(
         "--budget", type=_seconds, metavar="SECONDS", help="stop then, and report what was found"
     )
-    parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
-    parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
+
+
+def _add_init_options(parser: argparse.ArgumentParser) -> None:
+    _add_repository(parser)
+    parser.add_argument(
+        "--action", metavar="OWNER/NAME@SHA", help="where workflows find Cupper (default: its origin)"
+    )
+    parser.add_argument(
+        "--forks", action="store_true", help="also write the workflows for pull requests from forks"
+    )
+    parser.add_argument("--no-workflow", action="store_true", help="write only .cupper.toml, as for the App")
+    parser.add_argument(
+        "--app", metavar="URL", help="register an App whose server GitHub reaches at this URL"
+    )
+    parser.add_argument("--org", metavar="NAME", help="the organisation that owns the App (default: you)")
+    parser.add_argument(
+        "--port", type=_port, default=0, metavar="N", help="for the registration page, on loopback"
+    )
+
+
+def _add_listener(parser: argparse.ArgumentParser, port: int | None) -> None:
+    parser.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1")
+    purpose = f"default: {port}" if port else "answer /healthz and /metrics here"
+    parser.add_argument("--port", type=_port, default=port, metavar="N", help=purpose)
 
 
 def _add_repository(parser: argparse.ArgumentParser) -> None:
@@ -128,6 +174,12 @@ def _seconds(text: str) -> float:
 def _count(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 1 << 16):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port number")
     return int(text)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bot.cli import exits
 from bot.cli.output import tell
-from bot.cli.target import open_lab
+from bot.labs import open_lab
 from bot.settings import read_settings
 from review.errors import InputError, SandboxError
 from review.policy import ChecksPolicy, parse_policy

@@ -10,7 +10,8 @@ from rich.text import Text
 
 from bot.cli import exits
 from bot.cli.output import console
-from bot.cli.target import local_policy, open_lab, with_flags
+from bot.cli.target import local_policy, with_flags
+from bot.labs import open_lab
 from bot.settings import Settings, read_settings
 from review.change.git import open_repository, run_git
 from review.change.revisions import find_head

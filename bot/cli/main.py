@@ -18,6 +18,10 @@ _COMMAND_MODULES = {
     "demo": "demo",
     "doctor": "doctor",
     "bench": "bench",
+    "init": "init",
+    "serve": "serve",
+    "worker": "serve",
+    "action": "action",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

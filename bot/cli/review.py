@@ -7,7 +7,8 @@ from dataclasses import asdict
 from bot.cli import exits
 from bot.cli.apply import apply_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
-from bot.cli.target import Target, open_lab, open_target
+from bot.cli.target import Target, open_target
+from bot.labs import open_lab
 from bot.settings import Settings, read_settings
 from review.change.plan import Plan, plan_review
 from review.deadline import Deadline

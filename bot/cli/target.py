@@ -2,19 +2,16 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.labs import clone_of
 from bot.settings import Settings
 from review.change.git import Repository, open_repository
 from review.change.revisions import Change, find_change
-from review.errors import InputError, SandboxError
+from review.errors import InputError
 from review.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, parse_policy
-from review.verify.lab import Lab
-from review.verify.sandbox.bubblewrap import find_bubblewrap
-from review.verify.sandbox.unsandboxed import NoSandbox
-from review.verify.toolchains.mirrors import read_mirrors
 
 if TYPE_CHECKING:
     from bot.github.pull import Pull
@@ -42,16 +39,8 @@ def open_target(arguments: Namespace, settings: Settings) -> Iterator[Target]:
 
         pull = open_pull(arguments.pr, settings)
         change, policy = stack.enter_context(fetch_pull(pull))
-        local = None
-        with suppress(InputError):  # a pull request needs no clone
-            clone = stack.enter_context(open_repository(arguments.repo))
-            local = clone if not clone.bare and _share_history(clone, change) else None
+        local = stack.enter_context(clone_of(change, arguments.repo))
         yield Target(change, with_flags(policy, arguments), local, pull)
-
-
-def _share_history(clone: Repository, change: Change) -> bool:
-    roots = change.repository.text("rev-list", "--max-parents=0", change.base).split()
-    return any(clone.commit(commit) for commit in (change.base, *roots))
 
 
 def local_policy(repository: Repository) -> Policy:
@@ -68,11 +57,3 @@ def local_policy(repository: Repository) -> Policy:
 
 def with_flags(policy: Policy, arguments: Namespace) -> Policy:
     return policy.with_tests(command=arguments.test_command, timeout=arguments.test_timeout)
-
-
-def open_lab(sandbox_name: str, settings: Settings, local: Repository | None) -> Lab:
-    try:
-        sandbox = NoSandbox(settings.caps) if sandbox_name == "none" else find_bubblewrap(settings.caps)
-    except SandboxError as error:
-        return Lab(SandboxError(f"{error}. For code that you trust, --sandbox none does without it"), local)
-    return Lab(sandbox, local, settings.home / "installed", read_mirrors(), settings.egress)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bot.cli import exits
 from bot.cli.output import console, progress_since
-from bot.cli.target import local_policy, open_lab, with_flags
+from bot.cli.target import local_policy, with_flags
+from bot.labs import open_lab
 from bot.settings import read_settings
 from review.change.git import open_repository
 from review.change.patch import MAX_PATCH_BYTES, UnsafePatch, read_patch

@@ -5,15 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.github.markers import Marker, record_of, with_marker
 from review.change.source import split_lines
 from review.fences import fence_for
-from review.finding import Finding, Review
-from review.report.markdown import describe_finding, located_finding, summary
+from review.finding import Finding
+from review.report.markdown import describe_finding, located_finding
 from review.report.safe_text import printable
 
 MAX_BODY = 60_000  # GitHub refuses 65,536
-# Only at the very end of a body, which no quoted text can reach.
-_MARKER = re.compile(r"<!-- cupper:said ([\w ]+) -->\s*\Z")
 _HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -22,20 +21,17 @@ class Inline:
     finding: Finding
     start: int
     end: int
-    text: str
+    body: str
 
-    @property
-    def body(self) -> str:
-        return with_marker(self.text, [self.finding.fingerprint])
-
-
-def with_marker(text: str, said: Sequence[str]) -> str:
-    return f"{text}\n\n<!-- cupper:said {' '.join(said)} -->"
-
-
-def said_in(body: str | None) -> list[str]:
-    found = _MARKER.search(body or "")
-    return found[1].split() if found else []
+    def as_comment(self) -> dict[str, str | int]:
+        first: dict[str, str | int] = {"start_line": self.start, "start_side": "RIGHT"}
+        last: dict[str, str | int] = {
+            "path": self.finding.path,
+            "body": self.body,
+            "line": self.end,
+            "side": "RIGHT",
+        }
+        return last | first if self.start < self.end else last
 
 
 def hunks_of(patch: str | None) -> list[range]:
@@ -43,18 +39,22 @@ def hunks_of(patch: str | None) -> list[range]:
     return [range(int(start), int(start) + int(count or 1)) for start, count in _HUNK.findall(patch or "")]
 
 
-def as_inline(finding: Finding, hunks: Sequence[range]) -> Inline | None:
+def as_inline(
+    finding: Finding, hunks: Sequence[range], takes_commands: bool = False, is_recorded: bool = True
+) -> Inline | None:
     """None for a finding that no single hunk holds: it would make GitHub refuse the whole review."""
+    marker = Marker(findings=[record_of(finding)] if is_recorded else [])
+    options = [(start, end, describe_finding(finding, block)) for start, end, block in _suggestions(finding)]
+    plain = describe_finding(finding) + _offer(finding, takes_commands)
+    for start, end, text in [*options, (finding.start_line, finding.end_line, plain)]:
+        body = with_marker(text, marker)
+        if any(start in hunk and end in hunk for hunk in hunks) and len(body) < MAX_BODY:
+            return Inline(finding, start, end, body)
+    return None
 
-    def fits(start: int, end: int) -> bool:
-        return any(start in hunk and end in hunk for hunk in hunks)
 
-    options = [
-        Inline(finding, start, end, describe_finding(finding, block))
-        for start, end, block in _suggestions(finding)
-    ]
-    options.append(Inline(finding, finding.start_line, finding.end_line, describe_finding(finding)))
-    return next((each for each in options if fits(each.start, each.end) and len(each.text) < MAX_BODY), None)
+def _offer(finding: Finding, takes_commands: bool) -> str:
+    return "\n\nComment `/fix` to have this pushed." if takes_commands and finding.verdict.backs_fix else ""
 
 
 def _suggestions(finding: Finding) -> list[tuple[int, int, str]]:
@@ -87,17 +87,23 @@ def _suggestions(finding: Finding) -> list[tuple[int, int, str]]:
     return suggestions
 
 
-def review_body(review: Review, elsewhere: Sequence[Finding], key: str) -> str:
-    """The summary, with the findings that have no inline comment. Only whole parts are ever dropped."""
-    parts, said = [summary(review)], [key]
+def review_body(
+    lead: str, elsewhere: Sequence[Finding], key: str, takes_commands: bool = False, is_recorded: bool = True
+) -> str:
+    """The lead, with the findings that have no inline comment. Only whole parts are ever dropped."""
+    parts = [lead if len(lead) < MAX_BODY // 2 else lead.partition("\n")[0]]
+    marker, left_out = Marker(key=key), 0
     for finding in elsewhere:
-        text = located_finding(finding)
-        if sum(map(len, parts)) + len(text) < MAX_BODY:
+        text = located_finding(finding) + _offer(finding, takes_commands)
+        more = Marker(key=key, findings=[*marker.findings, record_of(finding)] if is_recorded else [])
+        if len(with_marker("\n\n".join([*parts, text]), more)) < MAX_BODY:
             parts.append(text)
-            said.append(finding.fingerprint)
-    if left_out := len(elsewhere) - len(said) + 1:
+            marker = more
+        else:
+            left_out += 1
+    if left_out:
         parts.append(f"{left_out} more did not fit here; `cupper review --pr` prints them.")
-    return with_marker("\n\n".join(parts), said)
+    return with_marker("\n\n".join(parts), marker)
 
 
 def _is_utf8(content: bytes) -> bool:

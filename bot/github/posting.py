@@ -3,104 +3,110 @@
 import hashlib
 from collections.abc import Collection, Sequence
 
-import requests
-from github import GithubException
-from github.PullRequest import ReviewComment
-
-from bot.github.comments import Inline, as_inline, hunks_of, review_body, said_in
-from bot.github.pull import GitHubError, Pull, describe, speaking_to_github
+from bot.github.comments import Inline, as_inline, hunks_of, review_body
+from bot.github.faults import BranchMoved, GitHubError, Refused, retrying, speaking_to_github
+from bot.github.history import History
+from bot.github.markers import PostedFinding
+from bot.github.pull import Pull
 from review.finding import Finding, Review
+from review.report.markdown import summary
 from review.report.wording import count
 
 
 def post_review(pull: Pull, review: Review, max_inline: int) -> str:
-    """Returns a line that says what was done."""
+    """For the command line. Returns a line that says what was done."""
     if review.status == "complete" and not review.findings:
         return "Nothing to say, so nothing was posted."
-    with speaking_to_github("post the review"):
-        author = _own_login(pull)
-        said = _already_said(pull, author)
-        findings = [finding for finding in review.findings if finding.fingerprint not in said]
-        key = _key(review, findings)
-        if key in said or (review.status == "complete" and not findings):
-            return "All of this has been said already, so nothing was posted."
-        hunks = _hunks(pull, {finding.path for finding in findings})
-        if pull.repository.get_pull(pull.request.number).complete().head.sha != review.head:
-            raise GitHubError(
-                "the pull request was pushed to during the review, so nothing was posted; run again"
-            )
-        anchored = (as_inline(finding, hunks.get(finding.path, [])) for finding in findings)
-        inline = [each for each in anchored if each][:max_inline]
-        try:
-            _submit(pull, review, findings, inline, key)
-        except (GithubException, requests.RequestException) as error:
-            status = error.status if isinstance(error, GithubException) else 500
-            if isinstance(error, GithubException) and "pending review" in describe(error):
-                raise GitHubError(
-                    "this token's user has a pending review here; submit or discard it first"
-                ) from error
-            if status != 422 and status < 500:
-                raise
-            # There is no idempotency key, and GitHub can fail after it has stored the review.
-            if key not in _already_said(pull, author):
-                # It does not name the comment that it refused, so all of them move to the body.
-                inline = [] if status == 422 else inline
-                _submit(pull, review, findings, inline, key)
-    return f"Posted a review with {count(len(inline), 'inline comment')} to {pull.request.html_url}"
+    try:
+        inline = retrying(lambda: post_news(pull, review, max_inline, takes_commands=False))
+    except BranchMoved as error:
+        raise GitHubError(f"{error}, so nothing was posted; run again") from error
+    if inline is None:
+        return "All of this has been said already, so nothing was posted."
+    return f"Posted a review with {count(inline, 'inline comment')} to {pull.request.html_url}"
 
 
-def _submit(
-    pull: Pull, review: Review, findings: Sequence[Finding], inline: Sequence[Inline], key: str
-) -> None:
-    comments = []
-    for each in inline:
-        comment = ReviewComment(path=each.finding.path, body=each.body, line=each.end, side="RIGHT")
-        if each.start < each.end:
-            comment |= {"start_line": each.start, "start_side": "RIGHT"}
-        comments.append(comment)
-    elsewhere = [finding for finding in findings if all(finding is not each.finding for each in inline)]
-    pull.request.create_review(
-        commit=pull.repository.get_commit(pull.request.head.sha),
-        body=review_body(review, elsewhere, key),
-        event="COMMENT",
-        comments=comments,
+def post_news(pull: Pull, review: Review, max_inline: int, takes_commands: bool) -> int | None:
+    """The number of inline comments, or None where there was nothing new to say."""
+    history = History(pull)
+    findings = [finding for finding in review.findings if is_news(finding, history.findings)]
+    # An unfinished review is announced once for each commit.
+    key = _key(review.head or "", review.status, *sorted(finding.fingerprint for finding in findings))
+    announced = _key(review.head or "", review.status)
+    keys = {post.marker.key.partition(" ")[0] for post in history.reviews}
+    if not findings and (review.status == "complete" or announced in keys):
+        return None
+    return submit(pull, summary(review), findings, f"{announced} {key}", max_inline, takes_commands)
+
+
+def is_news(finding: Finding, said: Collection[PostedFinding]) -> bool:
+    """Another run can word a fault differently, or place it a line away."""
+    if any(each.fingerprint == finding.fingerprint for each in said):
+        return False
+    unsettled = [each for each in said if not each.settled]
+    if finding.tests:
+        # A fix is news where there was only a failure.
+        as_strong = (each for each in unsettled if each.label in ("proven", finding.verdict.label))
+        return not any(test in each.tests for each in as_strong for test in finding.tests)
+    places = (
+        each.lines_in(finding.source)
+        for each in unsettled
+        if (each.path, each.preference) == (finding.path, finding.preference)
+    )
+    return not any(
+        start <= finding.end_line and finding.start_line <= end for start, end in filter(None, places)
     )
 
 
-def _key(review: Review, findings: Sequence[Finding]) -> str:
-    """Names what this review says. An unfinished one is announced once for each commit."""
-    identity = [review.head or "", review.status, *sorted(finding.fingerprint for finding in findings)]
-    return hashlib.sha256(" ".join(identity).encode()).hexdigest()[:16]
+def submit(
+    pull: Pull,
+    lead: str,
+    findings: Sequence[Finding],
+    key: str,
+    max_inline: int,
+    takes_commands: bool = False,
+    is_recorded: bool = True,
+) -> int:
+    hunks = _hunks(pull, {finding.path for finding in findings})
+    anchored = (as_inline(each, hunks.get(each.path, []), takes_commands, is_recorded) for each in findings)
+    inline = [each for each in anchored if each][:max_inline]
 
+    def send(inline: Sequence[Inline]) -> int:
+        elsewhere = [finding for finding in findings if all(finding is not each.finding for each in inline)]
+        review = {
+            "commit_id": pull.head,
+            "event": "COMMENT",
+            "body": review_body(lead, elsewhere, key, takes_commands, is_recorded),
+            "comments": [each.as_comment() for each in inline],
+        }
+        pull.call("post the review", "POST", f"pulls/{pull.number}/reviews", review)
+        return len(inline)
 
-def _own_login(pull: Pull) -> str | None:
-    """None for an installation's token, such as a workflow's, which may not ask who it is."""
+    pull.require_head(pull.head)
     try:
-        return pull.client.get_user().login
-    except GithubException as error:
-        if error.status in (403, 404):
-            return None
-        raise
+        return send(inline)
+    except Refused as refusal:
+        if "pending review" in str(refusal):
+            raise GitHubError(
+                "this token's user has a pending review here; submit or discard it first"
+            ) from refusal
+        if refusal.status != 422 or not inline:
+            raise
+    # GitHub does not name the comment that it refused, so all of them move to the body.
+    return 0 if any(post.marker.key == key for post in History(pull).reviews) else send([])
 
 
-def _already_said(pull: Pull, author: str | None) -> set[str]:
-    """Anyone can type a marker, so only those in our own comments count."""
-    posts = [(each.user, each.body) for each in pull.request.get_reviews() if each.state != "PENDING"]
-    posts += [(each.user, each.body) for each in pull.request.get_review_comments()]
-    return {
-        said
-        for user, body in posts
-        if user and (user.login == author if author else user.type == "Bot")
-        for said in said_in(body)
-    }
+def _key(*identity: str) -> str:
+    return hashlib.sha256(" ".join(identity).encode()).hexdigest()[:12]
 
 
 def _hunks(pull: Pull, paths: Collection[str]) -> dict[str, list[range]]:
     """GitHub's own hunks, which may differ from local git's."""
     hunks: dict[str, list[range]] = {}
-    for file in pull.request.get_files() if paths else ():
-        if file.filename in paths:
-            hunks[file.filename] = hunks_of(file.patch)
-        if len(hunks) == len(paths):
-            break
+    with speaking_to_github("read the changed files"):
+        for file in pull.request.get_files() if paths else ():
+            if file.filename in paths:
+                hunks[file.filename] = hunks_of(file.patch)
+            if len(hunks) == len(paths):
+                break
     return hunks

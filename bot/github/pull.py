@@ -1,37 +1,76 @@
 """A pull request, through PyGithub."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
 
-import requests
-from github import Auth, Github, GithubException, GithubRetry
+from github import Github
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
+from bot.github.access import Access, TokenAccess, client_for
+from bot.github.faults import BranchMoved, Refused, speaking_to_github
 from bot.settings import Settings
-from review.errors import CupperError, InputError
+from review.errors import InputError
 
-PUBLIC_API = "https://api.github.com"
-API_VERSION = "2022-11-28"
 _PULL_URL = re.compile(
     r"https?://(?:www\.)?([^/@\s]+)/([\w.-]+/[\w.-]+)/pull/(\d{1,10})(?:[/?#]\S*)?", re.ASCII
 )
 
 
-class GitHubError(CupperError):
-    """GitHub could not be reached, or refused."""
-
-
 @dataclass(frozen=True)
 class Pull:
+    """Nothing is asked of GitHub until `request` is read."""
+
+    access: Access
     client: Github
+    name: str
+    number: int
     repository: Repository
     request: PullRequest
-    api_url: str
-    token: str | None = field(repr=False)
+    before_write: Callable[[], None]  # raises once another worker has taken the job over
+
+    def load(self) -> "Pull":
+        with speaking_to_github(f"read {self.name}#{self.number}"):
+            self.request.complete()
+        return self
+
+    @property
+    def head(self) -> str:
+        return self.request.head.sha
+
+    def call(self, purpose: str, method: str, path: str, body: object = None, **query: str) -> Any:
+        """`path` is below the repository's."""
+        if method != "GET":
+            self.before_write()
+        with speaking_to_github(purpose):
+            url = f"/repos/{self.name}/{path}"
+            return self.client.requester.requestJsonAndCheck(method, url, query or None, input=body)[1]
+
+    def require_head(self, head: str) -> None:
+        now = self.call("read the pull request", "GET", f"pulls/{self.number}")
+        if now["head"]["sha"] != head:
+            raise BranchMoved("the pull request was pushed to during the review")
+        if now["state"] != "open" and (not self.request.completed or self.request.state == "open"):
+            raise BranchMoved("the pull request was closed during the review")
+
+    def may_write(self, login: str) -> bool:
+        """`author_association` is no substitute: a member may be read-only."""
+        try:
+            path = f"collaborators/{quote(login, safe='')}/permission"
+            return self.call("check your permission", "GET", path)["permission"] in ("admin", "write")
+        except Refused as refusal:
+            if refusal.status == 404:
+                return False
+            raise
+
+
+def pull_of(access: Access, name: str, number: int, before_write: Callable[[], None] = lambda: None) -> Pull:
+    client = client_for(access)
+    repository = client.get_repo(name)
+    return Pull(access, client, name, number, repository, repository.get_pull(number), before_write)
 
 
 def open_pull(url: str, settings: Settings) -> Pull:
@@ -42,42 +81,9 @@ def open_pull(url: str, settings: Settings) -> Pull:
     # A link that someone sent must not decide where the token goes.
     if settings.github_api_url is None and host.lower() != "github.com":
         raise InputError(f"for a pull request on {host}, set CUPPER_GITHUB_API_URL (https://{host}/api/v3)")
-    api_url, token = (settings.github_api_url or PUBLIC_API).rstrip("/"), settings.github_token
-    if urlsplit(api_url).scheme not in ("http", "https"):
-        raise InputError("CUPPER_GITHUB_API_URL must be a URL such as https://HOST/api/v3")
-    if token and not re.fullmatch(r"[!-~]+", token):
-        raise InputError("the GitHub token holds characters that no token has")
-    client = Github(
-        base_url=api_url,
-        auth=Auth.Token(token) if token else None,
-        api_version=API_VERSION,
-        per_page=100,
-        lazy=True,
-        seconds_between_requests=None,
-        # The default repeats a POST too, which would post the review again.
-        retry=GithubRetry(total=3, backoff_factor=0.5, allowed_methods={"GET"}, max_rate_limit_wait=60),
-    )
-    repository = client.get_repo(name)
-    with speaking_to_github(f"read {name}#{number}"):
-        request = repository.get_pull(int(number)).complete()
-    return Pull(client, repository, request, api_url, token)
-
-
-@contextmanager
-def speaking_to_github(purpose: str) -> Iterator[None]:
     try:
-        yield
-    except GithubException as error:
-        message = f"cannot {purpose}: GitHub answered {error.status}, {describe(error)}"
-        if error.status in (401, 404):
-            raise InputError(f"{message}; check the URL, and that GITHUB_TOKEN has access") from error
-        raise GitHubError(message) from error
-    except requests.RequestException as error:
-        raise GitHubError(f"cannot {purpose}: GitHub did not answer ({type(error).__name__})") from error
-
-
-def describe(error: GithubException) -> str:
-    data = error.data if isinstance(error.data, dict) else {}
-    # `errors` holds strings on some routes and objects on others.
-    details = [each.get("message") if isinstance(each, dict) else each for each in data.get("errors", [])]
-    return ": ".join(str(part) for part in [data.get("message") or "no message", *details] if part)[:300]
+        return pull_of(TokenAccess(settings), name, int(number)).load()
+    except Refused as refusal:
+        if refusal.status in (401, 404):
+            raise InputError(f"{refusal}; check the URL, and that GITHUB_TOKEN has access") from refusal
+        raise

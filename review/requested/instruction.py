@@ -150,7 +150,10 @@ class _Search:
         files = [each for each in repository.list_files(tree) if each.endswith(code.suffix)]
         nearest = max(
             filter(is_test_case_file, files),
-            key=lambda each: (code.stem in PurePosixPath(each).stem, shared_length(each.split("/"), code.parts)),
+            key=lambda each: (
+                code.stem in PurePosixPath(each).stem,
+                shared_length(each.split("/"), code.parts),
+            ),
             default=None,
         )
         return Source(nearest, repository.read_file(tree, nearest) or b"") if nearest else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tests.support.serving import Server
 
 _ROLE_MARKS = {
+    "tester": "Write the tests that are asked for",
     "critic": "Name the most important problem",
     "selector": "Answer Yes or No",
     "editor": "Make the smallest edit",
@@ -38,9 +39,14 @@ class ModelServer(Server):
     def __init__(self):
         super().__init__()
         self.url = f"{self.origin}/v1"
+        self.reset()
+
+    def reset(self):
+        self.received.clear()
         self.critic = "No problem."
         self.selector = 0.99
         self.editor = "I cannot."
+        self.tester = "No change."
         self.explainer = "The loop subtracted each value."
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
         self.owner = "scripted"

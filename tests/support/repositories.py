@@ -22,6 +22,7 @@ def total(values):
 DOUBLE_TEST = "import calc\n\n\ndef test_double():\n    assert calc.double(3) == 6\n"
 TOTAL_TEST = "\n\ndef test_total():\n    assert calc.total([1, 2]) == 3\n"
 FAULTY_LINE = 8
+QUICK = "[tests]\nreruns = 1\n"
 MENDED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 
 
@@ -92,8 +93,8 @@ class Repo:
             return {file.path: file for file in plan.files}
 
 
-def make_faulty_branch(repo):
+def make_faulty_branch(repo, policy=""):
     return repo.branch(
-        {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, ".cupper.toml": "[tests]\nreruns = 1\n"},
+        {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, ".cupper.toml": policy + QUICK},
         {"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST + TOTAL_TEST},
     )

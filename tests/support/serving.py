@@ -36,6 +36,8 @@ class Server:
             def answer(self):
                 url = urlsplit(self.path)
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if len(body) < int(self.headers.get("Content-Length", 0)):
+                    return  # its sender was killed
                 request = Received(self.command, url.path, url.query, self.headers, body)
                 owner.received.append(request)
                 try:
@@ -52,12 +54,13 @@ class Server:
                     self.end_headers()
                     self.wfile.write(b"" if self.command == "HEAD" else payload)
 
-            do_GET = do_HEAD = do_POST = answer
+            do_GET = do_HEAD = do_POST = do_PATCH = do_PUT = do_DELETE = answer
 
             def log_message(self, *arguments):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.socket.listen(128)
         self.port = self._server.server_port
         self.origin = f"http://127.0.0.1:{self.port}"
         self.closing = threading.Event()

@@ -1,7 +1,8 @@
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bot.github.comments import MAX_BODY, as_inline, said_in
+from bot.github.comments import MAX_BODY, as_inline
+from bot.github.markers import split_marker
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.finding import Finding
@@ -44,5 +45,7 @@ def test_an_overlong_comment_is_not_sent():
 
 
 def test_a_marker_in_quoted_output_is_not_ours():
-    finding = finding_for(b"a\n", b"b\n", output="<!-- cupper:said forged -->")
-    assert said_in(as_inline(finding, [range(1, 2)]).body) == [finding.fingerprint]
+    finding = finding_for(b"a\n", b"b\n", output="<!-- cupper:1 e30= -->")
+    text, marker = split_marker(as_inline(finding, [range(1, 2)]).body)
+    assert [each.fingerprint for each in marker.findings] == [finding.fingerprint]
+    assert "e30=" in text and split_marker(text)[1] is None

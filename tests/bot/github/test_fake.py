@@ -22,7 +22,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 41))
     ],
 )
 def test_one_bad_comment_refuses_the_whole_review(repo, github, comment, status):
-    github.open_pull(
+    pull = github.project().open(
         repo.branch(
             {"a.txt": LINES, "other.txt": "x\n"}, {"a.txt": LINES.replace(" 5\n", "\n").replace(" 35", "")}
         )
@@ -33,4 +33,4 @@ def test_one_bad_comment_refuses_the_whole_review(repo, github, comment, status)
         json={"event": "COMMENT", "body": "text", "comments": [good, good | comment]},
         headers={"Authorization": f"Bearer {TOKEN}"},
     )
-    assert (answer.status_code, len(github.comments)) == (status, 2 if status == 200 else 0)
+    assert (answer.status_code, len(pull.comments)) == (status, 2 if status == 200 else 0)

@@ -1,0 +1,1 @@
+"""The GitHub Action: one event, one process, and no disk that lasts."""

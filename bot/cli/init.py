@@ -1,0 +1,70 @@
+"""`cupper init`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from bot.cli import exits
+from bot.cli.output import tell
+from bot.onboarding.ci import read_ci
+from bot.onboarding.drafts import PLACEHOLDER, draft_policy, draft_workflows, own_origin
+from bot.settings import APP_FILE, read_settings
+from review.change.git import open_repository
+from review.errors import InputError
+from review.policy import POLICY_FILE
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.app is not None:
+        _register(arguments)
+    elif arguments.org or arguments.port:
+        raise InputError("--org and --port go with --app")
+    else:
+        _write_files(arguments)
+    return exits.COMPLETE
+
+
+def _register(arguments: Namespace) -> None:
+    from bot.onboarding.registration import Registration
+
+    settings = read_settings()
+    registration = Registration(settings, arguments.app, arguments.org)
+    page = registration.serve(arguments.port, lambda url: print(f"Open this in a browser: {url}", flush=True))
+    print(f"Registered. The App's settings and key are in {settings.home / APP_FILE}, and beside it.")
+    print(f"Start `cupper serve`, then install the App: {page}")
+
+
+def _write_files(arguments: Namespace) -> None:
+    with open_repository(arguments.repo) as repository:
+        if repository.bare:
+            raise InputError(f"{repository.root} is a bare repository, with no working tree to write to")
+        root = repository.root
+    action = arguments.action or own_origin() or PLACEHOLDER
+    workflows = {} if arguments.no_workflow else draft_workflows(action, arguments.forks)
+    jobs, unread = read_ci(root)
+    for name in unread:
+        tell(f"{name} is not YAML that can be read, so nothing was taken from it")
+    written = [
+        name
+        for name, text in {POLICY_FILE: draft_policy(jobs), **workflows}.items()
+        if _create(root, name, text)
+    ]
+    if workflows.keys() & written:
+        if action == PLACEHOLDER:
+            print(f"Replace {PLACEHOLDER} there with the repository and commit of your copy of Cupper.")
+        print("For a model server, set the variable CUPPER_ENDPOINT and the secret CUPPER_API_KEY on GitHub.")
+    if written:
+        print("Check the tests with `cupper doctor`, then commit to the default branch.")
+
+
+def _create(root: Path, name: str, text: str) -> bool:
+    path = root / name
+    if os.path.lexists(path):
+        print(f"Kept {name}, which exists")
+        return False
+    if not path.resolve().is_relative_to(root):
+        raise InputError(f"{name} would lie outside the repository, through a link")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8", "replace")
+    print(f"Wrote {name}")
+    return True

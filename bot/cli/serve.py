@@ -1,0 +1,59 @@
+"""`cupper serve` and `cupper worker`."""
+
+import os
+import socket
+import threading
+from argparse import Namespace
+from contextlib import suppress
+from typing import NoReturn
+
+import structlog
+import uvicorn
+
+from bot.cli import exits
+from bot.jobs.logs import configure_logs
+from bot.jobs.node import Node
+from bot.settings import read_settings, with_model
+from bot.web.routes import build_routes
+from review.errors import InputError
+
+_log = structlog.get_logger()
+
+
+def run(arguments: Namespace) -> NoReturn:
+    settings, is_server = (
+        with_model(read_settings(as_app=True), arguments.model, arguments.endpoint),
+        arguments.command == "serve",
+    )
+    if is_server and not settings.webhook_secret:
+        raise InputError("set CUPPER_WEBHOOK_SECRET, or register with `cupper init --app`")
+    node = Node(settings, does_work=not (is_server and arguments.no_worker))
+    listener = None if arguments.port is None else _listen(arguments.host, arguments.port)
+    configure_logs()
+    if is_server and not settings.allowed_owners:
+        _log.warning("CUPPER_ALLOWED_OWNERS is unset, so anyone who can install this App is served")
+    node.start()
+    with suppress(KeyboardInterrupt):
+        if listener is None:
+            threading.Event().wait()
+        else:
+            routes = build_routes(node, settings.webhook_secret if is_server else None)
+            _log.info("listening", host=arguments.host, port=listener.getsockname()[1])
+            if is_server:
+                node.start_sweeping()
+            config = uvicorn.Config(routes, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+            uvicorn.Server(config).run([listener])
+    # A job can be taken over at any point, so none is waited for. Its sandbox dies with this process.
+    _log.info("stopped")
+    os._exit(exits.COMPLETE)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}:{port}: {error.strerror or error}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

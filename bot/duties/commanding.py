@@ -1,0 +1,111 @@
+"""A command's first stop: permission, acknowledgement, and whatever needs no model."""
+
+import base64
+from contextlib import suppress
+
+from bot.duties.desk import Desk, Done
+from bot.github.events import Ask
+from bot.github.faults import GitHubError, Refused, Unavailable
+from bot.github.history import History
+from bot.github.markers import Marker
+from bot.github.pull import Pull
+from review.errors import InputError
+from review.policy import POLICY_FILE, parse_policy
+from review.report.safe_text import markdown_prose
+from review.report.wording import count
+
+HELP = """\
+Cupper takes these from anyone who can write to the repository, at the start of a line:
+
+| Command | In a review thread | On the pull request |
+|---|---|---|
+| `/fix` | Fixes that finding, or does what that comment asks | Fixes all open findings, and the tests that the change broke |
+| `/fix <instruction>` | Does what it says, there | Does what it says, in the changed code |
+| `/review` | Reviews the whole change again | The same |
+| `/dismiss [reason]` | Dismisses that finding | Dismisses all open findings |
+| `/pause`, `/resume` | Stops and restarts automatic reviews | The same |
+
+A fix is pushed as one commit, and only when the repository's tests back it."""  # noqa: E501
+
+
+def acknowledge(desk: Desk) -> Done:
+    task, pull = desk.task, desk.pull
+    assert task.ask is not None
+    ask, name = task.ask, task.ask.command.name
+    if _is_in_shadow(pull):
+        return Done("shadow mode takes no commands", "skipped")
+    try:
+        is_allowed = pull.may_write(task.author)
+    except GitHubError as error:
+        if isinstance(error, Unavailable) and error.wait is not None:
+            raise
+        answer(desk, f"Nothing was done: {markdown_prose(str(error))}. Please try again.")
+        return Done(str(error), "failed")
+    if not is_allowed:
+        return _refuse(desk)
+    with suppress(GitHubError):  # the work matters more than the eyes
+        place = "pulls" if ask.thread else "issues"
+        pull.call("acknowledge", "POST", f"{place}/comments/{ask.comment}/reactions", {"content": "eyes"})
+
+    follow_up = task.model_copy(update={"key": f"{task.key}/{name}", "kind": "review"})
+    if name == "review":
+        return Done("a review was asked for", next_task=follow_up)
+    if name == "fix":
+        bound = {"kind": "fix", "head": task.head or pull.load().head}
+        return Done("a fix was asked for", next_task=follow_up.model_copy(update=bound))
+    if name == "help":
+        return answer(desk, HELP)
+    if name == "dismiss":
+        return _dismiss(desk, ask)
+    desk.memory.switch(name == "pause", ask.created_at)
+    marker = Marker(switch=name, switched_at=ask.created_at)
+    if name == "pause":
+        return answer(desk, "Automatic reviews are paused here until `/resume`. Commands still work.", marker)
+    done = answer(desk, "Automatic reviews are on again.", marker)
+    return Done(done.summary, next_task=follow_up.model_copy(update={"ask": None, "head": None}))
+
+
+def answer(desk: Desk, text: str, marker: Marker | None = None, history: History | None = None) -> Done:
+    """The one reply to the task's command, if it has one."""
+    if ask := desk.task.ask:
+        keyed = (marker or Marker()).model_copy(update={"key": reply_key(ask)})
+        (history or History(desk.pull)).reply(ask.thread, text, keyed)
+    return Done(text.partition("\n")[0], details=text)
+
+
+def reply_key(ask: Ask) -> str:
+    return f"{'thread' if ask.thread else 'comment'}-{ask.comment}"
+
+
+def is_answered(ask: Ask, history: History) -> bool:
+    posts = history.threads if ask.thread else history.timeline
+    return any(post.marker.key == reply_key(ask) for post in posts)
+
+
+def _refuse(desk: Desk) -> Done:
+    history, author = History(desk.pull), desk.task.author
+    # Once for each person, or anyone could make Cupper post without end.
+    if not any(marker.refused == author for marker in history.replies):
+        text = "Cupper takes commands only from people who can write to this repository."
+        answer(desk, text, Marker(refused=author), history)
+    return Done(f"{author} has no write permission", "skipped")
+
+
+def _dismiss(desk: Desk, ask: Ask) -> Done:
+    history = History(desk.pull)
+    findings = list(filter(None, [history.finding_in(ask.thread)])) if ask.thread else history.open_findings
+    if not findings:
+        return answer(desk, "There is no open finding of Cupper's here to dismiss.", history=history)
+    text = (
+        f"Dismissed {count(len(findings), 'finding')}. Cupper will not raise that again on this pull request."
+    )
+    return answer(desk, text, Marker(dismissed=[finding.fingerprint for finding in findings]), history)
+
+
+def _is_in_shadow(pull: Pull) -> bool:
+    try:
+        file = pull.call("read the policy", "GET", f"contents/{POLICY_FILE}")
+        content = file.get("content") if isinstance(file, dict) else None
+        return parse_policy(base64.b64decode(content or "")).pull_requests.mode == "shadow"
+    except (Refused, InputError):  # a review or a fix reports a bad policy
+        return False

@@ -1,0 +1,127 @@
+"""All that a duty is handed."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from bot.github.events import Sha, Task
+from bot.github.history import History
+from bot.github.pull import Pull
+from bot.github.seeds import Seeds
+from bot.labs import clone_of, open_lab
+from bot.settings import Settings
+from review.change.revisions import Change
+from review.deadline import Deadline
+from review.models.opening import open_model
+from review.models.protocol import Model
+from review.policy import Policy
+from review.progress import Progress
+from review.verify.verifier import Verifier
+
+
+class Reviewed(BaseModel):
+    """How far the reviews of a pull request have come."""
+
+    head: str | None = None
+    base_branch: str | None = None
+    seen: list[str] = []
+    in_shadow: bool = False
+
+
+class Outcome(BaseModel):
+    """A finished review, as plain data that can be posted later or elsewhere."""
+
+    head: Sha
+    review: dict[str, Any]
+    seen: list[str] = []
+    passing: list[str] = []  # of the tests that earlier findings name
+
+
+class Push(BaseModel):
+    reply: str
+    mends: list[str]  # fingerprints
+
+
+class Notes(BaseModel):
+    """What one attempt at a job leaves for the next."""
+
+    check_head: str | None = None  # set before the check run is asked for, as the answer can be lost
+    check: int | None = None
+    outcome: Outcome | None = None
+    pushes: dict[str, Push] = {}  # by commit, set before each is pushed
+
+
+class Memory(Protocol):
+    """The App's is its database. The Action has only GitHub."""
+
+    notes: Notes
+
+    def save_notes(self) -> None: ...
+
+    def recall(self) -> Reviewed: ...
+
+    def remember(self, reviewed: Reviewed) -> None: ...
+
+    def is_paused(self, history: History) -> bool: ...
+
+    def switch(self, is_paused: bool, at: str) -> None: ...
+
+
+class Workshop:
+    """The model and the sandbox. A pull request's code never runs without the sandbox."""
+
+    def __init__(self, settings: Settings, clone: Path | None = None, seeds: Seeds | None = None) -> None:
+        self._settings, self._clone, self.seeds = settings, clone, seeds
+        self._local: Model | None = None
+        self._local_is_busy = threading.Lock()
+
+    @contextmanager
+    def verifier(
+        self, change: Change, policy: Policy, deadline: Deadline, progress: Progress
+    ) -> Iterator[Verifier]:
+        with clone_of(change, self._clone) as clone:
+            lab = open_lab("bwrap", self._settings, clone, is_optional=False)
+            yield Verifier(
+                change.repository, change.head.tree, change.base, policy.tests, lab, deadline, progress
+            )
+
+    @contextmanager
+    def model(self, deadline: Deadline, progress: Progress) -> Iterator[Model]:
+        settings = self._settings
+        if settings.endpoint:
+            yield open_model(settings.model, settings.endpoint, settings.api_key, deadline, progress)
+            return
+        while not self._local_is_busy.acquire(timeout=0.2):
+            deadline.check()
+        try:
+            self._local = self._local or open_model(settings.model, None, None, deadline, progress)
+            yield self._local
+        finally:
+            self._local_is_busy.release()
+
+
+@dataclass(frozen=True)
+class Desk:
+    task: Task
+    pull: Pull
+    memory: Memory
+    workshop: Workshop
+    deadline: Deadline
+    progress: Progress
+    overspent: str | None = None  # names the budget that forbids this job
+    only_posts: bool = False  # the notes hold another run's outcome, and nothing is to be run here
+
+
+@dataclass(frozen=True)
+class Done:
+    summary: str  # one line, for a log
+    status: str = "complete"  # or partial, failed, skipped
+    details: str = ""  # Markdown
+    labels: tuple[str, ...] = ()  # one for each finding
+    commit: str | None = None
+    next_task: Task | None = None

@@ -1,0 +1,93 @@
+"""A finished review on GitHub: earlier findings settled, new ones posted, the check run closed."""
+
+from collections.abc import Mapping
+
+from bot.duties.commanding import answer
+from bot.duties.desk import Desk, Outcome
+from bot.duties.settling import changes_in, settle
+from bot.github.checks import Conclusion, find_check, finish_check, start_check
+from bot.github.history import History
+from bot.github.markers import Marker
+from bot.github.posting import is_news, post_news
+from bot.github.pull import Pull
+from review.change.plan import Plan
+from review.finding import Review
+from review.policy import Policy
+from review.report.markdown import located_finding, summary
+from review.report.safe_text import markdown_code
+from review.report.wording import count, headline
+
+MAX_LISTED_FILES = 100
+
+
+def open_check(desk: Desk, pull: Pull) -> None:
+    notes = desk.memory.notes
+    if notes.check_head not in (None, pull.head):
+        close_check(desk, "cancelled", "Superseded", ["The pull request was pushed to during the review."])
+    if notes.check is None:
+        may_exist, notes.check_head = notes.check_head == pull.head, pull.head
+        desk.memory.save_notes()
+        notes.check = start_check(pull, desk.task.key, may_exist)
+        desk.memory.save_notes()
+
+
+def close_check(
+    desk: Desk, conclusion: Conclusion, title: str, parts: list[str], marker: Marker | None = None
+) -> None:
+    """Does nothing where this job has none open."""
+    notes = desk.memory.notes
+    if notes.check_head is None:
+        return
+    check = notes.check or find_check(desk.pull, notes.check_head, desk.task.key)
+    if check:
+        finish_check(desk.pull, check, conclusion, title, parts, marker)
+    # A finished review keeps its check run, for an attempt that is killed before it can say that it is done.
+    if marker is None:
+        notes.check = notes.check_head = None
+        desk.memory.save_notes()
+
+
+def publish(
+    desk: Desk, review: Review, outcome: Outcome, plan: Plan, policy: Policy, history: History
+) -> None:
+    changes = changes_in(history, review, outcome.passing, plan) if review.status != "failed" else {}
+    if desk.only_posts:
+        changes = {
+            key: how and f"{how} So the pull request's own run reports." for key, how in changes.items()
+        }
+    settle(history, changes)
+    said = [
+        each.model_copy(update={"settled": changes.get(each.fingerprint, each.settled)})
+        for each in history.findings
+    ]
+    has_news = any(is_news(finding, said) for finding in review.findings)
+    # Without a check run or a reply, only a comment can say that the review did not finish.
+    must_confess = review.status != "complete" and desk.memory.notes.check is None and not desk.task.ask
+    is_hushed = not desk.task.ask and desk.memory.is_paused(history)
+    if (has_news or must_confess) and not is_hushed:
+        post_news(desk.pull, review, policy.review.max_findings, takes_commands=True)
+
+    earlier = _still_open(history, review, changes)
+    title = headline(review) + (f" {count(earlier, 'earlier finding')} still open." if earlier else "")
+    parts = [summary(review), _reviewed_files(review), *map(located_finding, review.findings)]
+    is_clean = review.status == "complete" and not review.findings and not earlier
+    conclusion: Conclusion = "success" if is_clean else "failure" if review.status == "failed" else "neutral"
+    close_check(desk, conclusion, title, parts, Marker(seen=outcome.seen))
+    if desk.task.ask:
+        nothing_new = "\n\nNothing in it is new." if review.findings and not has_news else ""
+        answer(desk, summary(review) + nothing_new, history=history)
+
+
+def _still_open(history: History, review: Review, changes: Mapping[str, str | None]) -> int:
+    """Those that this review does not raise again."""
+    return sum(
+        not changes.get(each.fingerprint) and all(is_news(finding, [each]) for finding in review.findings)
+        for each in history.open_findings
+    )
+
+
+def _reviewed_files(review: Review) -> str:
+    paths = [markdown_code(file.path) for file in review.files if file.reviewed]
+    more = f", and {len(paths) - MAX_LISTED_FILES:,} more" if len(paths) > MAX_LISTED_FILES else ""
+    model = f" with {markdown_code(review.model)}" if review.model else ""
+    return f"Reviewed{model}: {', '.join(paths[:MAX_LISTED_FILES])}{more}." if paths else ""

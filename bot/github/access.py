@@ -1,0 +1,111 @@
+"""Who Cupper is to GitHub, and a client that speaks as that."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from github import Auth, Github
+from urllib3 import Retry
+
+from bot.github.faults import Refused, speaking_to_github
+from bot.settings import Settings
+from review.errors import InputError
+
+PUBLIC_API = "https://api.github.com"
+API_VERSION = "2022-11-28"
+
+
+class Access(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def login(self) -> str | None:
+        """None for a workflow's token, which may not ask who it is."""
+
+    def token(self) -> str | None: ...
+
+    def pushing(self) -> AbstractContextManager[str]:
+        """A token that may write to the repository's branches."""
+
+
+class TokenAccess:
+    """A person's token, or a workflow's."""
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.github_token and not re.fullmatch(r"[!-~]+", settings.github_token):
+            raise InputError("the GitHub token holds characters that no token has")
+        self.settings = settings
+
+    @cached_property
+    def login(self) -> str | None:
+        try:
+            with speaking_to_github("ask whose token this is"):
+                return client_for(self).get_user().login
+        except Refused as refusal:
+            if refusal.status in (403, 404):
+                return None
+            raise
+
+    def token(self) -> str | None:
+        return self.settings.github_token
+
+    def pushing(self) -> AbstractContextManager[str]:
+        return nullcontext(self.token() or "")
+
+
+def api_url_of(settings: Settings) -> str:
+    url = (settings.github_api_url or PUBLIC_API).rstrip("/")
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise InputError("CUPPER_GITHUB_API_URL must be a URL such as https://HOST/api/v3")
+    return url
+
+
+def web_url_of(settings: Settings) -> str:
+    api = urlsplit(api_url_of(settings))
+    return f"{api.scheme}://{api.netloc if api.path else api.netloc.removeprefix('api.')}"
+
+
+def client_for(access: Access) -> Github:
+    return new_client(access.settings, _CurrentToken(access.token) if access.token() else None)
+
+
+def new_client(settings: Settings, auth: Auth.Auth | None) -> Github:
+    """It keeps each request's state, so it belongs to one thread."""
+    return Github(
+        base_url=api_url_of(settings),
+        auth=auth,
+        api_version=API_VERSION,
+        timeout=settings.github_timeout,
+        per_page=100,
+        lazy=True,
+        seconds_between_requests=None,
+        seconds_between_writes=None,
+        # The default repeats a POST too, and sleeps through a rate limit with a worker in its hands.
+        retry=Retry(
+            total=2,
+            backoff_factor=0.3,
+            allowed_methods={"GET"},
+            status_forcelist=range(500, 600),
+            respect_retry_after_header=False,
+            raise_on_status=False,
+        ),
+    )
+
+
+class _CurrentToken(Auth.Auth):
+    """Asked again for each request, as an installation's token can expire during a review."""
+
+    def __init__(self, ask: Callable[[], str | None]) -> None:
+        self._ask = ask
+
+    @property
+    def token_type(self) -> str:
+        return "token"
+
+    @property
+    def token(self) -> str:
+        return self._ask() or ""

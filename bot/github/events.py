@@ -1,0 +1,108 @@
+"""From GitHub's events to tasks. No network here, and the payload only says where to look."""
+
+import hashlib
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from bot.github.commands import Command, parse_command
+from review.errors import InputError
+
+EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
+_PULL_ACTIONS = ("opened", "reopened", "ready_for_review", "synchronize", "unlabeled", "closed")
+
+Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+RepositoryName = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", max_length=200)
+]
+Login = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_. -]+(\[bot\])?$", max_length=100)]
+Id = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+
+class Ask(BaseModel):
+    """A command, and the comment that it came in."""
+
+    command: Command
+    comment: Id
+    thread: Id | None  # the first comment of its review thread; None on the timeline
+    created_at: str
+
+
+class Task(BaseModel):
+    key: str  # from the signed payload alone, so a replay under a new delivery id has the same one
+    kind: Literal["command", "review", "fix"]
+    action: str
+    repository: RepositoryName
+    repository_id: Id
+    number: Id
+    installation: Id | None = None
+    author: Login  # whose budget pays
+    head: Sha | None = None
+    before: Sha | None = None
+    updated_at: str = ""
+    label: str | None = None
+    ask: Ask | None = None
+
+
+def task_from(event: str, payload: Any) -> Task | None:
+    """None for an event that needs nothing done."""
+    if event not in EVENTS:
+        return None
+    try:
+        fields = _pull_event(payload) if event == "pull_request" else _comment_event(event, payload)
+        if fields is None:
+            return None
+        repository = payload["repository"]
+        fields["key"] = f"{repository['id']}/{fields['number']}/{fields['key']}"
+        return Task(
+            **fields,
+            action=payload["action"],
+            repository=repository["full_name"],
+            repository_id=repository["id"],
+            installation=(payload.get("installation") or {}).get("id"),
+        )
+    except KeyError as error:
+        raise InputError(f"the {event} event has no {error}") from error
+    except (TypeError, AttributeError, ValidationError) as error:
+        raise InputError(f"the {event} event is not in GitHub's form") from error
+
+
+def _pull_event(payload: Any) -> dict[str, Any] | None:
+    action = payload["action"]
+    if action not in _PULL_ACTIONS and not (action == "edited" and "base" in payload.get("changes", {})):
+        return None
+    pull = payload["pull_request"]
+    return {
+        "key": hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest()[:24],
+        "kind": "review",
+        "number": pull["number"],
+        "author": (pull.get("user") or {}).get("login", "ghost"),
+        "head": pull["head"]["sha"],
+        "before": payload.get("before"),
+        "updated_at": pull.get("updated_at", ""),
+        "label": payload["label"]["name"] if action == "unlabeled" and "label" in payload else None,
+    }
+
+
+def _comment_event(event: str, payload: Any) -> dict[str, Any] | None:
+    if payload["action"] != "created":
+        return None
+    comment, in_thread = payload["comment"], event != "issue_comment"
+    user = comment["user"] or {"login": "", "type": "Bot"}
+    if user.get("type") == "Bot" or user["login"].endswith("[bot]"):
+        return None
+    command = parse_command(comment["body"] or "")
+    if command is None or not (in_thread or "pull_request" in payload["issue"]):
+        return None
+    thread = (comment.get("in_reply_to_id") or comment["id"]) if in_thread else None
+    return {
+        "key": f"{'thread' if in_thread else 'comment'}-{comment['id']}",
+        "kind": "command",
+        "number": payload["pull_request" if in_thread else "issue"]["number"],
+        "author": user["login"],
+        "head": payload["pull_request"]["head"]["sha"] if in_thread else None,
+        "ask": Ask(
+            command=command, comment=comment["id"], thread=thread, created_at=comment.get("created_at", "")
+        ),
+    }

@@ -1,0 +1,105 @@
+"""What has been said on a pull request, and the posts that add to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from github.IssueComment import IssueComment
+from github.PullRequestComment import PullRequestComment
+from github.PullRequestReview import PullRequestReview
+
+from bot.github.faults import Refused, speaking_to_github
+from bot.github.markers import Marker, PostedFinding, split_marker, with_marker
+from bot.github.pull import Pull
+
+Place = Literal["review", "thread", "timeline"]
+
+
+@dataclass(frozen=True)
+class Post:
+    place: Place
+    id: int
+    text: str
+    marker: Marker
+
+
+class History:
+    """Each list is fetched when it is first needed. Anyone can type a marker, so only our own count."""
+
+    def __init__(self, pull: Pull) -> None:
+        self._pull = pull
+
+    @cached_property
+    def comments(self) -> dict[int, PullRequestComment]:
+        """Everyone's comments on lines."""
+        with speaking_to_github("read the review comments"):
+            return {each.id: each for each in self._pull.request.get_review_comments()}
+
+    @cached_property
+    def threads(self) -> list[Post]:
+        return self._own("thread", self.comments.values())
+
+    @cached_property
+    def reviews(self) -> list[Post]:
+        with speaking_to_github("read the reviews"):
+            submitted = [each for each in self._pull.request.get_reviews() if each.state != "PENDING"]
+        return self._own("review", submitted)
+
+    @cached_property
+    def timeline(self) -> list[Post]:
+        with speaking_to_github("read the comments"):
+            comments = list(self._pull.repository.get_issue(self._pull.number).get_comments())
+        return self._own("timeline", comments)
+
+    @property
+    def replies(self) -> list[Marker]:
+        return [post.marker for post in (*self.threads, *self.timeline)]
+
+    @property
+    def findings(self) -> list[PostedFinding]:
+        return [finding for post in (*self.threads, *self.reviews) for finding in post.marker.findings]
+
+    @property
+    def open_findings(self) -> list[PostedFinding]:
+        unsettled = [finding for finding in self.findings if not finding.settled]
+        dismissed = {each for marker in (self.replies if unsettled else ()) for each in marker.dismissed}
+        return [finding for finding in unsettled if finding.fingerprint not in dismissed]
+
+    def finding_in(self, thread: int) -> PostedFinding | None:
+        return next(
+            (each for post in self.threads if post.id == thread for each in post.marker.findings), None
+        )
+
+    def reply(self, thread: int | None, text: str, marker: Marker) -> None:
+        """Once for each `marker.key`. Where the thread is gone, it goes on the timeline."""
+        pull, body = self._pull, {"body": with_marker(text, marker)}
+        if thread and not any(post.marker.key == marker.key for post in self.threads):
+            try:
+                pull.call("reply", "POST", f"pulls/{pull.number}/comments/{thread}/replies", body)
+            except Refused as refusal:
+                if refusal.status not in (404, 422):
+                    raise
+                thread = None
+        if not thread and not any(post.marker.key == marker.key for post in self.timeline):
+            pull.call("reply", "POST", f"issues/{pull.number}/comments", body)
+
+    def rewrite(self, post: Post, text: str, marker: Marker) -> None:
+        method, path = "PATCH", f"pulls/comments/{post.id}"
+        if post.place == "review":
+            method, path = "PUT", f"pulls/{self._pull.number}/reviews/{post.id}"
+        self._pull.call("update a finding", method, path, {"body": with_marker(text, marker)})
+
+    def _own(
+        self, place: Place, posts: Iterable[IssueComment | PullRequestComment | PullRequestReview]
+    ) -> list[Post]:
+        own = []
+        for each in posts:
+            text, marker = split_marker(each.body)
+            if marker and each.user and is_own(self._pull, each.user.login, each.user.type):
+                own.append(Post(place, each.id, text, marker))
+        return own
+
+
+def is_own(pull: Pull, login: str, kind: str) -> bool:
+    return login == pull.access.login if pull.access.login else kind == "Bot"

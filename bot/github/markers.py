@@ -1,0 +1,96 @@
+"""What Cupper records in its own posts, unseen, so that GitHub alone can say what has been done."""
+
+import base64
+import json
+import re
+from typing import Literal
+
+from pydantic import BaseModel
+
+from review.change.source import Source
+from review.finding import Finding, Preference, Severity, fingerprint_of
+from review.redaction import redact
+from review.report.safe_text import printable
+
+MAX_TESTS = 20
+MAX_OFFER = 4000
+# Only at the very end of a body, which no quoted text can reach.
+_MARKER = re.compile(r"\s*<!-- cupper:1 ([A-Za-z0-9+/=]+) -->\s*\Z")
+
+
+class PostedFinding(BaseModel):
+    fingerprint: str
+    path: str
+    definition: str
+    preference: Preference
+    severity: Severity
+    label: str
+    line: int
+    length: int
+    explanation: str = ""
+    tests: list[str] = []
+    offered: list[str] | None = None  # the lines that its fix puts in place of these
+    settled: str | None = None  # the sentence that says how it was mended
+
+    def lines_in(self, source: Source) -> tuple[int, int] | None:
+        """Where the code that it is about lies now; of equal places, the nearest."""
+        starts = sorted(
+            range(1, len(source.lines) - self.length + 2), key=lambda start: abs(start - self.line)
+        )
+        for start in starts:
+            lines = source.between(start, start + self.length - 1)
+            if fingerprint_of(self.path, self.definition, self.preference, lines) == self.fingerprint:
+                return start, start + self.length - 1
+        return None
+
+
+class Marker(BaseModel):
+    key: str = ""  # names the post, since GitHub has no idempotency key
+    findings: list[PostedFinding] = []
+    dismissed: list[str] = []
+    pushed: str | None = None
+    switch: Literal["pause", "resume"] | None = None
+    switched_at: str = ""
+    refused: str | None = None  # a login that has been told that it lacks permission
+    seen: list[str] = []
+
+
+def record_of(finding: Finding) -> PostedFinding:
+    return PostedFinding(
+        fingerprint=finding.fingerprint,
+        path=redact(finding.path),
+        definition=redact(finding.definition),
+        preference=finding.preference,
+        severity=finding.severity,
+        label=finding.verdict.label,
+        line=finding.start_line,
+        length=finding.end_line - finding.start_line + 1,
+        explanation=printable(finding.explanation),
+        tests=[test for test in finding.tests if redact(test) == test and len(test) < 300][:MAX_TESTS],
+        offered=_offered(finding),
+    )
+
+
+def with_marker(text: str, marker: Marker) -> str:
+    packed = json.dumps(marker.model_dump(exclude_defaults=True), separators=(",", ":"))
+    return f"{text}\n\n<!-- cupper:1 {base64.b64encode(packed.encode()).decode()} -->"
+
+
+def split_marker(body: str | None) -> tuple[str, Marker | None]:
+    body = body or ""
+    start = len(body[: max(body.rfind("<!-- cupper:1 "), 0)].rstrip())
+    if found := _MARKER.match(body, start):
+        try:
+            return body[:start], Marker.model_validate(json.loads(base64.b64decode(found[1])))
+        except ValueError:
+            pass
+    return body, None
+
+
+def _offered(finding: Finding) -> list[str] | None:
+    if finding.fix is None or list(finding.fix.files) != [finding.path]:
+        return None
+    after = Source(finding.path, finding.fix.edits[0].after or b"").lines
+    lines = after[finding.start_line - 1 : len(after) - len(finding.source.lines) + finding.end_line]
+    text = "\n".join(lines)
+    return lines if len(text) <= MAX_OFFER and printable(text) == text else None

@@ -1,0 +1,143 @@
+"""One process of the App: its share of the queues, and its chores."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+
+import structlog
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+
+from bot.duties.desk import Workshop
+from bot.github.app import App
+from bot.github.seeds import Seeds
+from bot.jobs.attempt import Attempts
+from bot.jobs.board import APPLICATION, COMMAND_QUEUE, VERSION, WORK_QUEUE, WORKFLOW, Board
+from bot.jobs.heartbeat import Heartbeat
+from bot.jobs.pruning import prune
+from bot.jobs.redelivery import fetch_missed
+from bot.settings import Settings
+from bot.store.database import OUTAGES, Database
+from review.errors import CupperError, SandboxError
+from review.models.opening import require_local_extra
+from review.verify.sandbox.bubblewrap import find_bubblewrap
+
+COMMANDS_AT_ONCE = 8
+JOBS_WITH_AN_ENDPOINT = 2
+_POLL_SECONDS = 0.2
+_SWEEP_SECONDS = 300
+_PRUNE_SECONDS = 3600
+_log = structlog.get_logger()
+
+
+class Node:
+    def __init__(self, settings: Settings, does_work: bool) -> None:
+        self.settings, self._does_work = settings, does_work
+        self._app = App(settings)
+        if does_work and not settings.endpoint:
+            require_local_extra()
+        self.database = Database(settings)
+        self.database.migrate()
+        self.board = Board(self.database)
+        self._heartbeat = Heartbeat(self.database, settings.home / "scratch", settings.worker_timeout)
+        self._seeds = Seeds(settings.home / "seeds")
+        self._missed_one = threading.Event()
+
+    @property
+    def is_healthy(self) -> bool:
+        return time.monotonic() - self._heartbeat.last_success < self.settings.worker_timeout
+
+    def start(self) -> None:
+        settings, heartbeat = self.settings, self._heartbeat
+        tempfile.tempdir = str(heartbeat.scratch)  # so that what a killed job leaves is found and removed
+        if self._does_work:
+            try:
+                find_bubblewrap(settings.caps)
+            except SandboxError as error:
+                _log.error("no sandbox, so no test will run and no fix will be offered", reason=str(error))
+        attempts = Attempts(self.board, self._app, Workshop(settings, seeds=self._seeds), heartbeat.id)
+
+        # A job's progress is in its own row, so the workflow is one step that no upgrade can reorder.
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
+        def attempt_job(key: str, attempt: int) -> None:
+            DBOS.run_step(
+                {"name": "attempt", "retries_allowed": True, "max_attempts": 10}, attempts.run, key, attempt
+            )
+
+        heartbeat.beat()
+        DBOS(config=self._dbos_config())
+        DBOS.listen_queues([COMMAND_QUEUE, WORK_QUEUE] if self._does_work else [COMMAND_QUEUE])
+        DBOS.launch()
+        _register(COMMAND_QUEUE, COMMANDS_AT_ONCE)
+        if self._does_work:
+            _register(WORK_QUEUE, settings.worker_jobs or (JOBS_WITH_AN_ENDPOINT if settings.endpoint else 1))
+        _repeat("heartbeat", heartbeat.tick, heartbeat.interval, heartbeat.interval)
+        _repeat("pruning", self._prune, _PRUNE_SECONDS, _PRUNE_SECONDS)
+        _log.info("started", worker=heartbeat.id, database=str(self.database.url))
+
+    def start_sweeping(self) -> None:
+        """Once deliveries can be received."""
+        _repeat("redelivery", self._sweep, _SWEEP_SECONDS, 5, self._missed_one)
+
+    def note_missed_delivery(self) -> None:
+        self._missed_one.set()
+
+    def _sweep(self) -> None:
+        if asked := fetch_missed(self._app, self.database):
+            _log.info("asked for missed deliveries", count=asked)
+
+    def _prune(self) -> None:
+        prune(self.database)
+        self._seeds.prune()
+
+    def _dbos_config(self) -> DBOSConfig:
+        return DBOSConfig(
+            name=APPLICATION,
+            system_database_url=self.database.url.render_as_string(hide_password=False),
+            application_version=VERSION,
+            executor_id=self._heartbeat.id,
+            serializer=DBOSPortableJSONSerializer(),
+            sys_db_pool_size=5,
+            log_level="WARNING",
+        )
+
+
+def _register(queue: str, at_once: int) -> None:
+    DBOS.register_queue(
+        queue,
+        worker_concurrency=at_once,
+        partition_worker_concurrency=at_once,
+        polling_interval_sec=_POLL_SECONDS,
+        on_conflict="always_update",
+    )
+
+
+def _repeat(
+    name: str,
+    chore: Callable[[], None],
+    interval: float,
+    first_retry: float,
+    sooner: threading.Event | None = None,
+) -> None:
+    """On a plain thread, as DBOS cannot recover workflows from inside one."""
+    woken = sooner or threading.Event()
+
+    def loop() -> None:
+        retry = first_retry
+        while True:
+            woken.clear()
+            try:
+                chore()
+            except Exception as error:
+                is_expected = isinstance(error, (CupperError, *OUTAGES))
+                _log.warning(
+                    f"{name} failed", reason=str(getattr(error, "orig", error)), exc_info=not is_expected
+                )
+                time.sleep(retry)
+                retry = min(2 * retry, interval)
+            else:
+                retry = first_retry
+                if woken.wait(interval):
+                    time.sleep(first_retry)  # GitHub lists a failure only after a while
+
+    threading.Thread(target=loop, name=name, daemon=True).start()

@@ -1,0 +1,26 @@
+import time
+
+from dbos import DBOS
+from sqlmodel import Session, col, delete
+
+from bot.jobs.board import UNFINISHED, WORKFLOW
+from bot.store.database import Database
+from bot.store.tables import Delivery, Job
+
+KEPT_SECONDS = 30 * 24 * 3600
+_BATCH = 1000
+
+
+def prune(database: Database) -> None:
+    """Ended jobs and their deliveries. After that, markers on GitHub are what stops a replay."""
+    oldest = time.time() - KEPT_SECONDS
+
+    def forget(session: Session) -> None:
+        session.exec(delete(Delivery).where(col(Delivery.received_at) < oldest))
+        session.exec(delete(Job).where(col(Job.updated_at) < oldest, col(Job.state).not_in(UNFINISHED)))
+
+    database.patiently(forget)
+    while ended := DBOS.list_workflows(
+        status="SUCCESS", name=WORKFLOW, limit=_BATCH, load_input=False, load_output=False
+    ):
+        DBOS.delete_workflows([each.workflow_id for each in ended])

@@ -1,0 +1,66 @@
+"""GitHub does not send a delivery again by itself, so those that failed are asked for."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import structlog
+from requests.utils import parse_header_links
+
+from bot.github.app import App
+from bot.github.events import EVENTS
+from bot.github.faults import Refused, speaking_to_github
+from bot.store.database import Database
+from bot.store.tables import Bookmark, Delivery
+
+MAX_AT_ONCE = 200
+_KEPT_BY_GITHUB = 7 * 24 * 3600  # three days on github.com
+_MARGIN = 600  # for a delivery that is listed late, and for clocks that differ
+_BOOKMARK = "deliveries"
+_NEVER_ACCEPTED = (400, 413)
+_log = structlog.get_logger()
+
+
+def fetch_missed(app: App, database: Database) -> int:
+    """How many were asked for."""
+    started = time.time()
+    bookmark = database.patiently(lambda session: session.get(Bookmark, _BOOKMARK))
+    attempts = list(_attempts_since(app, bookmark.at - _MARGIN if bookmark else started - _KEPT_BY_GITHUB))
+    settled = {
+        each["guid"] for each in attempts if each["status_code"] in (*range(200, 300), *_NEVER_ACCEPTED)
+    }
+    failed = {
+        each["guid"]: each["id"]
+        for each in reversed(attempts)
+        if each["guid"] not in settled and each["event"] in EVENTS
+    }
+    # Only the answer was lost for one that is stored.
+    missed = database.patiently(
+        lambda s: [id for guid, id in failed.items() if s.get(Delivery, guid) is None]
+    )
+    for attempt in missed[:MAX_AT_ONCE]:
+        try:
+            app.call("ask for a delivery again", "POST", f"/app/hook/deliveries/{attempt}/attempts")
+        except Refused as refusal:
+            _log.warning("delivery is lost", reason=str(refusal))
+    if len(missed) <= MAX_AT_ONCE:
+        database.patiently(
+            lambda session: database.insert(session, Bookmark(name=_BOOKMARK, at=started), at=started)
+        )
+    return min(len(missed), MAX_AT_ONCE)
+
+
+def _attempts_since(app: App, start: float) -> Iterator[dict[str, Any]]:
+    """Newest first."""
+    requester = app.client().requester
+    url: str | None = "/app/hook/deliveries?per_page=100"
+    while url:
+        with speaking_to_github("list the deliveries"):
+            headers, page = requester.requestJsonAndCheck("GET", url)
+        for attempt in page:
+            if datetime.fromisoformat(attempt["delivered_at"]).timestamp() < start:
+                return
+            yield attempt
+        links = parse_header_links(headers.get("link", ""))
+        url = next((link["url"] for link in links if link.get("rel") == "next"), None)

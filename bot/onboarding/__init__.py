@@ -1,0 +1,1 @@
+"""What `cupper init` writes and registers."""

@@ -1,0 +1,35 @@
+# Reviews a fork's pull request, with no secret and no token that can write. cupper-forks-post.yml posts it.
+name: Cupper for forks
+
+on:
+  pull_request:
+    types: [opened, reopened, ready_for_review, synchronize]
+
+permissions: {}
+
+concurrency:
+  group: cupper-forks-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  review:
+    name: Review
+    if: github.event.pull_request.head.repo.id != github.event.repository.id
+    # Never a self-hosted runner: a fork can rewrite this file.
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    permissions:
+      contents: read # to fetch the change
+      pull-requests: read # to see what has been said
+      checks: read # to see what has been reviewed
+    steps:
+      - uses: OWNER/cupper@0000000000000000000000000000000000000000
+        with:
+          report: ${{ runner.temp }}/cupper/report.json
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: cupper-report
+          path: ${{ runner.temp }}/cupper/report.json
+          if-no-files-found: ignore
+          retention-days: 1

@@ -1,0 +1,1 @@
+"""The App's database: SQLite or PostgreSQL, through SQLModel."""

@@ -1,0 +1,106 @@
+"""Opening the database, bringing it up to date, and outlasting its restarts."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, SQLModel
+
+from bot.settings import Settings
+from review.errors import CupperError, InputError
+
+VERSION_TABLE = "cupper_version"
+OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+_MIGRATION_LOCK = 0x637570706572  # "cupper"
+_log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.url = _url_of(settings)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            Path(self.url.database or "").touch(mode=0o600)
+        try:
+            arguments = {"timeout": 30} if self.is_sqlite else {"connect_timeout": 5}
+            self.engine = sa.create_engine(self.url, pool_pre_ping=not self.is_sqlite, connect_args=arguments)
+        except ImportError as error:
+            raise InputError("PostgreSQL needs Cupper's `postgres` extra: scripts/setup postgres") from error
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
+        try:
+            with self.engine.connect() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                else:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+                connection.commit()
+        except sa.exc.DBAPIError as error:
+            raise CupperError(f"cannot use the database at {self.url}: {error.orig}") from error
+        except CommandError as error:
+            raise InputError(
+                f"the database was written by a newer Cupper, and is left as it is: {error}"
+            ) from error
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def patiently(self, work: Callable[[Session], Result]) -> Result:
+        """One transaction, repeated until the database answers. A commit's answer can be lost, too."""
+        pause = 0.2
+        while True:
+            try:
+                with self.session() as session:
+                    return work(session)
+            except OUTAGES as error:
+                _log.warning("the database is unavailable: %s", getattr(error, "orig", error))
+                time.sleep(pause)
+                pause = min(2 * pause, 5)
+
+    def insert(self, session: Session, row: SQLModel, **or_update: Any) -> bool:
+        """False where the key is taken and there is nothing to update."""
+        table = sa.inspect(type(row)).tables[0]
+        statement = (sqlite if self.is_sqlite else postgresql).insert(table).values(row.model_dump())
+        if or_update:
+            statement = statement.on_conflict_do_update(
+                index_elements=table.primary_key.columns, set_=or_update
+            )
+        else:
+            statement = statement.on_conflict_do_nothing()
+        return (
+            session.connection().execute(statement.returning(*table.primary_key.columns)).first() is not None
+        )
+
+
+def _url_of(settings: Settings) -> sa.URL:
+    settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str(settings.home / "cupper.db"))
+    try:
+        url = sa.make_url(settings.database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql") and url.database:
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise InputError("CUPPER_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")

@@ -1,0 +1,62 @@
+"""Times are seconds since 1970. JSON is kept as ASCII text, as PostgreSQL's own types refuse a NUL."""
+
+import time
+
+from sqlalchemy import BigInteger, Double, Index
+from sqlmodel import Field, SQLModel
+
+
+class Delivery(SQLModel, table=True):
+    __tablename__ = "cupper_delivery"
+
+    guid: str = Field(primary_key=True)
+    event: str
+    job: str
+    received_at: float = Field(default_factory=time.time, sa_type=Double, index=True)
+
+
+class Job(SQLModel, table=True):
+    __tablename__ = "cupper_job"
+    __table_args__ = (Index("ix_cupper_job_pull", "repository_id", "number", "state"),)
+
+    key: str = Field(primary_key=True)
+    repository_id: int = Field(sa_type=BigInteger)
+    number: int = Field(sa_type=BigInteger)
+    kind: str
+    author: str = Field(index=True)
+    head: str | None
+    task: str
+    state: str = Field(index=True)  # waiting, queued, running; then complete, partial, failed or skipped
+    attempt: int = 0
+    crashes: int = 0
+    worker: str | None = None
+    notes: str = "{}"
+    summary: str = ""
+    seconds: float = Field(default=0.0, sa_type=Double)
+    created_at: float = Field(default_factory=time.time, sa_type=Double)
+    updated_at: float = Field(default_factory=time.time, sa_type=Double, index=True)
+
+
+class PullRecord(SQLModel, table=True):
+    __tablename__ = "cupper_pull"
+
+    repository_id: int = Field(primary_key=True, sa_type=BigInteger)
+    number: int = Field(primary_key=True, sa_type=BigInteger)
+    reviewed: str = "{}"
+    is_paused: bool = False
+    switched_at: str = ""
+    touched_at: float = Field(default=0.0, sa_type=Double)
+
+
+class Worker(SQLModel, table=True):
+    __tablename__ = "cupper_worker"
+
+    id: str = Field(primary_key=True)
+    beat_at: float = Field(sa_type=Double)
+
+
+class Bookmark(SQLModel, table=True):
+    __tablename__ = "cupper_bookmark"
+
+    name: str = Field(primary_key=True)
+    at: float = Field(sa_type=Double)

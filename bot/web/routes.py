@@ -1,0 +1,103 @@
+import hashlib
+import hmac
+import json
+import re
+from urllib.parse import parse_qs
+
+import sqlalchemy as sa
+import structlog
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
+from starlette.requests import ClientDisconnect
+
+from bot.github.events import EVENTS, task_from
+from bot.jobs.metrics import ACKNOWLEDGEMENT, DELIVERIES, Backlog
+from bot.jobs.node import Node
+from bot.store.database import OUTAGES
+from review.errors import InputError
+
+MAX_PAYLOAD_BYTES = 25 * 1024 * 1024  # GitHub sends none larger
+_log = structlog.get_logger()
+
+
+def build_routes(node: Node, secret: str | None) -> FastAPI:
+    """A worker has no secret, and takes no deliveries."""
+    routes = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    REGISTRY.register(Backlog(node.database))
+
+    @routes.get("/healthz")
+    def health() -> Response:
+        try:
+            with node.database.engine.connect() as connection:
+                connection.execute(sa.select(1))
+        except OUTAGES:
+            return JSONResponse({"status": "the database is unavailable"}, 503)
+        return JSONResponse({"status": "ok"}) if node.is_healthy else JSONResponse({"status": "stalled"}, 503)
+
+    @routes.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    async def webhook(request: Request) -> Response:
+        with ACKNOWLEDGEMENT.time():
+            body = await _read(request)
+            if body is None:
+                return _answer(413, "refused", "the payload is cut off, or over the limit of 25 MiB")
+            if not is_signed(body, request.headers.get("X-Hub-Signature-256", ""), secret or ""):
+                return _answer(401, "refused", "the signature does not match CUPPER_WEBHOOK_SECRET")
+            return await run_in_threadpool(_accept, node, request, body)
+
+    if secret:
+        routes.post("/webhook")(webhook)
+    return routes
+
+
+def is_signed(body: bytes, signature: str, secret: str) -> bool:
+    expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(expected.encode(), signature.encode())
+
+
+async def _read(request: Request) -> bytes | None:
+    body, declared = bytearray(), request.headers.get("Content-Length", "")
+    if declared.isdecimal() and int(declared) > MAX_PAYLOAD_BYTES:
+        return None
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_PAYLOAD_BYTES:
+                return None
+    except ClientDisconnect:
+        return None
+    return bytes(body)
+
+
+def _accept(node: Node, request: Request, body: bytes) -> Response:
+    event, guid = request.headers.get("X-GitHub-Event", ""), request.headers.get("X-GitHub-Delivery", "")
+    try:
+        payload = json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
+        task = task_from(event, payload)
+    except (ValueError, KeyError, RecursionError):
+        return _answer(400, "refused", "the payload is not JSON")
+    except InputError as error:
+        return _answer(400, "refused", str(error))
+    if task is None:
+        return _answer(
+            200, "ignored", "nothing to do" if event in EVENTS else "Cupper does not use this event"
+        )
+    owners = node.settings.allowed_owners
+    if task.installation is None or (owners and task.repository.partition("/")[0].lower() not in owners):
+        _log.warning("installation is not approved", repository=task.repository)
+        return _answer(200, "ignored", "this installation is not approved")
+    try:
+        is_new = node.board.accept(guid if re.fullmatch(r"[\w-]{1,64}", guid) else task.key, event, task)
+    except OUTAGES:
+        node.note_missed_delivery()
+        return _answer(503, "missed", "the database is unavailable")
+    return _answer(202, "queued" if is_new else "duplicate", task.key)
+
+
+def _answer(status: int, result: str, detail: str) -> Response:
+    DELIVERIES.labels(result).inc()
+    return JSONResponse({"result": result, "detail": detail}, status)

@@ -1,0 +1,134 @@
+"""The server, in Enterprise Server's layout, with the routes that belong to no repository."""
+
+import html
+import json
+import threading
+from urllib.parse import parse_qs
+
+from tests.support.github import git_http, rest
+from tests.support.github.auth import APP_ID, BOT, TOKEN, Grant, Tokens, app_pem
+from tests.support.github.hooks import INSTALLATION, SECRET, Courier
+from tests.support.github.schema import Refusal, invalid, models, received, reply
+from tests.support.github.state import Project, user
+from tests.support.serving import Server
+
+NAME = "acme/widgets"
+
+
+class FakeGitHub(Server):
+    def __init__(self, folder):
+        super().__init__()
+        self.root, self.api = folder, f"{self.origin}/api/v3"
+        self.variables = {"CUPPER_GITHUB_API_URL": self.api, "GITHUB_TOKEN": TOKEN}
+        self.projects, self.tokens, self.courier = {}, Tokens(), Courier()
+        self.manifests = {}
+        self.intercept = lambda request: None
+
+    def project(self, name=NAME):
+        if name not in self.projects:
+            self.projects[name] = Project(self, name)
+        return self.projects[name]
+
+    def emit(self, event):
+        """An event that Cupper's own write causes."""
+        if self.courier.url:
+            self.courier.deliver(event)
+
+    @property
+    def writes(self):
+        return [
+            each for each in self.received if each.method != "GET" and each.path.startswith("/api/v3/repos")
+        ]
+
+    def answer(self, request):
+        return self.intercept(request) or self.route(request)
+
+    def route(self, request):
+        try:
+            match request.method, *request.path.split("/")[1:]:
+                case _, "api", "v3", "repos", owner, name, *parts if f"{owner}/{name}" in self.projects:
+                    grant = self.tokens.grant_for(request)
+                    return rest.route(self, self.projects[f"{owner}/{name}"], grant, request, parts)
+                case _, "api", "v3", "app", *parts:
+                    self.tokens.require_app(request)
+                    return self._app(request, parts)
+                case "GET", "api", "v3", "user":
+                    return self._user(self.tokens.grant_for(request))
+                case "DELETE", "api", "v3", "installation", "token":
+                    self.tokens.grant_for(request).is_revoked = True
+                    return 204, b""
+                case "POST", *_, "settings", "apps", "new":
+                    return self._take_manifest(request)
+                case "POST", "api", "v3", "app-manifests", code, "conversions" if code in self.manifests:
+                    return self._convert(self.manifests[code])
+                case _, owner, name, *_ if f"{owner}/{name}".removesuffix(".git") in self.projects:
+                    return git_http.route(
+                        self, self.projects[f"{owner}/{name}".removesuffix(".git")], request
+                    )
+            raise Refusal(404, "Not Found")
+        except Refusal as refusal:
+            return refusal.answer
+
+    def _user(self, grant):
+        if grant.login.endswith("[bot]"):
+            raise Refusal(403, "Resource not accessible by integration")
+        return 200, reply(models.PublicUser, **user(grant.login))
+
+    def _app(self, request, parts):
+        match request.method, *parts:
+            case ("GET",):
+                return 200, reply(models.Integration, id=int(APP_ID), slug=BOT.removesuffix("[bot]"))
+            case "POST", "installations", number, "access_tokens" if int(number) == INSTALLATION:
+                body = received(models.AppInstallationsInstallationIdAccessTokensPostBody, request)
+                asked = body.get("permissions", self.tokens.installed_with)
+                if any(
+                    self.tokens.installed_with.get(area) not in ("write", level)
+                    for area, level in asked.items()
+                ):
+                    raise invalid("The permissions requested are not granted to this installation.")
+                token = self.tokens.issue(Grant(BOT, asked, body.get("repository_ids")))
+                return 201, reply(models.InstallationToken, token=token)
+            case "GET", "hook", "deliveries":
+                return self._deliveries(request)
+            case "POST", "hook", "deliveries", number, "attempts":
+                threading.Thread(
+                    target=self.courier.deliver, args=[self.courier.attempts[int(number)][0]]
+                ).start()
+                return 202, {}
+        raise Refusal(404, "Not Found")
+
+    def _deliveries(self, request):
+        size, end = (
+            min(int(request.query("per_page", 30)), 100),
+            int(request.query("cursor", len(self.courier.attempts))),
+        )
+        start = max(0, end - size)
+        page = [
+            reply(models.HookDeliveryItem, id=n, **self.courier.attempts[n][1])
+            for n in reversed(range(start, end))
+        ]
+        link = f'<{self.origin}{request.path}?per_page={size}&cursor={start}>; rel="next"'
+        return 200, page, {"Link": link} if start else {}
+
+    def _take_manifest(self, request):
+        manifest = json.loads(parse_qs(request.body.decode())["manifest"][0])
+        if "issue_comment" in manifest["default_events"] and "issues" not in manifest["default_permissions"]:
+            raise invalid("Default events are not supported by permissions: issue_comment")
+        code = f"code{len(self.manifests)}"
+        self.manifests[code] = manifest | {
+            "owner": request.path.split("/")[2] if "organizations" in request.path else "me"
+        }
+        place = f"{manifest['redirect_url']}?code={code}&state={request.query('state', '')}"
+        return 302, html.escape(place).encode(), {"Location": place}
+
+    def _convert(self, manifest):
+        if manifest.get("is_used"):
+            raise Refusal(404, "Not Found")
+        manifest["is_used"] = True
+        secrets = {"pem": app_pem(), "webhook_secret": SECRET}
+        app = {
+            "id": int(APP_ID),
+            "owner": {"login": manifest["owner"]},
+            "html_url": f"{self.origin}/apps/cupper-test",
+        }
+        return 201, reply(models.AppManifestsCodeConversionsPostResponse201, **app, **secrets)
