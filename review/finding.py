@@ -19,6 +19,7 @@ Status = Literal["complete", "partial", "failed"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PREFERENCES: tuple[Preference, ...] = get_args(Preference)
+NOTHING_NEW = "nothing new to review"  # why a file, or a part of it, was left to an earlier review
 _STRONGEST_FIRST = ("proven", "reproduced", "tested", "unverified")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from review.change.plan import Plan, PlannedFile
 from review.change.units import Unit
-from review.finding import FileOutcome, Finding, Review, Status, best_first
+from review.finding import NOTHING_NEW, FileOutcome, Finding, Review, Status, best_first
 from review.models.protocol import Usage
 from review.stack.prompts import prompt_version
 from review.trace import Trace
@@ -84,7 +84,7 @@ class Ledger:
 
     def _why_left(self, unit: Unit) -> str | None:
         return (
-            "unchanged since it was reviewed"
+            NOTHING_NEW
             if unit in self.repeats
             else self.unfinished.get(unit, self.stopped_by)
         )

@@ -1,6 +1,6 @@
 """Sentences that every format shares."""
 
-from review.finding import Finding, Review
+from review.finding import NOTHING_NEW, Finding, Review
 from review.verify.evidence import Verdict
 
 LABELS = {
@@ -28,6 +28,8 @@ def headline(review: Review) -> str:
         return "Nothing to review: no file differs from the base."
     found = count(len(review.findings), "finding") if review.findings else "no findings"
     scope = f"{reviewed:,} of {count(len(review.files), 'changed file')} reviewed"
+    if repeats := sum(not file.reviewed and file.reason == NOTHING_NEW for file in review.files):
+        scope += f", and nothing new in {repeats:,}"
     if review.status == "complete":
         return f"Review complete: {found}; {scope}."
     if review.status == "partial":

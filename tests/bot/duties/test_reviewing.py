@@ -70,7 +70,7 @@ def test_a_push_reviews_only_what_is_new_and_a_rebase_nothing(app, repo, opinion
     repo.git("rebase", "main", "topic")
     app.handle(opinion.push(repo))
     assert (len(app.model.prompts("critic")), len(opinion.reviews)) == (2, 1)
-    assert "unchanged since it was reviewed" in opinion.checks[0]["output"]["summary"]
+    assert "`calc.py`: nothing new to review" in opinion.checks[0]["output"]["summary"]
 
 
 def test_a_push_that_only_adds_a_failing_test_reopens_the_code_that_it_reaches(app, faulty):
