@@ -83,11 +83,7 @@ class Ledger:
         return FileOutcome(file.path, len(left) < len(file.units), reason, file.changed_lines, units)
 
     def _why_left(self, unit: Unit) -> str | None:
-        return (
-            NOTHING_NEW
-            if unit in self.repeats
-            else self.unfinished.get(unit, self.stopped_by)
-        )
+        return NOTHING_NEW if unit in self.repeats else self.unfinished.get(unit, self.stopped_by)
 
 
 def preview(plan: Plan) -> Review:

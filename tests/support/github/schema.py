@@ -72,4 +72,6 @@ def _placeholder(annotation):
     if issubclass(annotation, BaseModel):
         fields = annotation.model_fields.items()
         return {f.alias or name: _placeholder(f.annotation) for name, f in fields if f.is_required()}
-    return {str: "", int: 0, float: 0.0, bool: False, datetime: "2026-01-01T00:00:00Z", type(None): None}[annotation]
+    return {str: "", int: 0, float: 0.0, bool: False, datetime: "2026-01-01T00:00:00Z", type(None): None}[
+        annotation
+    ]

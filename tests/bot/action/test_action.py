@@ -1,0 +1,146 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.command import cupper
+from tests.support.github.hooks import run_event
+from tests.support.pulls import MENDING_EDIT, OPINION, conclusions, untested_branch
+from tests.support.repositories import DOUBLE, MENDED
+from tests.support.runner import Runner
+
+ROOT = Path(__file__).parents[3]
+
+
+def permissions_of(workflow, job):
+    """Those of the shipped workflow, so that one which is missing there fails here."""
+    jobs = yaml.safe_load((ROOT / "bot/onboarding/workflows" / workflow).read_text())["jobs"]
+    return {name.replace("-", "_"): level for name, level in jobs[job]["permissions"].items()}
+
+
+REVIEW, COMMAND = permissions_of("cupper.yml", "review"), permissions_of("cupper.yml", "command")
+FORK, POST = permissions_of("cupper-forks.yml", "review"), permissions_of("cupper-forks-post.yml", "post")
+
+
+@pytest.fixture
+def runner(tmp_path, github, model, monkeypatch):
+    monkeypatch.setenv("CUPPER_ENDPOINT", model.url)
+    return Runner(tmp_path / "runner", github)
+
+
+@pytest.mark.registry
+def test_the_actions_own_steps_review_and_fix_with_no_torch_and_no_code_on_the_host(
+    runner, faulty, github, model, tmp_path
+):
+    action = tmp_path / "the action"
+    shutil.copytree(ROOT, action, ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))
+    planted = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    guarded = f"try:\n    {planted}except OSError:\n    pass\n"
+    faulty.commit(
+        {**dict.fromkeys(["bot/__init__.py", "pip.py", "venv.py"], planted), "conftest.py": guarded}
+    )
+    faulty.git("clone", str(faulty.root), str(runner.folder / "workspace"))
+    pull = github.project().open(faulty, f"$(touch${{IFS}}{tmp_path.name})", description="`touch ran`")
+    model.editor = MENDING_EDIT
+    inputs = {"endpoint": model.url, "api-key": "planted-key"}
+
+    reviewed = runner.composite(action, pull.event(), inputs, REVIEW)
+    assert (reviewed.code, reviewed.outputs) == (0, {"status": "complete", "findings": "1", "commit": ""}), (
+        reviewed.log
+    )
+    assert "Proven fix" in reviewed.summary and pull.apply_suggestion(pull.findings[0]) == MENDED.encode()
+    fixed = runner.composite(action, pull.reply_to(pull.findings[0], "/fix"), inputs, COMMAND)
+    assert (fixed.outputs["commit"], pull.read("calc.py")) == (pull.head, MENDED.encode()), fixed.log
+    assert pull.findings[0]["body"].startswith("**Fixed**")
+    assert model.received[0].headers["Authorization"] == "Bearer planted-key"
+    assert not list(action.glob(".venv/lib/*/site-packages/torch")) and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.model
+def test_a_model_can_run_on_the_runner(runner, repo, github):
+    policy = "[sampling]\ncritics = 1\n"
+    pull = github.project().open(untested_branch(repo, policy))
+    step = runner.cupper(pull.event(), "--model", "HuggingFaceTB/SmolLM2-135M-Instruct", CUPPER_ENDPOINT="")
+    assert "Loading the model" in step.log and pull.checks[0]["status"] == "completed"
+
+
+def test_with_no_database_a_push_reviews_only_what_is_new_and_pause_holds(runner, repo, github, model):
+    model.critic = OPINION
+    pull = github.project().open(untested_branch(repo))
+    assert runner.cupper(pull.event(), "--fail-on", "any", permissions=REVIEW).code == 1
+    repo.commit({"half.py": "def half(x):\n    return x / 2\n"})
+    runner.cupper(pull.push(repo), permissions=REVIEW)
+    assert (len(model.prompts("critic")), len(pull.reviews), conclusions(pull)) == (2, 1, ["neutral"])
+
+    runner.cupper(pull.say("/pause"), permissions=COMMAND)
+    repo.commit({"calc.py": DOUBLE.replace("double", "twice").replace("2 * x", "x + x")})
+    assert runner.cupper(pull.push(repo), permissions=REVIEW).outputs["status"] == "skipped"
+    runner.cupper(pull.say("/resume"), permissions=COMMAND)
+    assert conclusions(pull) == ["success"] and pull.findings[0]["body"].startswith("**Addressed**")
+
+
+def test_a_dead_endpoint_fails_the_step_and_the_check_run(runner, repo, github, model):
+    model.intercept = lambda request: (404, {})
+    pull = github.project().open(untested_branch(repo))
+    step = runner.cupper(pull.event(), permissions=REVIEW)
+    assert (step.code, step.outputs["status"], conclusions(pull)) == (3, "failed", ["failure"])
+    cupper("action").assert_one_line(2, "runs in a workflow")
+
+
+def test_nothing_in_the_log_can_command_the_runner(runner, repo, github):
+    name = "a\n::set-output name=commit::forged\n##[error]b.py"
+    pull = github.project().open(repo.branch({"README": "text\n"}, {name: DOUBLE}))
+    first, *middle, last = runner.cupper(pull.event(), permissions=REVIEW).log.splitlines()
+    assert last == "::" + re.fullmatch(r"::stop-commands::(\w{32})", first)[1] + "::"
+    assert "set-output" in str(middle) and not any(line.lstrip().startswith("::") for line in middle)
+
+
+def test_a_forks_review_travels_as_a_report_that_is_checked_and_runs_nothing(
+    runner, faulty, github, model, tmp_path
+):
+    model.editor = MENDING_EDIT
+    pull, report = (
+        github.project().open(faulty, fork=github.project("someone/widgets")),
+        tmp_path / "a/report.json",
+    )
+    assert runner.cupper(pull.event(), permissions=FORK).outputs["status"] == "skipped"
+    assert runner.cupper(pull.event(), "--report", report, permissions=FORK).code == 0
+    assert github.writes == []
+    model.reset()
+    honest = report.read_text()
+
+    def post(text):
+        report.write_text(text)
+        return runner.cupper(run_event(pull), "--report", report, permissions=POST)
+
+    workflow = json.dumps(faulty.patch({".github/workflows/a.yml": "on: push\n"}).decode())
+    for forged, words in [
+        (honest.replace('"number": 1', '"number": 2'), "another pull request"),
+        (honest.replace(pull.head, "1" * 40), "another pull request"),
+        (honest + " " * 2_000_000, "larger than the limit"),
+        ('{"version": 1, "outcome": []}', "not one that Cupper wrote"),
+        (honest.replace('"evidence": "proven"', '"evidence": "approved"'), "not a review"),
+        (honest.replace('"patch": "', f'"patch": {workflow[:-1]}'), "CI or repository policy"),
+    ]:
+        step = post(forged)
+        assert step.code in (2, 3) and words in step.log and pull.reviews == [], step.log
+
+    assert post(honest.replace("fails without", "@everyone <img src=x> fails without")).code == 0
+    [finding] = pull.findings
+    assert pull.apply_suggestion(finding) == MENDED.encode() and model.received == []
+    assert all(words in finding["body"] for words in ("which its author controls", "`@everyone`", "\\<img"))
+
+    stale = run_event(pull)
+    faulty.commit({"more": "text\n"})
+    pull.take(faulty)
+    assert runner.cupper(stale, "--report", report, permissions=POST).outputs["status"] == "skipped"
+
+
+def test_without_a_report_the_second_workflow_reviews_the_fork_itself(runner, repo, github, model):
+    model.critic = OPINION
+    pull = github.project().open(untested_branch(repo), fork=github.project("someone/widgets"))
+    runner.cupper(run_event(pull), permissions=POST)
+    assert "Name the factor." in pull.findings[0]["body"]
