@@ -52,6 +52,7 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
             digest = unit.digest(survey.failures_in(unit))
             if digest in means.seen:
                 ledger.repeats.add(unit)
+                survey.settle_on(unit)
             else:
                 means.progress(f"[{number}/{len(units)}] {unit.title}")
                 _review_unit(unit, survey, ledger, policy, means)

@@ -51,6 +51,14 @@ class Survey:
     def failures_in(self, unit: Unit) -> Collection[str]:
         return self.suspicions[unit].failures.keys() if unit in self.suspicions else ()
 
+    def settle_on(self, examined: Unit) -> None:
+        """Failures that an earlier review examined there cast no suspicion on units that they never reach."""
+        for unit, suspicion in list(self.suspicions.items()):
+            if unit != examined and not suspicion.lines:
+                del self.suspicions[unit]
+                if left := suspicion.without(self.failures_in(examined)):
+                    self.suspicions[unit] = left
+
     def most_suspect_first(self, units: Sequence[Unit]) -> list[Unit]:
         def rank(unit: Unit) -> tuple[bool, bool, bool, int]:
             suspicion = self.suspicions.get(unit)

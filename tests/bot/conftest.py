@@ -28,7 +28,7 @@ def app(running_app):
     running_app.model.reset()
     running_app.github.intercept = lambda request: None
     running_app.github.received.clear()
-    logged = len(running_app.log.split("Traceback"))
+    logged = running_app.log.count('"exception":')
     yield running_app
     running_app.wait()
-    assert len(running_app.log.split("Traceback")) == logged, running_app.log
+    assert running_app.log.count('"exception":') == logged, running_app.log

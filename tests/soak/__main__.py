@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -18,6 +19,7 @@ parser.add_argument("--calm", action="store_true", help="no kills and no faults"
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the logs and repositories here")
 given = parser.parse_args()
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended too
 
 with tempfile.TemporaryDirectory(prefix="soak-") as scratch:
     size = Size(given.pulls, given.deliveries, given.seconds, given.kill_every)

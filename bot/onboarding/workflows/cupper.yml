@@ -2,7 +2,7 @@
 # Cupper fetches the change itself and runs its code only in a sandbox, so nothing is checked out here.
 name: Cupper
 
-on:
+on: # zizmor: ignore[dangerous-triggers] /fix needs issue_comment; no step runs the change's code or text
   pull_request:
     types: [opened, reopened, ready_for_review, synchronize, unlabeled]
   pull_request_review_comment:

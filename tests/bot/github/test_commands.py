@@ -19,6 +19,7 @@ PIECES = st.lists(
         ("/fix", ("fix", "")),
         ("/fix, please", ("fix", "please")),
         ("/cupper", ("help", "")),
+        ("/cupper dance", ("help", "dance")),
         ("/CUPPER \t help", ("help", "")),
         ("/cupper fix it", ("fix", "it")),
         ("/fix use `sum`\r\n\r\n```py\r\nsum(x)\r\n```", ("fix", "use `sum`\n\n```py\nsum(x)\n```")),
@@ -28,7 +29,7 @@ PIECES = st.lists(
         ("<details>a</details>\n\n/review", ("review", "")),
         *[
             (body, None)
-            for body in ("/fixup", "/fix/path", "/help", "see /fix", "/cupper dance", "", "/\ufb01x", "/di\u017fmiss")
+            for body in ("/fixup", "/fix/path", "/help", "see /fix", "", "/\ufb01x", "/di\u017fmiss")
         ],
         *[
             (body, None)
