@@ -1,7 +1,7 @@
 name: Cupper
 description: Review a pull request, and offer or push a fix only when the repository's tests back it.
 branding:
-  icon: coffee
+  icon: check-circle
   color: orange
 
 inputs:
