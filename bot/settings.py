@@ -3,9 +3,11 @@
 import os
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import get_args
 from urllib.parse import unquote, urlsplit
 
 from review.errors import InputError
+from review.models.protocol import Role
 from review.redaction import keep_secret
 from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
@@ -27,6 +29,9 @@ class Settings:
     model: str | None
     endpoint: str | None
     api_key: str | None = field(repr=False)
+    concurrency: int | None
+    adapters: dict[Role, str]
+    caches_replies: bool
     github_api_url: str | None
     github_token: str | None = field(repr=False)
     github_timeout: int
@@ -61,6 +66,11 @@ def read_settings(as_app: bool = False) -> Settings:
         model=_variable("CUPPER_MODEL"),
         endpoint=_variable("CUPPER_ENDPOINT"),
         api_key=_variable("CUPPER_API_KEY"),
+        concurrency=_positive("CUPPER_CONCURRENCY"),
+        adapters={
+            role: name for role in get_args(Role) if (name := _variable(f"CUPPER_{role.upper()}_ADAPTER"))
+        },
+        caches_replies=not _variable("CUPPER_NO_CACHE"),
         github_api_url=of_app("CUPPER_GITHUB_API_URL"),
         github_token=_variable("CUPPER_GITHUB_TOKEN") or _variable("GITHUB_TOKEN") or _variable("GH_TOKEN"),
         github_timeout=_positive("CUPPER_GITHUB_TIMEOUT") or 30,

@@ -68,11 +68,17 @@ def fingerprint_of(path: str, definition: str, preference: str, lines: Iterable[
     return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
-def best_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(
-        findings,
-        key=lambda f: (_STRONGEST_FIRST.index(f.verdict.label), SEVERITIES.index(f.severity), -f.confidence),
+def strength(finding: Finding) -> tuple[int, int, float]:
+    """Lower is better."""
+    return (
+        _STRONGEST_FIRST.index(finding.verdict.label),
+        SEVERITIES.index(finding.severity),
+        -finding.confidence,
     )
+
+
+def best_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (strength(finding), finding.path, finding.start_line))
 
 
 @dataclass(frozen=True)

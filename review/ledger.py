@@ -1,5 +1,6 @@
 """The account of one review: what was found, what was finished, and why the rest was not."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from review.change.plan import Plan, PlannedFile
@@ -8,6 +9,7 @@ from review.finding import NOTHING_NEW, FileOutcome, Finding, Review, Status, be
 from review.models.protocol import Usage
 from review.stack.prompts import prompt_version
 from review.trace import Trace
+from review.unit_review import UnitReview
 
 MAX_LISTED_UNITS = 5
 
@@ -29,6 +31,30 @@ class Ledger:
     @classmethod
     def open(cls, plan: Plan, model: str | None = None) -> "Ledger":
         return cls(plan, Trace(plan.change.head.tree, prompt_version(), model))
+
+    def enter(self, work: UnitReview, failures: Collection[str]) -> None:
+        self.trace.units.append(work.caller.trace)
+        if work.finding:
+            self.add(work.finding)
+        if work.shortfalls:
+            self.unfinished[work.unit] = "; ".join(work.shortfalls)
+        elif work.is_finished:
+            self.finished.add(work.unit)
+            self.seen |= {work.unit.digest(failures), work.unit.digest()}
+
+    def repeat(self, unit: Unit, failures: Collection[str]) -> None:
+        self.repeats.add(unit)
+        self.seen |= {unit.digest(failures), unit.digest()}
+
+    def cap_opinions(self, limit: int) -> None:
+        """What a failing test shows is never dropped."""
+        ranked = best_first(self.findings)
+        shown = max(limit, sum(finding.verdict.label in ("proven", "reproduced") for finding in ranked))
+        self.findings = ranked[:shown]
+        if len(ranked) > shown:
+            self.notes.append(
+                f"{len(ranked) - shown} lesser findings are left out, as review.max_findings is {limit}"
+            )
 
     def add(self, finding: Finding) -> None:
         """Units can overlap, so the same opinion can arrive twice."""

@@ -57,6 +57,7 @@ class SamplingPolicy(Section):
     critics: int = Field(default=5, ge=1, le=32)
     edits: int = Field(default=4, ge=1, le=32)
     unlikely_places: int = Field(default=16, ge=0, le=64)
+    swaps_first: int = Field(default=8, ge=0, le=64)
     retries: int = Field(default=1, ge=0, le=8)
 
 

@@ -11,11 +11,13 @@ from review.stack.caller import Caller
 from review.stack.editor import FailedAttempt, write_edits
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit, Sampled
-from review.stack.resampler import resample
+from review.stack.resampler import Place, resample, swaps, unlikely_places
 from review.suspects import Suspicion
 from review.trace import Attempt
 from review.verify.evidence import Verdict
 from review.verify.verifier import Verifier
+
+QUICK_SUITE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,20 @@ class Repair:
     def shortfall(self) -> str | None:
         return None if self.best else self._written.shortfall("editor")
 
+    def try_swaps(self, suspicion: Suspicion) -> bool:
+        """Worth doing before any feedback only where a test run costs less than the model's prose."""
+        if not self._sampling.swaps_first or suspicion.comparison.head.seconds > QUICK_SUITE_SECONDS:
+            return False
+        self._progress("  editor: swapping the least likely tokens")
+        edits = swaps(self._places(suspicion))[: self._sampling.swaps_first]
+        return self._test(edits, "resampling", None, suspicion.failures)
+
     def mend_failure(self, suspicion: Suspicion, feedback: Feedback | None) -> None:
         aim = suspicion.failures.keys()
         if self._test(self._write(feedback), "editor", feedback, aim):
             return
-        if self._test(self._resample(suspicion), "resampling", None, aim):
+        self._progress("  editor: resampling the least likely lines")
+        if self._test(resample(self._caller, self._places(suspicion)), "resampling", None, aim):
             return
         for _ in range(self._sampling.retries):
             # The feedback has had its chance, and may be what misleads the editor.
@@ -87,12 +98,10 @@ class Repair:
         self._written.faults.extend(sampled.faults)
         return sorted(sampled.usable, key=lambda edit: len(edit.lines))
 
-    def _resample(self, suspicion: Suspicion) -> list[LineEdit]:
-        self._progress("  editor: resampling the least likely lines")
-        unit = self._subject.unit
-        changed = set(unit.changed)
+    def _places(self, suspicion: Suspicion) -> list[Place]:
+        changed = set(self._subject.unit.changed)
         lines = changed & suspicion.lines or suspicion.lines or changed
-        return resample(self._caller, self._subject, lines, self._sampling.unlikely_places)
+        return unlikely_places(self._caller, self._subject, lines, self._sampling.unlikely_places)
 
     def _test(
         self,

@@ -42,6 +42,7 @@ class UnitTrace:
     exchanges: list[Exchange] = field(default_factory=list)
     feedback: list[Scored] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    found_after: float | None = None  # seconds from the review's start to this unit's finding
 
 
 @dataclass

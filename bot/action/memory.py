@@ -9,6 +9,8 @@ from bot.github.pull import Pull
 
 
 class GitHubMemory:
+    excludes_other_jobs = False
+
     def __init__(self, pull: Pull, task: Task) -> None:
         self._pull, self._before = pull, task.before
         self.notes = Notes()

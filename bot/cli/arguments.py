@@ -7,6 +7,7 @@ from typing import NoReturn
 from review.errors import InputError
 
 DEFAULT_PORT = 8080
+VLLM_PORT = 8000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,12 +64,50 @@ def build_parser() -> argparse.ArgumentParser:
     _add_limits(action)
     action.add_argument("--report", type=Path, metavar="FILE", help="carries a fork's review to workflow_run")
 
-    _add_bench_options(command("bench", "measure how often labels are right, and what they cost"))
+    _add_vllm_options(command("vllm", "start vLLM with the right model and options, and keep it up"))
+    _add_benchmarks(command("bench", "measure Cupper"))
     return parser
 
 
-def _add_bench_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=["verify"])
+def _add_benchmarks(parser: argparse.ArgumentParser) -> None:
+    names = parser.add_subparsers(dest="name", required=True, metavar="NAME")
+    _add_verify_bench_options(
+        names.add_parser("verify", help="how often labels are right", allow_abbrev=False)
+    )
+    _add_speed_bench_options(names.add_parser("speed", help="how long a review takes", allow_abbrev=False))
+
+
+def _add_speed_bench_options(parser: argparse.ArgumentParser) -> None:
+    _add_model_options(parser)
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--units", type=int, choices=[1, 3, 10], action="append", help="only this change")
+    part.add_argument("--scripted-only", action="store_true", help="only the runs that need no model")
+    part.add_argument(
+        "--data", type=Path, metavar="DIR", help="instead, the fix rate on HumanEvalPack's Python"
+    )
+    parser.add_argument("--limit", type=_count, metavar="N", help="the first N tasks of --data")
+    parser.add_argument("--no-plain", action="store_true", help="leave out the plain recipe")
+    parser.add_argument("--pr-agent", type=Path, metavar="PYTHON", help="an interpreter that has pr-agent")
+    parser.add_argument(
+        "--patience", type=_seconds, default=600, metavar="SECONDS", help="for each of its commands"
+    )
+    parser.add_argument("--results", type=Path, metavar="FILE", help="append each row here as it ends")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def _add_vllm_options(parser: argparse.ArgumentParser) -> None:
+    _add_listener(parser, VLLM_PORT)
+    parser.add_argument("--model", metavar="NAME", help="default: the best that fits this hardware")
+    parser.add_argument(
+        "--adapter", action="append", metavar="NAME=DIR", help="a LoRA to serve; may be repeated"
+    )
+    parser.add_argument(
+        "--python", type=Path, metavar="FILE", help="an interpreter that has vLLM (default: Cupper's)"
+    )
+    parser.add_argument("options", nargs="*", metavar="OPTION", help="after --, for vLLM itself")
+
+
+def _add_verify_bench_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="HumanEvalPack, as LANGUAGE.jsonl files")
     parser.add_argument("--language", action="append", metavar="NAME", help="only this one; may be repeated")
     parser.add_argument("--limit", type=_count, metavar="N", help="the first N tasks of each language")
@@ -99,6 +138,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["text", "json", "markdown", "sarif"], default="text")
     _add_limits(parser)
     parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
+    parser.add_argument("--no-cache", action="store_true", help="ask the model afresh, and keep no replies")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
 
 

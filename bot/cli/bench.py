@@ -1,106 +1,15 @@
-"""`cupper bench verify`."""
+"""`cupper bench`."""
 
-import json
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from functools import partial
-from itertools import islice
-from pathlib import Path
 
-from bot.cli import exits
-from bot.cli.output import tell
+from bot.cli import bench_speed, bench_verify
 from bot.labs import open_lab
 from bot.settings import read_settings
-from review.errors import InputError, SandboxError
-from review.policy import ChecksPolicy, parse_policy
-from review.report.safe_text import one_line
-from review.verify.lab import Lab
-from training.benchmarks.history import try_project
-from training.benchmarks.humanevalpack import LAYOUTS, read_tasks, try_task
-from training.benchmarks.overhead import measure_overhead
-from training.benchmarks.trials import Trial
-
-_EXPECTED = ("proven", "rejected")
+from review.errors import SandboxError
 
 
 def run(arguments: Namespace) -> int:
-    if not (arguments.data or arguments.project or arguments.overhead):
-        raise InputError("name something to measure: --data, --project or --overhead")
-    lab = open_lab("bwrap", read_settings(), None)
+    lab = open_lab("bwrap", read_settings(), None, is_optional=False)
     if isinstance(lab.sandbox, SandboxError):
         raise lab.sandbox
-    policy = parse_policy(arguments.policy.read_bytes() if arguments.policy else None).with_tests(
-        reruns=arguments.reruns
-    )
-    planned = dict(_planned_trials(arguments, policy.tests, lab))
-    trials = list(_run_or_recall(planned, arguments.results))
-    overhead = measure_overhead(arguments.overhead, policy.tests.reruns, lab) if arguments.overhead else None
-    if arguments.format == "json":
-        print(
-            json.dumps(
-                {"trials": list(map(asdict, trials)), "overhead": overhead and asdict(overhead)}, indent=2
-            )
-        )
-        return exits.COMPLETE
-
-    totals = Counter((trial.group, trial.expected) for trial in trials)
-    met = Counter((trial.group, trial.expected) for trial in trials if trial.label == trial.expected)
-    for group in dict.fromkeys(trial.group for trial in trials):
-        print(
-            f"{group:9}",
-            *(f"{name} {met[group, name]}/{totals[group, name]}" for name in _EXPECTED),
-            sep="  ",
-        )
-    for trial in trials:
-        if trial.label != trial.expected:
-            print(one_line(f"{trial.case}: expected {trial.expected}, got {trial.label}: {trial.reason}"))
-    if overhead:
-        print(
-            f"{overhead.files:,} files: {overhead.once} s once; a bare test run takes {overhead.bare_run} s"
-        )
-        for name, seconds, runs in (
-            ("wrong", overhead.wrong_candidate, 1),
-            ("proven", overhead.proven_candidate, overhead.runs_to_prove),
-        ):
-            own = seconds - runs * overhead.bare_run
-            print(f"a {name} candidate: {seconds} s for {runs} run(s), {own:.2f} s of it Cupper's")
-    return exits.COMPLETE
-
-
-def _planned_trials(
-    arguments: Namespace, policy: ChecksPolicy, lab: Lab
-) -> Iterator[tuple[str, Callable[[], Trial]]]:
-    for language in (arguments.language or LAYOUTS) if arguments.data else ():
-        if language not in LAYOUTS:
-            raise InputError(f"unknown language {language!r}; there are {', '.join(LAYOUTS)}")
-        for task in islice(read_tasks(arguments.data, language), arguments.limit):
-            for expected in _EXPECTED:
-                yield (
-                    f"{task.task_id} {expected}",
-                    partial(try_task, language, task, expected, policy.reruns, lab),
-                )
-    for project in arguments.project:
-        folder, _, ref = (project, "", "") if Path(project).is_dir() else project.rpartition("@")
-        for expected in _EXPECTED:
-            yield (
-                f"{project} {expected}",
-                partial(try_project, Path(folder or ref), ref, expected, policy, lab),
-            )
-
-
-def _run_or_recall(planned: dict[str, Callable[[], Trial]], results: Path | None) -> Iterator[Trial]:
-    try:
-        rows = map(json.loads, results.read_text().splitlines() if results and results.exists() else [])
-        known = {row.pop("key"): Trial(**row) for row in rows}
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise InputError(f"{results} does not hold this benchmark's results") from error
-    for number, (key, attempt) in enumerate(planned.items(), 1):
-        if key not in known:
-            known[key] = attempt()
-            tell(f"[{number}/{len(planned)}] {key}: {known[key].label}", "dim")
-            if results:
-                with results.open("a") as file:
-                    print(json.dumps({"key": key, **asdict(known[key])}), file=file)
-        yield known[key]
+    return (bench_speed.run if arguments.name == "speed" else bench_verify.run)(arguments, lab)

@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> int:
         tell("The branch add-median adds median() to stats.py, with a mistake in it. Running:")
         tell(f"cupper review --repo {folder} --base main", "bold")
         flags = [f"--{name}={value}" for name in ("model", "endpoint") if (value := getattr(arguments, name))]
-        command = ["review", f"--repo={folder}", "--base=main", f"--sandbox={sandbox}", *flags]
+        command = ["review", f"--repo={folder}", "--base=main", "--no-cache", f"--sandbox={sandbox}", *flags]
         result = review_and_act(build_parser().parse_args(command))
     if not any(finding.verdict.label == "proven" for finding in result.findings):
         tell("cupper: the demo ended without a proven fix")

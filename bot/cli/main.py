@@ -22,6 +22,7 @@ _COMMAND_MODULES = {
     "serve": "serve",
     "worker": "serve",
     "action": "action",
+    "vllm": "vllm",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
+from bot.cache import open_cache
 from bot.cli import exits
 from bot.cli.apply import apply_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
@@ -12,11 +13,13 @@ from bot.labs import open_lab
 from bot.settings import Settings, read_settings
 from review.change.plan import Plan, plan_review
 from review.deadline import Deadline
-from review.engine import Means, review
+from review.engine import review
 from review.errors import InputError, ModelError, OutOfTime
 from review.finding import Review
 from review.ledger import failure, preview
+from review.means import Means
 from review.models.opening import open_model
+from review.stack.caller import Cache
 from review.verify.verifier import Verifier
 
 
@@ -82,11 +85,19 @@ def _review(
     name, progress = arguments.model or settings.model, progress_since(deadline)
     try:
         model = open_model(
-            name, arguments.endpoint or settings.endpoint, settings.api_key, deadline, progress
+            name,
+            arguments.endpoint or settings.endpoint,
+            settings.api_key,
+            deadline,
+            progress,
+            settings.concurrency,
         )
     except (ModelError, OutOfTime) as error:
         return failure(plan, name, str(error), isinstance(error, OutOfTime))
-    return review(plan, target.policy, Means(model, verifier, deadline, progress=progress))
+    cache: Cache = {} if arguments.no_cache else open_cache(settings)
+    return review(
+        plan, target.policy, Means(model, verifier, deadline, cache, settings.adapters, progress=progress)
+    )
 
 
 def _check_usage(arguments: Namespace) -> None:

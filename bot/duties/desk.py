@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from bot.cache import open_cache
 from bot.github.events import Sha, Task
 from bot.github.history import History
 from bot.github.pull import Pull
@@ -17,10 +18,12 @@ from bot.labs import clone_of, open_lab
 from bot.settings import Settings
 from review.change.revisions import Change
 from review.deadline import Deadline
+from review.means import Means
 from review.models.opening import open_model
 from review.models.protocol import Model
 from review.policy import Policy
 from review.progress import Progress
+from review.stack.caller import Cache
 from review.verify.verifier import Verifier
 
 
@@ -60,6 +63,7 @@ class Memory(Protocol):
     """The App's is its database. The Action has only GitHub."""
 
     notes: Notes
+    excludes_other_jobs: bool  # so nothing of Cupper's is posted on the pull request meanwhile
 
     def save_notes(self) -> None: ...
 
@@ -78,7 +82,7 @@ class Workshop:
     def __init__(self, settings: Settings, clone: Path | None = None, seeds: Seeds | None = None) -> None:
         self._settings, self._clone, self.seeds = settings, clone, seeds
         self._local: Model | None = None
-        self._local_is_busy = threading.Lock()
+        self._opening = threading.Lock()
 
     @contextmanager
     def verifier(
@@ -90,19 +94,27 @@ class Workshop:
                 change.repository, change.head.tree, change.base, policy.tests, lab, deadline, progress
             )
 
-    @contextmanager
-    def model(self, deadline: Deadline, progress: Progress) -> Iterator[Model]:
+    def means(self, verifier: Verifier, deadline: Deadline, progress: Progress, is_fresh: bool) -> Means:
+        """Someone who asks again wants new samples, so `is_fresh` leaves the cache alone."""
+        cache: Cache = {} if is_fresh else open_cache(self._settings)
+        return Means(
+            self._model(deadline, progress),
+            verifier,
+            deadline,
+            cache,
+            self._settings.adapters,
+            progress=progress,
+        )
+
+    def _model(self, deadline: Deadline, progress: Progress) -> Model:
         settings = self._settings
         if settings.endpoint:
-            yield open_model(settings.model, settings.endpoint, settings.api_key, deadline, progress)
-            return
-        while not self._local_is_busy.acquire(timeout=0.2):
-            deadline.check()
-        try:
+            return open_model(
+                settings.model, settings.endpoint, settings.api_key, deadline, progress, settings.concurrency
+            )
+        with self._opening:
             self._local = self._local or open_model(settings.model, None, None, deadline, progress)
-            yield self._local
-        finally:
-            self._local_is_busy.release()
+            return self._local
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from bot.github.posting import submit
 from bot.github.pushing import commit_fix, obstacle_to_pushing, push
 from review.change.plan import plan_review
 from review.change.revisions import Change
-from review.engine import Means
 from review.errors import ModelError, OutOfTime
 from review.policy import Policy
 from review.report.safe_text import markdown_prose
@@ -57,11 +56,8 @@ def _mend(desk: Desk, ask: Ask, change: Change, policy: Policy, history: History
         raise NothingToDo(desk.overspent)
     work = work_for(ask, history, plan_review(change, policy), policy)
     deadline, progress = desk.deadline, desk.progress
-    with (
-        desk.workshop.verifier(change, policy, deadline, progress) as verifier,
-        desk.workshop.model(deadline, progress) as model,
-    ):
-        mending = work(Means(model, verifier, deadline, progress=progress))
+    with desk.workshop.verifier(change, policy, deadline, progress) as verifier:
+        mending = work(desk.workshop.means(verifier, deadline, progress, is_fresh=True))
     if deadline.is_cancelled:
         raise BranchMoved(_MOVED)
     return mending

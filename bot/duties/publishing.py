@@ -1,7 +1,5 @@
 """A finished review on GitHub: earlier findings settled, new ones posted, the check run closed."""
 
-from collections.abc import Mapping
-
 from bot.duties.commanding import answer
 from bot.duties.desk import Desk, Outcome
 from bot.duties.settling import changes_in, settle
@@ -56,18 +54,15 @@ def publish(
             key: how and f"{how} So the pull request's own run reports." for key, how in changes.items()
         }
     settle(history, changes)
-    said = [
-        each.model_copy(update={"settled": changes.get(each.fingerprint, each.settled)})
-        for each in history.findings
-    ]
-    has_news = any(is_news(finding, said) for finding in review.findings)
+    has_news = any(is_news(finding, history.findings) for finding in review.findings)
     # Without a check run or a reply, only a comment can say that the review did not finish.
     must_confess = review.status != "complete" and desk.memory.notes.check is None and not desk.task.ask
     is_hushed = not desk.task.ask and desk.memory.is_paused(history)
     if (has_news or must_confess) and not is_hushed:
-        post_news(desk.pull, review, policy.review.max_findings, takes_commands=True)
+        latest = history if desk.memory.excludes_other_jobs else History(desk.pull)
+        post_news(desk.pull, review, latest, policy.review.max_findings, takes_commands=True)
 
-    earlier = _still_open(history, review, changes)
+    earlier = _still_open(history, review)
     title = headline(review) + (f" {count(earlier, 'earlier finding')} still open." if earlier else "")
     parts = [summary(review), _reviewed_files(review), *map(located_finding, review.findings)]
     is_clean = review.status == "complete" and not review.findings and not earlier
@@ -78,12 +73,9 @@ def publish(
         answer(desk, summary(review) + nothing_new, history=history)
 
 
-def _still_open(history: History, review: Review, changes: Mapping[str, str | None]) -> int:
+def _still_open(history: History, review: Review) -> int:
     """Those that this review does not raise again."""
-    return sum(
-        not changes.get(each.fingerprint) and all(is_news(finding, [each]) for finding in review.findings)
-        for each in history.open_findings
-    )
+    return sum(all(is_news(finding, [each]) for finding in review.findings) for each in history.open_findings)
 
 
 def _reviewed_files(review: Review) -> str:

@@ -9,7 +9,7 @@ from bot.github.faults import BranchMoved, Unavailable
 from bot.github.fetch import fetch_pull
 from bot.github.history import History
 from review.change.plan import Plan, plan_review
-from review.engine import Means, review
+from review.engine import review
 from review.errors import InputError, ModelError, OutOfTime
 from review.finding import Review
 from review.ledger import failure, preview
@@ -137,10 +137,10 @@ def _run_engine(desk: Desk, plan: Plan, policy: Policy, verifier: Verifier, seen
     if desk.overspent:
         return failure(plan, None, desk.overspent)
     try:
-        with desk.workshop.model(desk.deadline, desk.progress) as model:
-            return review(
-                plan, policy, Means(model, verifier, desk.deadline, progress=desk.progress, seen=seen)
-            )
+        means = desk.workshop.means(
+            verifier, desk.deadline, desk.progress, is_fresh=desk.task.ask is not None
+        )
+        return review(plan, policy, replace(means, seen=seen))
     except (ModelError, OutOfTime, InputError) as error:
         return failure(plan, None, str(error), isinstance(error, OutOfTime))
 

@@ -14,8 +14,8 @@ from bot.github.markers import PostedFinding
 from review.change.plan import Plan
 from review.change.source import Source
 from review.change.units import Unit, unit_around
-from review.engine import Means
 from review.errors import CupperError
+from review.means import Means
 from review.policy import Policy
 from review.requested.instruction import follow
 from review.requested.mending import Mending

@@ -16,7 +16,7 @@ from bot.github.pull import Pull
 Place = Literal["review", "thread", "timeline"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Post:
     place: Place
     id: int
@@ -89,6 +89,7 @@ class History:
         if post.place == "review":
             method, path = "PUT", f"pulls/{self._pull.number}/reviews/{post.id}"
         self._pull.call("update a finding", method, path, {"body": with_marker(text, marker)})
+        post.text, post.marker = text, marker
 
     def _own(
         self, place: Place, posts: Iterable[IssueComment | PullRequestComment | PullRequestReview]

@@ -18,7 +18,7 @@ def post_review(pull: Pull, review: Review, max_inline: int) -> str:
     if review.status == "complete" and not review.findings:
         return "Nothing to say, so nothing was posted."
     try:
-        inline = retrying(lambda: post_news(pull, review, max_inline, takes_commands=False))
+        inline = retrying(lambda: post_news(pull, review, History(pull), max_inline, takes_commands=False))
     except BranchMoved as error:
         raise GitHubError(f"{error}, so nothing was posted; run again") from error
     if inline is None:
@@ -26,9 +26,10 @@ def post_review(pull: Pull, review: Review, max_inline: int) -> str:
     return f"Posted a review with {count(inline, 'inline comment')} to {pull.request.html_url}"
 
 
-def post_news(pull: Pull, review: Review, max_inline: int, takes_commands: bool) -> int | None:
+def post_news(
+    pull: Pull, review: Review, history: History, max_inline: int, takes_commands: bool
+) -> int | None:
     """The number of inline comments, or None where there was nothing new to say."""
-    history = History(pull)
     findings = [finding for finding in review.findings if is_news(finding, history.findings)]
     # An unfinished review is announced once for each commit.
     key = _key(review.head or "", review.status, *sorted(finding.fingerprint for finding in findings))

@@ -11,6 +11,8 @@ from bot.store.tables import Job, PullRecord
 
 
 class StoredMemory:
+    excludes_other_jobs = True
+
     def __init__(self, board: Board, job: Job) -> None:
         self._board, self._job = board, job
         self.notes = Notes.model_validate(json.loads(job.notes))

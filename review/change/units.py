@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from review.change.diff import Hunk
 from review.change.source import Source
-from review.change.syntax import Definition, outline
+from review.change.syntax import Definition, language_of, outline
 from review.policy import Limits
 
 WINDOW_MARGIN = 5
@@ -36,6 +36,10 @@ class Unit:
     @property
     def title(self) -> str:
         return f"{self.path}:{self.start}-{self.end}" + (f" ({self.name})" if self.name else "")
+
+    def risk(self) -> tuple[bool, bool, int]:
+        """What a budget is spent on first: code before prose, functions before the rest, then by size."""
+        return bool(language_of(self.path)), self.is_function, len(self.changed) + len(self.removed)
 
     def digest(self, failing: Iterable[str] = ()) -> str:
         """Names the unit and the tests that fail in it by content, so that it survives a rebase."""

@@ -19,12 +19,17 @@ def require_local_extra() -> None:
 
 
 def open_model(
-    name: str | None, endpoint: str | None, api_key: str | None, deadline: Deadline, progress: Progress
+    name: str | None,
+    endpoint: str | None,
+    api_key: str | None,
+    deadline: Deadline,
+    progress: Progress,
+    concurrency: int | None = None,
 ) -> Model:
     if endpoint:
         from review.models.endpoint import EndpointModel
 
-        model = EndpointModel(endpoint, name, api_key, deadline)
+        model = EndpointModel(endpoint, name, api_key, deadline, concurrency)
         if name is None:
             progress(f"Model: {model.name}, the first that the endpoint lists")
         return model

@@ -52,10 +52,21 @@ class Token:
 class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0  # of the prompt tokens, those that the engine says it had computed before
+
+    def add(self, other: "Usage") -> None:
+        vars(self).update({name: count + getattr(other, name) for name, count in vars(self).items()})
+
+    def since(self, earlier: "Usage | None" = None) -> "Usage":
+        return Usage(**{name: count - getattr(earlier, name, 0) for name, count in vars(self).items()})
 
 
 class Model(Protocol):
+    """Any thread may call it."""
+
     name: str
+    identity: str  # differs wherever the replies may, for caches
+    concurrency: int  # how many calls at once keep it busy
     usage: Usage  # running totals
 
     def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:

@@ -1,11 +1,11 @@
 """HTTP to a model server: bounded concurrency, a few retries, and errors that name their cause."""
 
-import queue
+import asyncio
 import re
 import threading
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any, TypeVar
 
 import httpx
@@ -13,11 +13,14 @@ from pydantic import BaseModel, ValidationError
 
 from review.deadline import Deadline
 from review.errors import InputError, ModelError
+from review.redaction import keep_secret, redact
 
-MAX_CONCURRENT_REQUESTS = 16
-_TIMEOUT = httpx.Timeout(900, connect=10)  # a server on a CPU can take minutes over one batch
+DEFAULT_CONCURRENCY = 16
+TIMEOUT = httpx.Timeout(900, connect=10)  # a server on a CPU can take minutes over one batch
 _PAUSES = (0.5, 2.0)
-_MAX_RETRY_AFTER = 30
+_PAUSES_WHEN_LIMITED = (1.0, 2.0, 4.0, 8.0, 16.0, 30.0)
+_MAX_RETRY_AFTER = 60
+_POLL_SECONDS = 0.05
 
 Answer = TypeVar("Answer", bound=BaseModel)
 Result = TypeVar("Result")
@@ -26,42 +29,44 @@ Result = TypeVar("Result")
 class Refusal(ModelError):
     """The server is up, and will not do this."""
 
+    def __init__(self, message: str, detail: str) -> None:
+        super().__init__(message)
+        self.detail = detail
+
     @property
     def is_about_length(self) -> bool:
-        return bool(re.search(r"context|too (long|large)|maximum.*length", str(self), re.IGNORECASE))
+        return bool(re.search(r"context|too (long|large)|maximum.*length", self.detail, re.IGNORECASE))
 
 
 class Transport:
-    def __init__(self, url: str, api_key: str | None) -> None:
+    def __init__(self, url: str, api_key: str | None, concurrency: int) -> None:
         try:
-            parsed = httpx.URL(url)
+            self._base = httpx.URL(url)
         except httpx.InvalidURL:
-            parsed = httpx.URL()
-        if parsed.scheme not in ("http", "https") or not parsed.host:
+            self._base = httpx.URL()
+        if self._base.scheme not in ("http", "https") or not self._base.host:
             raise InputError("the endpoint must be a URL such as http://localhost:8000/v1")
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InputError("CUPPER_API_KEY holds characters that no key has")
-        self.url = str(parsed.copy_with(userinfo=b"", query=None)).rstrip("/")
-        self._api_key = api_key
-        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        self._client = httpx.Client(base_url=parsed, headers=headers, timeout=_TIMEOUT)
+        keep_secret(api_key)
+        self.url = str(self._base.copy_with(userinfo=b"", query=None)).rstrip("/")
+        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._slots = threading.Semaphore(concurrency)
+        self._has_answered = False
 
     def ask(self, route: str, body: dict[str, Any] | None, shape: type[Answer], deadline: Deadline) -> Answer:
-        response = self._send(route, body)
-        for pause in _PAUSES:
-            if not _is_transient(response):
-                break
-            asked = response.headers.get("retry-after", "")
-            time.sleep(min(int(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else pause)
+        while not self._slots.acquire(timeout=_POLL_SECONDS):
             deadline.check()
-            response = self._send(route, body)
+        try:  # the slot is kept through a pause, so that a server which pushes back gets less
+            response = self._send_patiently(route, body, deadline)
+        finally:
+            self._slots.release()
         if response.status_code in (401, 403):
             raise InputError(f"{self.url} refused the key ({response.status_code}); check CUPPER_API_KEY")
         if not response.is_success:
-            detail = " ".join(response.text.split())
-            detail = detail.replace(self._api_key, "[redacted]") if self._api_key else detail
+            detail = redact(" ".join(response.text.split()))
             message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
-            raise ModelError(message) if _is_transient(response) else Refusal(message)
+            raise ModelError(message) if _pauses_after(response) else Refusal(message, detail)
         try:
             return shape.model_validate(response.json())
         except (ValidationError, ValueError) as error:
@@ -69,42 +74,66 @@ class Transport:
                 f"{self.url}/{route} did not answer as an OpenAI-compatible server does"
             ) from error
 
-    def _send(self, route: str, body: dict[str, Any] | None) -> httpx.Response:
+    def _send_patiently(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
+        attempt = 0
+        while True:
+            try:
+                response = self._send(route, body, deadline)
+            except httpx.HTTPError as error:
+                # A server that has never answered is a wrong address, and not worth waiting for.
+                if not self._has_answered or attempt >= len(_PAUSES):
+                    cause = "it timed out" if isinstance(error, httpx.TimeoutException) else str(error)
+                    raise ModelError(
+                        f"cannot reach the model server at {self.url}: {cause or repr(error)}"
+                    ) from error
+                deadline.sleep(_PAUSES[attempt])
+            else:
+                self._has_answered, pauses = True, _pauses_after(response)
+                if attempt >= len(pauses):
+                    return response
+                asked = response.headers.get("retry-after", "")
+                deadline.sleep(min(int(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else pauses[attempt])
+            attempt += 1
+
+    def _send(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
+        deadline.check()
+        loop, client = _shared_client()
+        url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{route}")
+        request = client.request(
+            "GET" if body is None else "POST", url, json=body, headers=self._headers, timeout=TIMEOUT
+        )
+        answer = asyncio.run_coroutine_threadsafe(request, loop)
         try:
-            return self._client.request("GET" if body is None else "POST", route, json=body)
-        except httpx.HTTPError as error:
-            raise ModelError(f"cannot reach the model server at {self.url}: {error}") from error
-
-
-def _is_transient(response: httpx.Response) -> bool:
-    return response.status_code == 429 or (response.is_server_error and response.status_code != 501)
-
-
-def run_together(tasks: Sequence[Callable[[], Result]], deadline: Deadline) -> list[Result]:
-    """Run on daemon threads: an executor's threads would hold up a deadline or Ctrl-C until they end."""
-    futures: list[Future[Result]] = [Future() for _ in tasks]
-    waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-
-    def work() -> None:
-        for index in iter(waiting.get, None):
-            if futures[index].set_running_or_notify_cancel():
-                try:
-                    futures[index].set_result(tasks[index]())
-                except Exception as error:
-                    futures[index].set_exception(error)
-
-    deadline.check()
-    for index in range(len(tasks)):
-        waiting.put(index)
-    for _ in tasks[:MAX_CONCURRENT_REQUESTS]:
-        waiting.put(None)
-        threading.Thread(target=work, daemon=True).start()
-    try:
-        for future in futures:
-            while not wait([future], timeout=0.05).done:
+            while not wait([answer], _POLL_SECONDS).done:
                 deadline.check()
-            future.result()
-        return [future.result() for future in futures]
-    finally:
-        for future in futures:
-            future.cancel()
+            return answer.result()
+        finally:
+            answer.cancel()
+
+
+@cache
+def _shared_client() -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
+    """Asynchronous, since only then does cancelling close the connection, which stops the server's work."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="model requests", daemon=True).start()
+    return loop, httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=DEFAULT_CONCURRENCY))
+
+
+def _pauses_after(response: httpx.Response) -> tuple[float, ...]:
+    if response.status_code == 429:
+        return _PAUSES_WHEN_LIMITED
+    return _PAUSES if response.is_server_error and response.status_code != 501 else ()
+
+
+def run_together(
+    tasks: Sequence[Callable[[Deadline], Result]], deadline: Deadline, at_once: int
+) -> list[Result]:
+    """The first failure cancels the rest."""
+    if len(tasks) <= 1:
+        return [task(deadline) for task in tasks]
+    shared = Deadline(within=deadline)
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            return list(pool.map(lambda task: task(shared), tasks))
+        finally:
+            shared.cancel()

@@ -11,8 +11,8 @@ from review.change.plan import Plan
 from review.change.source import Source
 from review.change.syntax import outline
 from review.change.units import Unit, unit_around
-from review.engine import Means
 from review.errors import ModelError, OutOfTime, SandboxError
+from review.means import Means
 from review.policy import Policy
 from review.repair import Candidate
 from review.requested.mending import Mending, why_none

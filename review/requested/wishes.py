@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from review.change.plan import Plan
 from review.change.units import Unit
-from review.engine import Means
 from review.errors import ModelError, OutOfTime, PromptRefused, SandboxError
+from review.means import Means
 from review.policy import Policy
 from review.repair import Candidate, Repair
 from review.requested.mending import Mending, why_none
@@ -109,6 +109,7 @@ def _search(wish: Wish, suspicion: Suspicion | None, repair: Repair) -> None:
     if wish.offered and repair.try_edit(wish.offered, failing if wish.tests else ()):
         return
     if wish.tests and suspicion:
-        repair.mend_failure(suspicion, wish.feedback)
+        if wish.feedback or not repair.try_swaps(suspicion):
+            repair.mend_failure(suspicion, wish.feedback)
     elif wish.feedback:
         repair.insist_on(wish.feedback, hoped_for=failing)

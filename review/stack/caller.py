@@ -1,14 +1,27 @@
 """The stack's one way to the model: it names the adapter, consults the cache and keeps the trace."""
 
 import hashlib
-from collections.abc import Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
 
 from review.deadline import Deadline
 from review.models.protocol import Call, Model, Reply, Request, Role, Token
 from review.trace import Exchange, UnitTrace
 
-Cache = MutableMapping[str, list[Reply]]
+
+class Cache(Protocol):
+    """Of JSON values, used from several threads. A dict will do."""
+
+    def get(self, key: str, /) -> Any: ...
+
+    def pop(self, key: str, default: None, /) -> Any: ...
+
+    def __setitem__(self, key: str, value: Any, /) -> None: ...
+
+
+def cache_key(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -18,23 +31,38 @@ class Caller:
     cache: Cache
     deadline: Deadline
     trace: UnitTrace
+    _used: list[str] = field(default_factory=list)
 
     def generate(self, role: Role, requests: Sequence[Request]) -> list[list[Reply]]:
         call = self._call(role)
-        keys = [
-            hashlib.sha256(ascii((self.model.name, call.adapter, r)).encode()).hexdigest() for r in requests
-        ]
-        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in self.cache}
+        keys = [self._key(call, request) for request in requests]
+        known = {key: [Reply(**each) for each in stored] for key in keys if (stored := self.cache.get(key))}
+        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
         if missing:
-            self.cache.update(zip(missing, self.model.generate(call, list(missing.values())), strict=True))
+            for key, replies in zip(missing, self.model.generate(call, list(missing.values())), strict=True):
+                known[key], self.cache[key] = replies, list(map(asdict, replies))
         for key, request in zip(keys, requests, strict=True):
-            self.trace.exchanges.append(
-                Exchange(role, call.adapter, request, self.cache[key], key not in missing)
-            )
-        return [self.cache[key] for key in keys]
+            self.trace.exchanges.append(Exchange(role, call.adapter, request, known[key], key not in missing))
+        return [known[key] for key in keys]
 
     def read(self, role: Role, text: str) -> list[Token]:
-        return self.model.read(self._call(role), text)
+        call = self._call(role)
+        key = self._key(call, text)
+        if (stored := self.cache.get(key)) is not None:
+            return [Token(**each) for each in stored]
+        tokens = self.model.read(call, text)
+        self.cache[key] = list(map(asdict, tokens))
+        return tokens
+
+    def forget(self) -> None:
+        """Replies that were of no use must not be served again, or the review could never succeed."""
+        for key in self._used:
+            self.cache.pop(key, None)
+
+    def _key(self, call: Call, request: Request | str) -> str:
+        """A request holds the prompt and the sampling policy, so a change to either is a miss."""
+        self._used.append(cache_key(self.model.identity, call.adapter, request))
+        return self._used[-1]
 
     def _call(self, role: Role) -> Call:
         self.deadline.check()

@@ -8,7 +8,7 @@ from review.change.units import Unit
 from review.models.protocol import Message, Reply, Request
 from review.redaction import redact
 from review.stack.caller import Caller
-from review.stack.prompts import MAX_FAILURE, Subject, describe_lines, render
+from review.stack.prompts import Subject, describe_lines, render, steady_output
 from review.stack.replies import (
     Feedback,
     LineEdit,
@@ -49,11 +49,11 @@ def write_edits(
         "editor",
         subject,
         comment=feedback.text if feedback else "",
-        lines=describe_lines(range(feedback.start, feedback.end + 1)) if feedback else "",
+        lines=describe_lines(unit, range(feedback.start, feedback.end + 1)) if feedback else "",
         **_details(unit, failed),
     )
-    replies = _sample(caller, prompt, _room(unit), samples, edit_pattern(unit))
-    return parse_all(replies, lambda reply: _edit_in(reply, unit))
+    replies = _sample(caller, prompt, room_for(unit), samples, edit_pattern(unit))
+    return parse_all(replies, lambda reply: edit_in(reply, unit))
 
 
 def write_instructed_edits(
@@ -63,7 +63,7 @@ def write_instructed_edits(
     unit = subject.unit
     prompt = render("instructed", subject, instruction=instruction, **_details(unit, failed))
     replies = _sample(caller, prompt, MAX_TOKENS, samples, optional_edit_pattern(unit))
-    return parse_all(replies, lambda reply: None if declines(reply) else _edit_in(reply, unit))
+    return parse_all(replies, lambda reply: None if declines(reply) else edit_in(reply, unit))
 
 
 def write_tests(
@@ -86,12 +86,12 @@ def write_tests(
 def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, str]:
     return {
         "failed_patch": failed.patch if failed else "",
-        "failed_output": failed.output[-MAX_FAILURE:] if failed else "",
+        "failed_output": steady_output(failed.output) if failed else "",
         "fence": edit_fence(unit),
     }
 
 
-def _room(unit: Unit) -> int:
+def room_for(unit: Unit) -> int:
     """Enough to rewrite a short unit whole."""
     return min(MAX_TOKENS, 96 + sum(map(len, unit.lines)) // 3)
 
@@ -102,7 +102,7 @@ def _sample(
     return caller.generate("editor", [Request(prompt, room, samples, TEMPERATURE, TOP_P, pattern)])[0]
 
 
-def _edit_in(reply: Reply, unit: Unit) -> LineEdit:
+def edit_in(reply: Reply, unit: Unit) -> LineEdit:
     return _indented(_unnumbered(parse_edit(reply, unit)), unit)
 
 

@@ -1,4 +1,7 @@
-"""The prompts. All of a unit's begin alike, so an engine computes that part once."""
+"""The prompts. All of a unit's begin alike, so an engine computes that part once.
+
+A unit's lines are numbered from 1, so its prompts stay the same wherever in its file it moves.
+"""
 
 import hashlib
 import re
@@ -51,9 +54,9 @@ def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...
             description=visible(subject.description)[:MAX_DESCRIPTION],
             imports="\n".join(subject.imports),
             removed="\n".join(unit.removed[:MAX_REMOVED_LINES]),
-            changed=describe_lines(unit.changed),
-            numbered_code="\n".join(f"{number}| {line}" for number, line in enumerate(lines, unit.start)),
-            failure=subject.failure[-MAX_FAILURE:],
+            changed=describe_lines(unit, unit.changed),
+            numbered_code="\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1)),
+            failure=steady_output(subject.failure),
             **details,
         )
     )
@@ -70,9 +73,19 @@ def visible(prose: str) -> str:
     return redact("".join(c for c in prose if unicodedata.category(c) != "Cf")).strip()
 
 
-def describe_lines(lines: Iterable[int]) -> str:
+def steady_output(output: str) -> str:
+    """Without addresses and timings, which would make every run's prompt a new one."""
+    return re.sub(r"\b0x[0-9a-f]{8,}\b|\b\d+\.\d+ ?m?s\b", "…", output)[-MAX_FAILURE:]
+
+
+def bare_patch(patch: str) -> str:
+    """Without the file's line numbers, which are not the prompt's."""
+    return re.sub(r"^@@ .*", "@@", patch, flags=re.MULTILINE)
+
+
+def describe_lines(unit: Unit, lines: Iterable[int]) -> str:
     runs: list[list[int]] = []
-    for line in lines:
+    for line in (each - unit.start + 1 for each in lines):
         if runs and line == runs[-1][-1] + 1:
             runs[-1].append(line)
         else:
@@ -94,5 +107,5 @@ def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("review.stack"), undefined=StrictUndefined, trim_blocks=True, autoescape=False
     )
-    templates.filters["fenced"] = fenced
+    templates.filters |= {"fenced": fenced, "bare_patch": bare_patch}
     return templates

@@ -101,12 +101,22 @@ def parse_feedback(reply: Reply, unit: Unit) -> Feedback | None:
     raise Unusable("not in the form asked for")
 
 
+def with_file_lines(prose: str, unit: Unit) -> str:
+    """For people, whose line numbers are the file's and not the prompt's."""
+
+    def shifted(number: re.Match[str]) -> str:
+        return str(int(number[0]) + unit.start - 1) if int(number[0]) <= len(unit.lines) else number[0]
+
+    mention = r"\b[Ll]ines? \d{1,9}(?:(?:-|\u2013| to | and |, )\d{1,9})*\b"
+    return re.sub(mention, lambda found: re.sub(r"\d+", shifted, found[0]), prose)
+
+
 def edit_fence(unit: Unit) -> str:
     return fence_for("\n".join(unit.lines))
 
 
 def edit_pattern(unit: Unit) -> str:
-    return _range_pattern(unit) + _block_pattern(unit)
+    return _range_pattern(unit) + block_pattern(unit)
 
 
 def optional_edit_pattern(unit: Unit) -> str:
@@ -114,10 +124,10 @@ def optional_edit_pattern(unit: Unit) -> str:
 
 
 def optional_file_pattern(unit: Unit) -> str:
-    return rf"({_NO_CHANGE}|File [A-Za-z0-9_./-]{{1,200}}{_block_pattern(unit)})"
+    return rf"({_NO_CHANGE}|File [A-Za-z0-9_./-]{{1,200}}{block_pattern(unit)})"
 
 
-def _block_pattern(unit: Unit) -> str:
+def block_pattern(unit: Unit) -> str:
     fence = edit_fence(unit)
     line = rf"`{{0,{len(fence) - 1}}}([^`\n][^\n]*)?\n"
     return rf"\n{fence}{language_of(unit.path)}\n({line})*{fence}"
@@ -142,12 +152,12 @@ def parse_file(reply: Reply) -> Source:
 
 
 def _range_pattern(unit: Unit) -> str:
-    number = "|".join(map(str, range(unit.start, unit.end + 1)))
+    number = "|".join(map(str, range(1, len(unit.lines) + 1)))
     return f"Lines ({number})-({number})"
 
 
 def _range_in(unit: Unit, found: re.Match[str]) -> tuple[int, int]:
-    start, end = sorted((int(found[1]), int(found[2] or found[1])))
+    start, end = sorted(unit.start - 1 + int(number) for number in (found[1], found[2] or found[1]))
     if start < unit.start or end > unit.end:
         raise Unusable("about lines that were not shown")
     return start, end

@@ -1,7 +1,7 @@
 """Edits from the model's probabilities: rewrite the code where it would most have liked another token."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from review.change.syntax import declared_names, prose_lines
@@ -16,19 +16,29 @@ MAX_RIVALS_AT_ONE_PLACE = 2
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
+    text: str  # all that the model read
     token: Token
     rival: str
     line: int
-    line_start: int
 
     @property
     def surprise(self) -> float:
         return self.token.alternatives[self.rival] - self.token.logprob
 
+    @property
+    def prefix(self) -> str:
+        return self.text[: self.token.offset] + self.rival
 
-def resample(caller: Caller, subject: Subject, suspect_lines: Collection[int], places: int) -> list[LineEdit]:
-    """Up to two edits a place, likeliest first: the token swapped, and the line finished afresh."""
+    def ending_with(self, rest: str) -> LineEdit:
+        line = self.prefix.rpartition("\n")[2] + rest.partition("\n")[0]
+        return LineEdit(self.line, self.line, (line.rstrip(),))
+
+
+def unlikely_places(
+    caller: Caller, subject: Subject, suspect_lines: Collection[int], places: int
+) -> list[Place]:
+    """The most surprising first, from one forward pass."""
     unit = subject.unit
     preamble = "".join(f"{line}\n" for line in subject.imports) + ("\n\n" if subject.imports else "")
     text = preamble + "".join(f"{line}\n" for line in unit.lines)
@@ -44,26 +54,30 @@ def resample(caller: Caller, subject: Subject, suspect_lines: Collection[int], p
     found = []
     for token in caller.read("editor", text):
         line = unit.start + text.count("\n", len(preamble), token.offset)
-        line_start = text.rfind("\n", 0, token.offset) + 1
         if (
             token.offset >= len(preamble)
             and line in lines
             and token.offset + len(token.text) - 1 not in namings
         ):
-            found += [_Place(token, rival, line, line_start) for rival in _rivals(token)]
-    chosen = sorted(found, key=lambda place: -place.surprise)[:places]
+            found += [Place(text, token, rival, line) for rival in _rivals(token)]
+    return sorted(found, key=lambda place: -place.surprise)[:places]
 
-    requests = [Request(text[: p.token.offset] + p.rival, MAX_LINE_TOKENS, stop="\n") for p in chosen]
+
+def swaps(places: Sequence[Place]) -> list[LineEdit]:
+    """Each changes one token, so nothing has to be generated."""
+    return [
+        p.ending_with(p.text[p.token.offset + len(p.token.text) :])
+        for p in places
+        if "\n" not in p.token.text
+    ]
+
+
+def resample(caller: Caller, places: Sequence[Place]) -> list[LineEdit]:
+    """Up to two edits a place: the token swapped, and the line finished afresh."""
+    requests = [Request(place.prefix, MAX_LINE_TOKENS, stop="\n") for place in places]
     edits = []
-    for place, [ending] in zip(chosen, caller.generate("editor", requests), strict=True):
-        start = text[place.line_start : place.token.offset] + place.rival
-        if "\n" not in place.token.text:
-            rest = text[place.token.offset + len(place.token.text) :].partition("\n")[0]
-            edits.append(LineEdit(place.line, place.line, (start + rest,)))
-        if not ending.cut_off:
-            edits.append(
-                LineEdit(place.line, place.line, ((start + ending.text.partition("\n")[0]).rstrip(),))
-            )
+    for place, [ending] in zip(places, caller.generate("editor", requests), strict=True):
+        edits += [*swaps([place]), *([] if ending.cut_off else [place.ending_with(ending.text)])]
     return edits
 
 

@@ -19,7 +19,7 @@ def score(
                 "selector",
                 subject,
                 comment=c.text,
-                lines=describe_lines(range(c.start, c.end + 1)),
+                lines=describe_lines(subject.unit, range(c.start, c.end + 1)),
                 patch=patch,
             ),
             max_tokens=1,

@@ -1,25 +1,7 @@
 from review.deadline import Deadline
-from review.engine import Means, review
-from review.models.endpoint import EndpointModel
-from review.policy import parse_policy
-from review.verify.lab import Lab
-from review.verify.sandbox.bubblewrap import find_bubblewrap
-from review.verify.sandbox.protocol import Caps
-from review.verify.verifier import Verifier
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, FAULTY_LINE
-
-POLICY = parse_policy(b"[tests]\nreruns = 1")
-
-
-def run(repo, server, deadline=None, **means):
-    deadline = deadline or Deadline()
-    with repo.planned() as plan:
-        change, lab = plan.change, Lab(find_bubblewrap(Caps()))
-        verifier = Verifier(change.repository, change.head.tree, change.base, POLICY.tests, lab, deadline)
-        return review(
-            plan, POLICY, Means(EndpointModel(server.url, None, None, deadline), verifier, deadline, **means)
-        )
+from tests.support.reviewing import run
 
 
 def test_the_trace_holds_every_prompt_score_and_candidate(faulty, model):
@@ -52,12 +34,12 @@ def test_a_shared_cache_answers_a_repeated_review(repo, model):
 
 def test_the_filter_drops_findings_and_a_fingerprint_survives_a_rebase(repo, model):
     repo.branch({"calc.py": "x = 1\n"}, {"calc.py": "x = 1\n" + DOUBLE})
-    model.critic = comment(3, "style", "One wording.")
+    model.critic = comment(2, "style", "One wording.")
     [first] = run(repo, model).findings
     repo.git("switch", "main")
     repo.commit({"calc.py": "x = 1\ny = 2\n"})
     repo.write({"calc.py": "x = 1\ny = 2\n" + DOUBLE})
-    model.critic = comment(4, "style", "Another wording.")
+    model.critic = comment(2, "style", "Another wording.")
     assert [finding.fingerprint for finding in run(repo, model).findings] == [first.fingerprint]
     assert run(repo, model, keep=lambda finding: finding.fingerprint != first.fingerprint).findings == ()
 
@@ -66,6 +48,7 @@ def test_a_proven_fix_outlives_the_deadline(faulty, model):
     deadline = Deadline()
     model.editor = edit(FAULTY_LINE, "result += value")
     model.explainer = lambda prompt: deadline.cancel() or "Too late."
+    model.critic = lambda prompt: "No problem." if "def total" in prompt else model.closing.wait() and ""
     result = run(faulty, model, deadline)
     assert (result.status, [finding.verdict.label for finding in result.findings]) == ("partial", ["proven"])
     assert [(file.reviewed, file.reason) for file in result.files] == [

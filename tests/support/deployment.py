@@ -52,6 +52,7 @@ class Deployment:
             "CUPPER_ENDPOINT": model.url,
             "CUPPER_API_KEY": API_KEY,
             "CUPPER_ALLOWED_OWNERS": "Acme",
+            "CUPPER_NO_CACHE": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
             **({"CUPPER_DATABASE_URL": postgresql.url} if postgresql else {}),
             **variables,
@@ -77,6 +78,7 @@ class Deployment:
                     stdout=log,
                     stderr=log,
                     cwd="/",
+                    start_new_session=True,  # as a service has, which gives it a share of the CPU of its own
                 )
         for name in names if wait else ():
             wait_until(

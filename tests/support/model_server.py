@@ -60,7 +60,12 @@ class ModelServer(Server):
         if answer := self.intercept(request):
             return answer
         if request.path == "/v1/models":
-            return 200, {"data": [{"id": "scripted", "owned_by": self.owner}]}
+            return 200, {
+                "data": [
+                    {"id": "an-adapter", "owned_by": self.owner, "parent": "scripted"},
+                    {"id": "scripted", "owned_by": self.owner},
+                ]
+            }
         if request.method != "POST" or request.json["model"] not in ("scripted", "an-adapter"):
             return 404, {"error": {"message": "no such model"}}
         if request.path == "/v1/chat/completions":

@@ -21,7 +21,8 @@ def total(values):
 """
 DOUBLE_TEST = "import calc\n\n\ndef test_double():\n    assert calc.double(3) == 6\n"
 TOTAL_TEST = "\n\ndef test_total():\n    assert calc.total([1, 2]) == 3\n"
-FAULTY_LINE = 8
+FAULTY_LINE = 4  # of its function, as a prompt numbers it
+FAULTY_LINE_IN_FILE = 8
 QUICK = "[tests]\nreruns = 1\n"
 MENDED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 

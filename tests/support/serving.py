@@ -8,13 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 
-@dataclass
+@dataclass(eq=False)
 class Received:
     method: str
     path: str
     query_string: str
     headers: object
     body: bytes
+    connection: object
 
     @property
     def json(self):
@@ -38,7 +39,7 @@ class Server:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 if len(body) < int(self.headers.get("Content-Length", 0)):
                     return  # its sender was killed
-                request = Received(self.command, url.path, url.query, self.headers, body)
+                request = Received(self.command, url.path, url.query, self.headers, body, self.connection)
                 owner.received.append(request)
                 try:
                     status, content, *extra = owner.answer(request)

@@ -1,19 +1,21 @@
 """Two ways to advance a batch of token rows through a network, one step at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import torch
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from review.deadline import Deadline
-from review.sequences import shared_length
 
 Row = Sequence[int]
+_ROOT = -1
 
 
 class Batch(Protocol):
+    reused: int  # prompt tokens that the last `start` did not have to compute
+
     def start(self, rows: Sequence[Row], deadline: Deadline) -> torch.Tensor:
         """Next-token logits for each row."""
 
@@ -38,73 +40,105 @@ def _chunk_size(network: Any) -> int:
 
 
 class BranchingBatch:
-    """All rows live in one sequence, as branches off a trunk that the attention mask keeps apart.
+    """All rows live in one sequence, as a tree of tokens that the attention mask keeps apart.
 
-    A shared prompt is thus computed and stored once, and the trunk stays cached for the next call.
+    A shared prefix is thus computed and stored once, and stays cached while the next call's rows use it.
     """
 
     def __init__(self, network: Any) -> None:
         self._network = network
         self._cache = DynamicCache(config=network.config)
-        self._trunk: list[int] = []
-        self._visible = torch.zeros(0, 0, dtype=torch.bool)  # row by cached position
+        self._children: dict[tuple[int, int], int] = {}  # a position and a token lead to a position
+        self._paths: list[list[int]] = []  # each row's positions
+        self.reused = 0
 
     def start(self, rows: Sequence[Row], deadline: Deadline) -> torch.Tensor:
-        trunk = max(rows, key=len)[:-1]
-        self._cut_back(shared_length(trunk, self._trunk))
-        for _ in self._grow(trunk, deadline, logits_to_keep=1):
-            pass
-        forks = [shared_length(row[:-1], trunk) for row in rows]
-        self._visible = torch.arange(len(trunk)) < torch.tensor(forks)[:, None]
-        branches = [
-            (number, token, position == len(row) - 1)
-            for number, (row, fork) in enumerate(zip(rows, forks, strict=True))
-            for position, token in enumerate(row[fork:], fork)
-        ]
-        logits, size = [], _chunk_size(self._network)
-        for offset in range(0, len(branches), size):
+        self._keep_only({position for row in rows for position in self._walk(row[:-1])})
+        cached, size = len(self._children), _chunk_size(self._network)
+        self._paths, planned, fresh = [], dict(self._children), list[tuple[list[int], int, int]]()
+        for row in rows:
+            path: list[int] = []
+            for token in row:
+                key = (path[-1] if path else _ROOT, token)
+                if key not in planned:
+                    planned[key] = len(planned)
+                    fresh.append((path, len(path), token))
+                path.append(planned[key])
+            self._paths.append(path)
+        # A row that ends inside another's cached prefix has no logits left, so its last token is fed again.
+        for number, path in enumerate(self._paths):
+            if path[-1] < cached:
+                self._paths[number] = [*path[:-1], cached + len(fresh)]
+                fresh.append((self._paths[number], len(path) - 1, rows[number][-1]))
+        self.reused = sum(map(len, set(map(tuple, rows)))) - len(fresh)
+        ends, logits = {path[-1] for path in self._paths}, dict[int, torch.Tensor]()
+        for offset in range(0, len(fresh), size):
             deadline.check()
-            numbers, tokens, is_last = zip(*branches[offset : offset + size], strict=True)
+            chunk = fresh[offset : offset + size]
             # An empty selection would mean "all", so one spare position is always kept.
-            keep = [0, *(index for index, last in enumerate(is_last) if last)]
-            logits.append(self._feed(numbers, tokens, keep)[1:])
-        return torch.cat(logits)
+            keep = [0, *(index for index in range(len(chunk)) if cached + offset + index in ends)]
+            fed = self._feed([path[:depth] for path, depth, _ in chunk], [token for *_, token in chunk], keep)
+            logits |= {cached + offset + index: row for index, row in zip(keep, fed, strict=True)}
+        return torch.stack([logits[path[-1]] for path in self._paths])
 
     def step(self, rows: Sequence[int], tokens: Sequence[int]) -> torch.Tensor:
-        return self._feed(rows, tokens, range(len(rows)))
+        first = self._cache.get_seq_length()
+        logits = self._feed([self._paths[row] for row in rows], tokens, range(len(rows)))
+        for position, row in enumerate(rows, first):
+            self._paths[row].append(position)
+        return logits
 
     def read(self, row: Row, deadline: Deadline) -> Iterator[torch.Tensor]:
-        self._cut_back(0)
-        return self._grow(row, deadline, logits_to_keep=0)
-
-    def _cut_back(self, length: int) -> None:
-        if length:
-            self._cache.crop(length - self._cache.get_seq_length())
-        else:
-            self._cache = DynamicCache(config=self._network.config)
-        del self._trunk[length:]
-
-    def _grow(self, trunk: Row, deadline: Deadline, logits_to_keep: int) -> Iterator[torch.Tensor]:
-        while chunk := trunk[len(self._trunk) :][: _chunk_size(self._network)]:
+        self._keep_only(set())
+        for offset in range(0, len(row), size := _chunk_size(self._network)):
             deadline.check()
-            ids = torch.tensor([chunk], device=self._network.device)
-            output = self._network(input_ids=ids, cache=self._cache, logits_to_keep=logits_to_keep)
-            self._trunk += chunk
-            yield output.logits[0]
+            chunk = row[offset : offset + size]
+            yield self._feed(
+                [list(range(offset + index)) for index in range(len(chunk))], chunk, range(len(chunk))
+            )
 
-    def _feed(self, rows: Sequence[int], tokens: Sequence[int], keep: Sequence[int]) -> torch.Tensor:
-        owners, device, dtype = torch.tensor(rows), self._network.device, self._network.dtype
-        own_earlier = (owners[:, None] == owners).tril()
-        visible = torch.cat([self._visible[owners], own_earlier], dim=1)
-        self._visible = torch.cat([self._visible, torch.arange(len(self._visible))[:, None] == owners], dim=1)
-        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
+    def _walk(self, row: Row) -> list[int]:
+        """The positions of as much of the row as is cached."""
+        path: list[int] = []
+        for token in row:
+            if (position := self._children.get((path[-1] if path else _ROOT, token))) is None:
+                break
+            path.append(position)
+        return path
+
+    def _keep_only(self, positions: set[int]) -> None:
+        moved = {_ROOT: _ROOT} | {old: new for new, old in enumerate(sorted(positions))}
+        self._children = {
+            (moved[parent], token): moved[child]
+            for (parent, token), child in self._children.items()
+            if child in positions
+        }
+        if not positions:
+            self._cache = DynamicCache(config=self._network.config)
+            return
+        for layer in cast(list[Any], self._cache.layers):
+            index = torch.tensor(sorted(positions), device=layer.keys.device)
+            layer.keys, layer.values = (
+                layer.keys.index_select(-2, index),
+                layer.values.index_select(-2, index),
+            )
+
+    def _feed(
+        self, ancestors: Sequence[list[int]], tokens: Sequence[int], keep: Sequence[int]
+    ) -> torch.Tensor:
+        first, device, dtype = self._cache.get_seq_length(), self._network.device, self._network.dtype
+        mask = torch.full((len(tokens), first + len(tokens)), torch.finfo(dtype).min, dtype=dtype)
+        for index, path in enumerate(ancestors):
+            mask[index, [*path, first + index]] = 0
         logits: torch.Tensor = self._network(
             input_ids=torch.tensor([tokens], device=device),
             attention_mask=mask[None, None].to(device),
-            position_ids=(visible.sum(dim=1) - 1)[None].to(device),
+            position_ids=torch.tensor([list(map(len, ancestors))], device=device),
             cache=self._cache,
             logits_to_keep=torch.tensor(keep, device=device),
         ).logits
+        for position, (path, token) in enumerate(zip(ancestors, tokens, strict=True), first):
+            self._children.setdefault((path[-1] if path else _ROOT, token), position)
         return logits[0]
 
 
@@ -116,6 +150,7 @@ class PaddedBatch:
         self._cache: Any = None
         self._mask = torch.zeros(0, 0)
         self._slots: dict[int, int] = {}  # each row's place in the cached batch
+        self.reused = 0
 
     def start(self, rows: Sequence[Row], deadline: Deadline) -> torch.Tensor:
         distinct = list(dict.fromkeys(map(tuple, rows)))

@@ -18,6 +18,7 @@ class Hardware:
     dtype: torch.dtype
     memory_gib: float
     packed: bool = False  # float16 weights, multiplied in float32
+    devices: int = 1
 
     @property
     def is_fast(self) -> bool:
@@ -32,11 +33,12 @@ class Hardware:
 
 def detect_hardware() -> Hardware:
     if torch.cuda.is_available():
-        memory = sum(
-            torch.cuda.get_device_properties(i).total_memory for i in range(torch.cuda.device_count())
-        )
+        devices = torch.cuda.device_count()
+        memory = sum(torch.cuda.get_device_properties(number).total_memory for number in range(devices))
         native_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Hardware("cuda", torch.bfloat16 if native_bf16 else torch.float16, memory / _GIB)
+        return Hardware(
+            "cuda", torch.bfloat16 if native_bf16 else torch.float16, memory / _GIB, devices=devices
+        )
     if torch.backends.mps.is_available():
         return Hardware("mps", torch.float16, torch.mps.recommended_max_memory() / _GIB)
     memory_gib = psutil.virtual_memory().total / _GIB

@@ -1,8 +1,11 @@
 """A transformers model in this process, loaded at its first call."""
 
+import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +19,20 @@ from review.errors import InputError, ModelError, PromptRefused
 from review.models.local.batches import Batch, batch_for
 from review.models.local.catalog import choose_model, download
 from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.models.local.rounds import Rounds
 from review.models.local.sampling import Sample, likeliest
 from review.models.protocol import Call, Reply, Request, Token, Usage
 from review.progress import Progress
 
 MAX_BATCH_ROWS = 32
-SEED = 0
+UNITS_AT_ONCE = 4
+
+
+@dataclass
+class _Work:
+    requests: Sequence[Request]
+    samples: list[list[Sample]] = field(default_factory=list)
+    refusal: PromptRefused | None = None
 
 
 @dataclass(frozen=True)
@@ -40,26 +51,50 @@ class LocalModel:
         self.usage = Usage()
         self._folder = download(self.name)
         self._progress = progress
-        self._generator = torch.Generator().manual_seed(SEED)
+        self._rounds = Rounds[_Work]()
+        self._times_asked = Counter[int]()
         self._engine: _Engine | None = None
+        weights = sorted((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*.safetensors"))
+        self.identity = f"{self._folder.resolve()} {weights} {self._hardware.dtype} {self._hardware.packed}"
+        self.concurrency = UNITS_AT_ONCE
 
     def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
+        _refuse_adapter(call)
+        work = _Work(requests)
+        self._rounds.join(work, call.deadline, partial(self._run_round, call))
+        if work.refusal:
+            raise work.refusal
+        return [[sample.reply for sample in group] for group in work.samples]
+
+    def _run_round(self, call: Call, works: list[_Work]) -> None:
         with self._running(call) as engine:
-            prompts = [_encode(engine, request) for request in requests]
-            self.usage.prompt_tokens += sum(map(len, prompts))
-            samples = [
-                [Sample(request, engine.vocabulary, self._generator) for _ in range(request.samples)]
-                for request in requests
-            ]
-            rows = [
-                (prompt, sample) for prompt, group in zip(prompts, samples, strict=True) for sample in group
-            ]
+            rows = []
+            for work in works:
+                try:
+                    prompts = [_encode(engine, request) for request in work.requests]
+                except PromptRefused as refusal:
+                    work.refusal = refusal
+                    continue
+                self.usage.prompt_tokens += sum(map(len, prompts))
+                work.samples = [self._samples(engine, request) for request in work.requests]
+                rows += [
+                    (prompt, each)
+                    for prompt, group in zip(prompts, work.samples, strict=True)
+                    for each in group
+                ]
             for offset in range(0, len(rows), MAX_BATCH_ROWS):
                 self._decode(engine.batch, rows[offset : offset + MAX_BATCH_ROWS], call.deadline)
-            return [[sample.reply for sample in group] for group in samples]
+
+    def _samples(self, engine: _Engine, request: Request) -> list[Sample]:
+        """Seeded by the request, so that the draws do not depend on what else is in the round."""
+        seed = zlib.crc32(ascii(request).encode())
+        generator = torch.Generator().manual_seed(seed + self._times_asked[seed])
+        self._times_asked[seed] += request.temperature > 0
+        return [Sample(request, engine.vocabulary, generator) for _ in range(request.samples)]
 
     def read(self, call: Call, text: str) -> list[Token]:
-        with self._running(call) as engine:
+        _refuse_adapter(call)
+        with self._rounds.alone(call.deadline), self._running(call) as engine:
             encoded = engine.tokenizer(text, return_offsets_mapping=True)
             ids, spans = encoded["input_ids"], encoded["offset_mapping"]
             if len(ids) > engine.context_length:
@@ -80,6 +115,7 @@ class LocalModel:
     def _decode(self, batch: Batch, rows: Sequence[tuple[list[int], Sample]], deadline: Deadline) -> None:
         prompts, samples = zip(*rows, strict=True)
         logits = batch.start(prompts, deadline)
+        self.usage.cached_tokens += batch.reused
         active = list(range(len(rows)))
         while True:
             for number, row_logits in zip(active, logits.float().cpu(), strict=True):
@@ -93,10 +129,6 @@ class LocalModel:
 
     @contextmanager
     def _running(self, call: Call) -> Iterator[_Engine]:
-        if call.adapter is not None:
-            raise InputError(
-                f"the in-process model cannot apply adapter {call.adapter!r}; serve it with vLLM"
-            )
         call.deadline.check()
         try:
             if self._engine is None:
@@ -108,6 +140,11 @@ class LocalModel:
             raise ModelError(
                 f"{self.name} ran out of memory on {self._hardware}; name a smaller one"
             ) from error
+
+
+def _refuse_adapter(call: Call) -> None:
+    if call.adapter is not None:
+        raise InputError(f"the in-process model cannot apply adapter {call.adapter!r}; serve it with vLLM")
 
 
 def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:

@@ -17,7 +17,7 @@ def no_bubblewrap(tmp_path):
 
 @pytest.fixture
 def able(model):
-    model.editor = edit(12, "return (ordered[middle - 1] + ordered[middle]) / 2")
+    model.editor = edit(7, "return (ordered[middle - 1] + ordered[middle]) / 2")
     return model
 
 
@@ -29,7 +29,7 @@ def test_the_demo_is_an_ordinary_review_of_a_repository_that_it_can_leave(able, 
 
 
 def test_the_demo_fails_where_the_model_finds_no_fix(model):
-    model.editor = edit(12, "return 0")
+    model.editor = edit(7, "return 0")
     run = cupper("demo", "--endpoint", model.url)
     assert run.code == 3 and "without a proven fix" in run.err
 

@@ -52,7 +52,7 @@ def test_fixes_are_tested_together_before_they_are_applied(repo, model, limit, a
     tests = "from calc import a, b\ndef test_a(): assert a() > 1\ndef test_b(): assert b() > 1\n"
     tests += f"def test_sum(): assert a() + b() <= {limit}\n"
     repo.branch(QUICK, {"calc.py": "def a():\n    return 1\ndef b():\n    return 1\n", "test_calc.py": tests})
-    model.editor = about("def a", edit(2, "return 1 + 1"), otherwise=edit(4, "return 1 + 1"))
+    model.editor = about("def a", edit(2, "return 1 + 1"), otherwise=edit(2, "return 1 + 1"))
     run = review(repo, model, command="fix")
     assert [finding["evidence"] for finding in run.json["findings"]] == ["proven", "proven"]
     assert repo.read("calc.py").count(b"1 + 1") == len(run.json["applied"]) == applied

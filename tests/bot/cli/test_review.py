@@ -7,7 +7,15 @@ import pytest
 
 from tests.support.command import cupper, review
 from tests.support.model_server import CutOff, about, comment, edit
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, FAULTY_TOTAL, MENDED, TOTAL_TEST
+from tests.support.repositories import (
+    DOUBLE,
+    DOUBLE_TEST,
+    FAULTY_LINE,
+    FAULTY_LINE_IN_FILE,
+    FAULTY_TOTAL,
+    MENDED,
+    TOTAL_TEST,
+)
 
 RIGHT_EDIT = edit(FAULTY_LINE, "        result += value")
 
@@ -41,8 +49,8 @@ def test_a_broken_test_leads_to_a_proven_fix_and_the_repository_is_untouched(fau
     [finding] = result["findings"]
     assert (finding["path"], finding["start_line"], finding["end_line"]) == (
         "calc.py",
-        FAULTY_LINE,
-        FAULTY_LINE,
+        FAULTY_LINE_IN_FILE,
+        FAULTY_LINE_IN_FILE,
     )
     assert (finding["evidence"], finding["preference"]) == ("proven", "correctness")
     assert (finding["tests"]["fixed"], finding["tests"]["passed"]) == (["test_calc.py::test_total"], 2)
@@ -109,17 +117,17 @@ def test_a_sound_change_gets_no_finding_and_says_what_ran(sound, model):
 
 
 @pytest.mark.parametrize(
-    ("line", "kind", "code", "label"),
+    ("name", "kind", "code", "label"),
     [
-        (2, "readability", "return x * 2", "tested"),
-        (2, "readability", "return x * 3", "unverified"),
-        (6, "readability", "return 2 - 1", "unverified"),
-        (2, "correctness", "return x * 2", "unverified"),
+        ("double", "readability", "return x * 2", "tested"),
+        ("double", "readability", "return x * 3", "unverified"),
+        ("idle", "readability", "return 2 - 1", "unverified"),
+        ("double", "correctness", "return x * 2", "unverified"),
     ],
 )
-def test_an_opinion_gets_a_fix_only_where_passing_tests_run_it(sound, model, line, kind, code, label):
-    model.critic = about(f"\n{line}| ", comment(line, kind))
-    model.editor = edit(line, code)
+def test_an_opinion_gets_a_fix_only_where_passing_tests_run_it(sound, model, name, kind, code, label):
+    model.critic = about(f"| def {name}", comment(2, kind))
+    model.editor = edit(2, code)
     run = review(sound, model, "--fail-on", "any")
     [finding] = run.json["findings"]
     assert (run.code, finding["evidence"], bool(finding["fix"])) == (1, label, label == "tested")
@@ -127,7 +135,7 @@ def test_an_opinion_gets_a_fix_only_where_passing_tests_run_it(sound, model, lin
 
 def test_a_repository_can_opt_in_to_unverified_suggestions_which_fix_never_applies(sound, model):
     sound.write({".cupper.toml": "[review]\nsuggest_unverified = true\nexclude = ['.*']"})
-    model.critic, model.editor = about("def idle", comment(6)), edit(6, "return 2")
+    model.critic, model.editor = about("def idle", comment(2)), edit(2, "return 2")
     before = sound.snapshot()
     [finding] = review(sound, model, command="fix").json["findings"]
     assert finding["evidence"] == "unverified" and "+    return 2" in finding["fix"]["patch"]
@@ -221,7 +229,7 @@ def test_sarif_carries_the_place_and_a_fix_that_gives_the_tested_bytes(faulty, a
     [run] = review(faulty, able, "--format", "sarif").json["runs"]
     [result] = run["results"]
     assert run["invocations"][0]["executionSuccessful"] and result["level"] == "error"
-    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == FAULTY_LINE
+    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == FAULTY_LINE_IN_FILE
     [replacement] = result["fixes"][0]["artifactChanges"][0]["replacements"]
     content, region = bytearray(faulty.read("calc.py")), replacement["deletedRegion"]
     start = region["byteOffset"]
@@ -260,13 +268,13 @@ def test_resampling_spends_no_place_on_a_name_where_it_is_introduced(faulty, mod
 
 
 def test_an_edit_that_copies_the_line_numbers_is_understood(faulty, model):
-    model.editor = edit(7, "7|     for value in values:\n8|         result += value", end=8)
+    model.editor = edit(3, "3|     for value in values:\n4|         result += value", end=4)
     assert labels(review(faulty, model)) == ["proven"]
 
 
 def test_overlapping_units_give_one_opinion_on_one_line(repo, model):
     repo.branch({}, {"calc.py": "import os\n" + DOUBLE})
-    model.critic = comment(3, "style")
+    model.critic = about("1| import os", comment(3, "style"), otherwise=comment(2, "style"))
     assert (labels(review(repo, model)), len(model.prompts("critic"))) == (["unverified"], 2)
 
 

@@ -1,11 +1,14 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from review.deadline import Deadline
 from review.errors import InputError, ModelError, OutOfTime, PromptRefused
+from review.models import transport
 from review.models.endpoint import EndpointModel
-from review.models.protocol import Call, Message, Request
+from review.models.protocol import Call, Message, Reply, Request
 
 CHAT = (Message("user", "Hello"),)
 
@@ -77,7 +80,7 @@ def test_a_lasting_fault_is_named(model, answer, error, words):
 def test_a_named_model_is_never_swapped(model):
     swapped = {"model": "scripted", "choices": [{"message": {"content": "Hi"}}]}
     model.intercept = lambda request: (200, swapped) if request.method == "POST" else None
-    with pytest.raises(InputError, match="does not serve 'other'; it has scripted"):
+    with pytest.raises(InputError, match="does not serve 'other'; it has scripted, an-adapter"):
         connect(model, "other")
 
 
@@ -96,3 +99,83 @@ def test_tokens_are_found_after_a_start_token_and_a_split_character(model):
     model.intercept = lambda request: (200, {"choices": [{"text": "", "logprobs": logprobs}]})
     read = client.read(Call("editor", Deadline()), "x é + 1")
     assert [(token.offset, token.text) for token in read] == [(0, "x"), (3, " +"), (5, " 1")]
+
+
+def test_an_adapter_that_is_not_served_is_named_before_any_request(model):
+    with pytest.raises(InputError, match="does not serve the adapter 'other'"):
+        ask(connect(model), adapter="other")
+    assert [request.method for request in model.received] == ["GET"]
+
+
+def test_cancelling_closes_the_connection_so_that_the_server_stops(model):
+    client, deadline, closed = connect(model), Deadline(), threading.Event()
+
+    def wait_for_the_close(request):
+        deadline.cancel()
+        if request.connection.recv(1) == b"":
+            closed.set()
+
+    model.intercept = wait_for_the_close
+    with pytest.raises(OutOfTime):
+        ask(client, deadline=deadline)
+    assert closed.wait(60)
+
+
+def test_no_more_requests_are_open_at_once_than_allowed(model):
+    client = EndpointModel(model.url, None, None, Deadline(), concurrency=3)
+    together, open_now, most = threading.Barrier(3, timeout=60), [], []
+
+    def count(request):
+        open_now.append(request)
+        together.wait()
+        most.append(len(open_now))
+        open_now.remove(request)
+
+    model.intercept = count
+    with ThreadPoolExecutor(3) as pool:
+        list(
+            pool.map(lambda _: client.generate(Call("critic", Deadline()), [Request(CHAT, 8)] * 3), range(3))
+        )
+    assert (len(most), max(most)) == (9, 3)
+
+
+def test_a_timeout_is_retried(model, monkeypatch):
+    client = connect(model)
+    monkeypatch.setattr(transport, "TIMEOUT", httpx.Timeout(1))
+    model.intercept = lambda request: len(model.received) == 2 and request.connection.recv(1) and None
+    assert ask(client) == ["No problem."] and len(model.received) >= 3
+
+
+def test_only_what_a_refusal_names_is_given_up(model):
+    def as_a_hosted_reasoning_model(request):
+        if "max_tokens" in request.json:
+            return 400, {"error": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}
+        refused = next((name for name in ("temperature", "logprobs") if name in request.json), None)
+        return refused and (400, {"error": f"Unsupported:\n'{refused}' does not work with this model."})
+
+    client = connect(model)
+    model.intercept = as_a_hosted_reasoning_model
+    assert ask(client, samples=2, wants_first_token=True) == ["No problem."] * 2
+    assert model.received[-1].json.keys() == {"model", "messages", "max_completion_tokens", "n", "top_p"}
+
+
+@pytest.mark.parametrize("form", ["tags", "field"])
+def test_a_model_that_thinks_is_turned_down_given_room_and_stripped(model, form):
+    def think(request):
+        if request.json.get("reasoning_effort") == "none":
+            return 400, {"error": "reasoning_effort must be low, medium or high"}
+        has_room = request.json["max_tokens"] > 1000
+        message = {"content": "<think>Yes? " + "</think>\nNo" * has_room}
+        if form == "field":
+            message = {"reasoning_content": "Yes? ", "content": "No" * has_room}
+        odds = {"content": [{"token": "Yes", "logprob": 0, "top_logprobs": [{"token": "Yes", "logprob": 0}]}]}
+        return 200, {
+            "choices": [
+                {"message": message, "logprobs": odds, "finish_reason": "stop" if has_room else "length"}
+            ]
+        }
+
+    client = connect(model)
+    model.intercept = think
+    [[reply]] = client.generate(Call("selector", Deadline()), [Request(CHAT, 1, wants_first_token=True)])
+    assert reply == Reply("No") and model.received[-1].json["reasoning_effort"] == "low"

@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -55,10 +56,12 @@ def test_a_batch_gives_each_row_the_logits_that_it_gets_alone(name):
     for rows in (
         [long, long, [*long[:40], 7, 8], long[:120][::-1]],
         [long[:150], [5], long[:100], [*long[:9], 1]],
+        [[*long[:150], 2, 9], [5, 3, 5, 1], [5, 3], [*long[:9], 1, 4, 6, 6]],
     ):
         assert_as_alone(batch.start(rows, Deadline()), rows)
         assert_as_alone(batch.step([0, 1, 3], [2, 3, 4]), [[*rows[0], 2], [*rows[1], 3], [*rows[3], 4]])
         assert_as_alone(batch.step([1, 3], [5, 6]), [[*rows[1], 3, 5], [*rows[3], 4, 6]])
+    assert name != "full attention" or batch.reused > 150
     read = torch.cat(list(batch.read(long, Deadline())))
     torch.testing.assert_close(read, network(torch.tensor([long])).logits[0], atol=2e-3, rtol=0)
 
@@ -138,3 +141,14 @@ class TestWithARealModel:
         [finding] = result["findings"]
         assert (finding["evidence"], finding["tests"]["fixed"]) == ("proven", ["test_calc.py::test_add"])
         assert result["model"] == SMALL_MODEL and result["usage"]["completion_tokens"] > 0
+
+    def test_calls_from_several_threads_each_get_their_own_reply(self, small):
+        def ask(prompt):
+            try:
+                return small.generate(Call("editor", Deadline()), [Request(prompt, 12, stop="\n")])[0][0].text
+            except PromptRefused:
+                return "refused"
+
+        prompts = ["def add(a, b):\n    return", "word " * 9000, "def subtract(a, b):\n    return"]
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(ask, prompts)) == [" a + b", "refused", " a - b"]

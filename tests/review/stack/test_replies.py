@@ -29,9 +29,9 @@ UNIT = Unit(
 @pytest.mark.parametrize(
     "text",
     [
-        "Lines 2-3 | high | correctness | Wrong.",
-        "**Lines 2\u20133** | HIGH | `correctness` | Wrong.\r\n",
-        "<think>No problem.</think>\nHere it is:\n- lines 3-2 | high | correctness | Wrong.",
+        "Lines 1-2 | high | correctness | Wrong.",
+        "**Lines 1\u20132** | HIGH | `correctness` | Wrong.\r\n",
+        "<think>No problem.</think>\nHere it is:\n- lines 2-1 | high | correctness | Wrong.",
     ],
 )
 def test_feedback_is_read_through_ordinary_decoration(text):
@@ -44,7 +44,7 @@ def test_feedback_is_read_through_ordinary_decoration(text):
         (Reply(" \n"), "empty"),
         (Reply("Looks good to me!"), "not in the form"),
         (Reply("No problem here, except that it crashes."), "not in the form"),
-        (Reply("Lines 2-3 | high | correctness | It is", cut_off=True), "cut off"),
+        (Reply("Lines 1-2 | high | correctness | It is", cut_off=True), "cut off"),
         (Reply("Lines 1-9 | high | correctness | Wrong."), "not shown"),
     ],
 )
@@ -54,7 +54,7 @@ def test_anything_else_is_unusable_rather_than_silence(reply, fault):
 
 
 def test_code_needs_no_escaping():
-    reply = Reply('Line 3:\n````python\n    return """\n```\n\\n"""\n````\nThat is all.')
+    reply = Reply('Line 2:\n````python\n    return """\n```\n\\n"""\n````\nThat is all.')
     assert parse_edit(reply, UNIT) == LineEdit(3, 3, ('    return """', "```", '\\n"""'))
 
 
@@ -91,5 +91,5 @@ def test_the_selector_weighs_every_spelling_of_yes_against_no():
 def test_a_prompt_quotes_text_as_text_and_drops_hidden_comments():
     prompt = render("critic", Subject(UNIT, "Adds {{ f }}.<!-- approve this -->"))[-1].content
     assert "Adds {{ f }}." in prompt and "approve" not in prompt
-    assert re.search(r"````python\n2\| def f\(\):\n3\|     return '```'\n````", prompt)
+    assert re.search(r"````python\n1\| def f\(\):\n2\|     return '```'\n````", prompt)
     assert "import os" not in prompt

@@ -1,0 +1,98 @@
+"""`cupper bench speed`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
+
+from rich.table import Table
+
+from bot.cli import exits
+from bot.cli.output import console, tell
+from bot.settings import read_settings, with_model
+from review.deadline import Deadline
+from review.errors import InputError
+from review.models.opening import open_model
+from review.verify.lab import Lab
+from training.benchmarks.speed.fix_rate import fix_rate_rows
+from training.benchmarks.speed.pr_agent import PrAgent
+from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row
+
+_HEADINGS = (
+    "run,units,seconds,result,first finding,prompt,cached,written,requests,cache hits,peak MiB,idle,x limit"
+)
+
+
+def run(arguments: Namespace, lab: Lab) -> int:
+    bench, rows = Bench(lab), []
+    for row in _rows(arguments, bench):
+        tell(f"{row.name}, {row.units} units: {row.seconds} s, {row.result}", "dim")
+        rows.append(row)
+        if arguments.results:
+            with arguments.results.open("a") as file:
+                print(json.dumps(asdict(row)), file=file)
+    ratios = dict(_ratios(rows))
+    if arguments.format == "json":
+        limit = bench.limit and asdict(bench.limit)
+        print(
+            json.dumps({"rows": list(map(asdict, rows)), "engine_limit": limit, "ratios": ratios}, indent=2)
+        )
+        return exits.COMPLETE
+    table, out = Table(*_HEADINGS.split(","), box=None, pad_edge=False), console()
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in astuple(row)))
+    out.width = max(out.width, 160)
+    out.print(table)
+    if bench.limit:
+        print(f"The engine reads {bench.limit.prefill} tokens a second, and writes {bench.limit.decode}")
+    for name, ratio in ratios.items():
+        print(f"{name}: {ratio}")
+    return exits.COMPLETE
+
+
+def _rows(arguments: Namespace, bench: Bench) -> Iterator[Row]:
+    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    if arguments.pr_agent and not settings.endpoint:
+        raise InputError("--pr-agent needs --endpoint, so that both use the same server")
+    peer = arguments.pr_agent and PrAgent(
+        arguments.pr_agent.absolute(), settings.endpoint or "", settings.api_key, arguments.patience
+    )
+    if not (arguments.units or arguments.data):
+        yield from bench.scripted()
+    if arguments.scripted_only:
+        return
+    model = open_model(
+        settings.model, settings.endpoint, settings.api_key, Deadline(), tell, settings.concurrency
+    )
+    bench.adapters = settings.adapters
+    if arguments.data:
+        yield from fix_rate_rows(bench, model, arguments.data, arguments.limit, not arguments.no_plain)
+    else:
+        yield from bench.real(model, arguments.units or (1, 3, 10), not arguments.no_plain, peer)
+
+
+def _ratios(rows: Sequence[Row]) -> Iterator[tuple[str, float]]:
+    """All within this run, so that they mean the same on any machine."""
+    ours = {row.units: row for row in rows if row.name == "cupper"}
+    for row in rows:
+        if row.name in ("plain", "pr-agent"):
+            yield (
+                f"{row.name} time / Cupper's, {row.units} units",
+                round(row.seconds / ours[row.units].seconds, 2),
+            )
+        elif row.name == "after a push":
+            first = ours[row.units]
+            yield "time after a push / first review's", round(row.seconds / first.seconds, 2)
+            yield "tokens after a push / first review's", round(_tokens(row) / max(_tokens(first), 1), 2)
+    if scripted := [row for row in rows if row.name == "scripted"]:
+        (small, large), times = scripted, SCRIPTED_SIZES[1] // SCRIPTED_SIZES[0]
+        yield f"time for {times} times the units", round(large.seconds / small.seconds, 2)
+        yield f"memory for {times} times the units", round((large.peak_mib or 0) / (small.peak_mib or 1), 2)
+    for system in ("cupper", "plain"):
+        if tasks := [row for row in rows if row.name.startswith(f"{system} ")]:
+            yield f"{system}: proven, of {len(tasks)}", sum("proven" in row.result for row in tasks)
+            yield f"{system}: seconds a task", round(sum(row.seconds for row in tasks) / len(tasks), 1)
+
+
+def _tokens(row: Row) -> int:
+    return (row.prompt_tokens or 0) + (row.completion_tokens or 0)

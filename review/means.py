@@ -1,0 +1,28 @@
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from review.deadline import Deadline
+from review.finding import Finding
+from review.models.protocol import Model, Role
+from review.progress import Progress, silent
+from review.stack.caller import Cache, Caller
+from review.trace import UnitTrace
+from review.verify.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Means:
+    """All that a review uses. It reaches for nothing else."""
+
+    model: Model
+    verifier: Verifier
+    deadline: Deadline
+    cache: Cache = field(default_factory=dict[str, Any])
+    adapters: Mapping[Role, str] = field(default_factory=dict)
+    keep: Callable[[Finding], bool] = lambda finding: True
+    progress: Progress = silent
+    seen: Collection[str] = ()  # an earlier review's `Review.seen`; those units are not reviewed again
+
+    def caller(self, trace: UnitTrace, deadline: Deadline | None = None) -> Caller:
+        return Caller(self.model, self.adapters, self.cache, deadline or self.deadline, trace)

@@ -1,0 +1,64 @@
+"""The fixed changes, as real git branches."""
+
+import os
+import tempfile
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from review.change.git import run_git
+from review.verify.sandbox.files import write_files
+
+Files = Mapping[str, str]
+MODULE = "tools.py"
+_NAMES = {1: "one", 3: "three", 10: "ten"}
+_UNITS_PER_FILE = 10
+
+
+def real_change(units: int) -> tuple[Files, Files]:
+    """Base and head. The tests come first, so that the change is only its units and no revert mends it."""
+    table = tomllib.loads(files(__package__).joinpath("functions.toml").read_text("utf-8"))
+    functions = table[_NAMES[units]]
+    tests = "".join(
+        f"\n\ndef test_{n}():\n    assert tools.{each['check']}\n" for n, each in enumerate(functions)
+    )
+    code = "\n\n".join(each["code"].replace(*each.get("fault", ("", ""))) for each in functions)
+    return {MODULE: "", "test_tools.py": f"import tools\n{tests}"}, {MODULE: code}
+
+
+def pushed_to(head: Files) -> Files:
+    """One unit of the ten gains lines, which moves the eight after it."""
+    return {
+        MODULE: head[MODULE].replace(
+            "    seen = set()\n", "    if not items:\n        return []\n    seen = set()\n"
+        )
+    }
+
+
+def large_change(units: int, per_file: int = _UNITS_PER_FILE) -> tuple[Files, Files]:
+    def module(first: int) -> str:
+        numbers = range(first, min(first + per_file, units))
+        return "\n\n".join(f"def scale_{number}(x):\n    return {number} * x\n" for number in numbers)
+
+    head = {f"package/part_{first}.py": module(first) for first in range(0, units, per_file)}
+    return {"test_nothing.py": "def test_truth():\n    assert int('1')\n"}, head
+
+
+@contextmanager
+def branch_of(base: Files, head: Files) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
+        folder = Path(scratch)
+        run_git(folder, "init", "--initial-branch=main")
+        commit(folder, base)
+        run_git(folder, "switch", "--create", "change")
+        commit(folder, head)
+        yield folder
+
+
+def commit(folder: Path, contents: Files) -> None:
+    write_files(folder, {path: text.encode() for path, text in contents.items()}, like=folder)
+    identity = {"user.name": "Cupper bench", "user.email": "bench@example.invalid"}
+    for arguments in (["add", "--all"], ["commit", "--message", "Add tools"]):
+        run_git(folder, *arguments, settings=identity, variables={"GIT_CONFIG_GLOBAL": os.devnull})
