@@ -16,7 +16,7 @@ from review.models.opening import open_model
 from review.verify.lab import Lab
 from training.benchmarks.speed.fix_rate import fix_rate_rows
 from training.benchmarks.speed.pr_agent import PrAgent
-from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row
+from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row, open_bench
 
 _HEADINGS = (
     "run,units,seconds,result,first finding,prompt,cached,written,requests,cache hits,peak MiB,idle,x limit"
@@ -24,13 +24,14 @@ _HEADINGS = (
 
 
 def run(arguments: Namespace, lab: Lab) -> int:
-    bench, rows = Bench(lab), []
-    for row in _rows(arguments, bench):
-        tell(f"{row.name}, {row.units} units: {row.seconds} s, {row.result}", "dim")
-        rows.append(row)
-        if arguments.results:
-            with arguments.results.open("a") as file:
-                print(json.dumps(asdict(row)), file=file)
+    rows = []
+    with open_bench(lab) as bench:
+        for row in _rows(arguments, bench):
+            tell(f"{row.name}, {row.units} units: {row.seconds} s, {row.result}", "dim")
+            rows.append(row)
+            if arguments.results:
+                with arguments.results.open("a") as file:
+                    print(json.dumps(asdict(row)), file=file)
     ratios = dict(_ratios(rows))
     if arguments.format == "json":
         limit = bench.limit and asdict(bench.limit)

@@ -15,6 +15,8 @@ def vllm_arguments(model: str, model_context: int | None, hardware: Hardware, wi
     arguments += ["--enable-prefix-caching", "--enable-prompt-tokens-details"]
     # A model's own sampling defaults, such as a repetition penalty, would distort code and probabilities.
     arguments += ["--generation-config", "vllm"]
+    # The default engine compiles each pattern before its first token, which took 15 s on two cores.
+    arguments += ["--structured-outputs-config", '{"backend": "guidance"}']
     if with_lora:
         arguments += [
             "--enable-lora",

@@ -18,7 +18,7 @@ def fix_rate_rows(
         layout = LAYOUTS["python"](task, task.buggy_solution)
         # The base has all but the function's body, so the function is the one unit.
         base = {**layout.other_files, layout.path: task.prompt}
-        each = replace(bench, policy=bench.policy.with_tests(command=layout.command, timeout=TIMEOUT))
+        each = replace(bench, policy=bench.policy.with_tests(timeout=TIMEOUT))
         with branch_of(base, {layout.path: layout.solution}) as folder:
             yield each.cupper(f"cupper {task.task_id}", folder, model, {})
             if with_plain:

@@ -1,6 +1,9 @@
 """The benchmark's runs, each of which gives a row."""
 
+import shlex
+import tempfile
 import time
+import venv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +16,7 @@ from review.change.revisions import find_change
 from review.deadline import Deadline
 from review.engine import review
 from review.means import Means
-from review.models.protocol import Model
+from review.models.protocol import Model, Role
 from review.policy import Policy
 from review.verify.lab import Lab
 from review.verify.verifier import Verifier
@@ -45,11 +48,21 @@ class Row:
     times_engine_limit: float | None = None
 
 
+@contextmanager
+def open_bench(lab: Lab) -> Iterator["Bench"]:
+    """Tests get a Python with nothing in it, so that this machine's pytest plugins are not timed."""
+    with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
+        venv.create(python := Path(scratch, "python"), symlinks=True)
+        yield Bench(
+            lab, Policy().with_tests(command=f"{shlex.quote(str(python / 'bin' / 'python'))} -m pytest")
+        )
+
+
 @dataclass
 class Bench:
     lab: Lab
-    adapters: dict[Any, str] = field(default_factory=dict)
-    policy: Policy = field(default_factory=Policy)
+    policy: Policy
+    adapters: dict[Role, str] = field(default_factory=dict)
     limit: EngineLimit | None = None
 
     def scripted(self) -> Iterator[Row]:
