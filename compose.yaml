@@ -60,7 +60,12 @@ services:
   vllm:
     image: vllm/vllm-openai:${VLLM_VERSION:-v0.32.0}
     restart: unless-stopped
-    command: [--model, "${CUPPER_MODEL:-Qwen/Qwen3.5-4B}", --max-model-len, "16384"]
+    command:
+      - --model=${CUPPER_MODEL:-Qwen/Qwen3.5-4B}
+      - --max-model-len=16384
+      - --enable-prefix-caching
+      - --generation-config=vllm
+      - '--structured-outputs-config={"backend": "guidance"}'
     environment:
       VLLM_NO_USAGE_STATS: "1"
     shm_size: 8gb

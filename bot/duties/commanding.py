@@ -32,7 +32,7 @@ def acknowledge(desk: Desk) -> Done:
     task, pull = desk.task, desk.pull
     assert task.ask is not None
     ask, name = task.ask, task.ask.command.name
-    if _is_in_shadow(pull):
+    if is_in_shadow(pull):
         return Done("shadow mode takes no commands", "skipped")
     try:
         is_allowed = pull.may_write(task.author)
@@ -102,7 +102,7 @@ def _dismiss(desk: Desk, ask: Ask) -> Done:
     return answer(desk, text, Marker(dismissed=[finding.fingerprint for finding in findings]), history)
 
 
-def _is_in_shadow(pull: Pull) -> bool:
+def is_in_shadow(pull: Pull) -> bool:
     try:
         file = pull.call("read the policy", "GET", f"contents/{POLICY_FILE}")
         content = file.get("content") if isinstance(file, dict) else None

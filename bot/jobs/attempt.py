@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from bot.store.tables import Job
 from review.deadline import Deadline
 from review.errors import CupperError
 
-MAX_ATTEMPTS = 16  # about an hour and a half of GitHub being down
+MAX_ATTEMPTS = 16  # about two hours of GitHub being down
 MAX_CRASHES = 6  # a job that keeps killing its worker
 MAX_DELAY = 900
 DAY = 24 * 3600
@@ -39,7 +40,8 @@ class Attempts:
     worker: str
 
     def run(self, key: str, attempt: int) -> None:
-        job = self.board.claim(key, attempt, self.worker)
+        # A worker that was taken for dead can be handed its own job again, while the old thread still runs.
+        job = self.board.claim(key, attempt, f"{self.worker}/{uuid.uuid4().hex[:8]}")
         if job is None:
             return
         task = task_of(job)

@@ -222,11 +222,17 @@ def test_a_review_that_fails_never_looks_clean(app, repo, policy, critic, words)
     assert check["conclusion"] == "failure" and words in check["output"]["summary"] and pull.reviews == []
 
 
-def test_without_the_checks_permission_a_failure_is_a_comment(app, opinion, monkeypatch):
+def test_without_the_checks_permission_a_failure_is_a_comment(app, repo, opinion, monkeypatch):
     monkeypatch.delitem(app.github.tokens.installed_with, "checks")
     app.model.critic = "Junk"
     app.handle(opinion.event())
     assert opinion.checks == [] and "Review failed" in opinion.reviews[0]["body"]
+    repo.git("switch", "main")
+    repo.commit({".cupper.toml": "["})
+    repo.git("push", str(opinion.project.bare.root), "main")
+    app.handle(opinion.event("reopened"), opinion.event("ready_for_review"))
+    [answer] = opinion.answers
+    assert "not valid TOML" in answer
 
 
 def test_pause_holds_reviews_whatever_the_order_of_delivery_and_resume_catches_up(app, opinion):

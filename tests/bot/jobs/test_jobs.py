@@ -26,7 +26,7 @@ def opinion(app, repo):
 
 def holder_of_the_job(app):
     [(worker,)] = app.query("select worker from cupper_job where state = 'running'")
-    return next(name for name in app.processes if (app.folder / name / "scratch" / worker).exists())
+    return next(name for name in app.processes if (app.folder / name / "scratch" / worker).parent.exists())
 
 
 def test_a_killed_workers_job_is_taken_over_and_its_files_are_removed(app, opinion):
