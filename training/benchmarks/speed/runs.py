@@ -16,7 +16,7 @@ from review.change.revisions import find_change
 from review.deadline import Deadline
 from review.engine import review
 from review.means import Means
-from review.models.protocol import Model, Role
+from review.models.protocol import Call, Model, Request, Role
 from review.policy import Policy
 from review.verify.lab import Lab
 from review.verify.verifier import Verifier
@@ -98,6 +98,8 @@ class Bench:
                 if pr_agent:
                     seconds, result = pr_agent.run(folder, model.name)
                     yield Row("pr-agent", units, round(seconds, 1), result)
+                    # An abandoned prompt keeps the engine busy, which the next run must not pay for.
+                    model.generate(Call("editor", Deadline()), [Request("x = 1", 2)])
 
     def cupper(
         self, name: str, folder: Path, model: Model, cache: dict[str, Any], budget: float | None = None
