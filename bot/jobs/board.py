@@ -144,7 +144,7 @@ class Board:
             queue_name=COMMAND_QUEUE if job.kind == "command" else WORK_QUEUE,
             queue_partition_key=str(job.repository_id),
             # The time tells a replay apart from the first run, once that one's row has been pruned.
-            workflow_id=f"{job.key}@{job.created_at:.0f}#{job.attempt}",
+            workflow_id=f"{job.key}@{job.created_at:.6f}#{job.attempt}",
             app_version=VERSION,
         )
         if delay:

@@ -1,5 +1,7 @@
 """People open, push to and command many pull requests; afterwards GitHub's own state is judged."""
 
+import multiprocessing
+import os
 import random
 import statistics
 import subprocess
@@ -8,7 +10,7 @@ import threading
 import time
 import venv
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tests.soak.chaos import GITHUB_TIMEOUT, Chaos
@@ -17,9 +19,11 @@ from tests.support.github.hooks import Event
 from tests.support.model_server import edit
 from tests.support.pulls import MENDING_EDIT
 from tests.support.repositories import FAULTY_LINE, Repo, make_faulty_branch
+from tests.support.timed_post import timed_post
 
 PULLS_PER_REPOSITORY = 10
 MAX_LATENESS = 6
+SENDERS = 8
 PATIENCE = 900
 
 
@@ -67,7 +71,9 @@ def soak(folder, database, size, seed=0, is_calm=False):
         "CUPPER_WORKER_TIMEOUT": "10",
         "CUPPER_WORKER_JOBS": "1" if database == "postgresql" else "2",
     }
-    with deployed(folder, database, **variables) as app:
+    senders = ProcessPoolExecutor(SENDERS, multiprocessing.get_context("spawn"), os.setsid)
+    with senders, deployed(folder, database, **variables) as app:
+        app.github.courier.post = lambda *delivery: senders.submit(timed_post, *delivery).result()
         app.model.editor = [edit(FAULTY_LINE, "result *= value"), MENDING_EDIT]
         stories, chaos, calm = _stories(app, folder, size), Chaos(app, seed), threading.Event()
         started = time.monotonic()
@@ -183,7 +189,7 @@ def _report(app, stories, size, faults):
         "jobs": dict(app.query("select state, count(*) from cupper_job group by state")),
         "fixes asked for": sum(story.asks_for_fix for story in stories),
         "fixes pushed": sum(len(story.pull.pushed) for story in stories),
-        "acknowledgement ms": {"p50": round(percentiles[49]), "p99": round(percentiles[98])},
+        "acknowledgement ms": {f"p{rank}": round(percentiles[rank - 1]) for rank in (50, 95, 99)},
         "API calls per finished review": round(calls / max(reviews, 1), 1),
         "violations": [violation for story in stories for violation in _violations(story)],
     }

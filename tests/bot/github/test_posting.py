@@ -140,7 +140,7 @@ def test_nothing_is_said_twice_after_a_push_a_rebase_or_a_force_push(
     opinion.commit({"calc.py": "# A header.\n" + DOUBLE})
     opinion.git("push", str(pull.project.bare.root), "main")
     pull.take(opinion)
-    model.critic = about("def double", comment(2, "style", "Other words."))
+    model.critic = about("1| def double", comment(2, "style", "Other words."))
     run = post()
     assert [file["path"] for file in run.json["files"]] == ["calc.py"] and run.json["findings"]
     assert "said already" in run.err and len(pull.reviews) == 1

@@ -121,11 +121,12 @@ def test_a_git_dependency_is_fetched_from_a_host_that_the_operator_allows(repo, 
     manifest = backend + '[project]\nname = "cupper_dummy"\nversion = "1.0"\ndescription = ""\n'
     library.commit({"pyproject.toml": manifest, "cupper_dummy.py": "VERSION = '1.0'\n"})
     with FakeGitHub(tmp_path / "github") as github:
-        github.is_public = True
-        github.open_pull(library)
+        project = github.project()
+        project.is_public = True
+        project.open(library)
         repo.commit(
             {
-                "requirements.txt": f"git+{github.clone_url}@main",
+                "requirements.txt": f"git+{project.clone_url}@main",
                 "calc.py": FAULTY,
                 "test_calc.py": USES_HELPER,
             }

@@ -10,6 +10,8 @@ from tests.support.github.schema import Refusal
 
 def route(hub, project, request):
     is_push = "git-receive-pack" in request.path + request.query_string
+    if project.is_public and not is_push:
+        return _backend(hub, request)
     pulls = [
         p for each in list(hub.projects.values()) for p in list(each.pulls.values()) if p.source is project
     ]

@@ -7,9 +7,8 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
-import httpx
-
 from tests.support.github.schema import models, reply
+from tests.support.timed_post import timed_post
 
 SECRET = "a webhook secret for tests"
 INSTALLATION = 77
@@ -83,9 +82,7 @@ class Courier:
     def __init__(self):
         self.url = None
         self.attempts = []
-        self._client = httpx.Client(
-            timeout=10, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0)
-        )
+        self.post = timed_post
 
     def deliver(self, event):
         headers = {
@@ -94,12 +91,8 @@ class Courier:
             "X-Hub-Signature-256": signature_of(body := event.body),
             "Content-Type": "application/json",
         }
-        started = time.monotonic()
-        try:
-            status = self._client.post(self.url, content=body, headers=headers).status_code
-        except httpx.TransportError:
-            status = 0
+        status, seconds = self.post(self.url, body, headers)
         at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         record = {"guid": event.guid, "event": event.name, "status_code": status, "delivered_at": at}
-        self.attempts.append((event, record | {"duration": time.monotonic() - started}))
+        self.attempts.append((event, record | {"duration": seconds}))
         return status

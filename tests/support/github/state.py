@@ -42,7 +42,7 @@ class Project:
         self.api = f"{hub.api}/repos/{name}"
         self.permissions = {MAINTAINER: "write", AUTHOR: "read"}
         self.pulls, self.checks = {}, []
-        self.refuses_pushes = False
+        self.refuses_pushes = self.is_public = False
 
     def open(self, repo, branch="topic", fork=None, **details):
         """From what `repo` has checked out. No event is sent yet."""
@@ -92,11 +92,16 @@ class Pull:
         self.stale_base = bare.git("rev-list", "--max-parents=0", "main")
         self.head, self.updated_at = bare.git("rev-parse", f"refs/pull/{self.number}/head"), now()
         for comment in self.comments if before != self.head else ():
-            if bare.git(
-                "diff", "--name-only", comment["original_commit_id"], self.head, "--", comment["path"]
-            ):
-                comment.pop("line", None)  # outdated
+            if "line" in comment and self._line_at(before, comment) != self._line_at(self.head, comment):
+                del comment["line"]  # outdated
         return before
+
+    def _line_at(self, commit, comment):
+        bare, path = self.project.bare, comment["path"]
+        content = (
+            bare.git_bytes("show", f"{commit}:{path}") if bare.git("ls-tree", commit, "--", path) else b""
+        )
+        return content.split(b"\n")[comment["line"] - 1 : comment["line"]]
 
     def push(self, repo):
         return hooks.pull_event(self, "synchronize", before=self.take(repo), after=self.head)
