@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from review.deadline import Deadline
 from review.errors import InputError, ModelError
-from review.redaction import keep_secret, redact
+from review.redaction import REDACTED, redact
 
 DEFAULT_CONCURRENCY = 16
 TIMEOUT = httpx.Timeout(900, connect=10)  # a server on a CPU can take minutes over one batch
@@ -48,7 +48,7 @@ class Transport:
             raise InputError("the endpoint must be a URL such as http://localhost:8000/v1")
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InputError("CUPPER_API_KEY holds characters that no key has")
-        keep_secret(api_key)
+        self._api_key = api_key
         self.url = str(self._base.copy_with(userinfo=b"", query=None)).rstrip("/")
         self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._slots = threading.Semaphore(concurrency)
@@ -65,6 +65,8 @@ class Transport:
             raise InputError(f"{self.url} refused the key ({response.status_code}); check CUPPER_API_KEY")
         if not response.is_success:
             detail = redact(" ".join(response.text.split()))
+            # `redact` spares short secrets, and a server's error may echo this one.
+            detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
             message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
             raise ModelError(message) if _pauses_after(response) else Refusal(message, detail)
         try:

@@ -77,6 +77,13 @@ def test_a_lasting_fault_is_named(model, answer, error, words):
     assert "/elsewhere" not in {request.path for request in model.received}
 
 
+def test_even_a_short_key_is_kept_out_of_an_error(model):
+    client = connect(model, key="k3y")
+    model.intercept = lambda request: (400, {"error": "bad k3y"})
+    with pytest.raises(PromptRefused, match=r"bad \[redacted\]"):
+        ask(client)
+
+
 def test_a_named_model_is_never_swapped(model):
     swapped = {"model": "scripted", "choices": [{"message": {"content": "Hi"}}]}
     model.intercept = lambda request: (200, swapped) if request.method == "POST" else None
