@@ -39,11 +39,7 @@ def run(arguments: Namespace) -> int:
         raise
     report_to_runner(done)
     tell(f"cupper: {done.summary}")
-    if done.status in ("partial", "failed"):
-        return exits.INCOMPLETE
-    return (
-        exits.MATCHED if any(arguments.fail_on in ("any", label) for label in done.labels) else exits.COMPLETE
-    )
+    return exits.after_review(done.status, done.labels, arguments.fail_on)
 
 
 class _Run:

@@ -66,10 +66,7 @@ def review_and_act(arguments: Namespace) -> Review:
 
 
 def exit_code(result: Review, fail_on: str | None) -> int:
-    if result.status != "complete":
-        return exits.INCOMPLETE
-    matched = any(fail_on in ("any", finding.verdict.label) for finding in result.findings)
-    return exits.MATCHED if matched else exits.COMPLETE
+    return exits.after_review(result.status, (finding.verdict.label for finding in result.findings), fail_on)
 
 
 def _review(

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> NoReturn:
     context = config.get("text_config", config).get("max_position_embeddings")
     command = [python, "-I", "-m", "vllm.entrypoints.openai.api_server"]
     command += ["--host", arguments.host, "--port", str(arguments.port)]
-    # On a CPU, room for adapters slows every request, so it is made only when one is named.
+    # On a CPU, room for adapters is made only when one is named.
     command += vllm_arguments(name, context, hardware, hardware.device == "cuda" or bool(arguments.adapter))
     command += [*(["--lora-modules", *arguments.adapter] if arguments.adapter else []), *arguments.options]
     tell(f"Model: {name} on {hardware.device}; {why}")

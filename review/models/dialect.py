@@ -19,7 +19,7 @@ class Dialect:
     refused: set[str] = field(default_factory=set)
     thinks: bool = False
 
-    def body(self, request: Request, samples: int) -> dict[str, Any]:
+    def body(self, request: Request) -> dict[str, Any]:
         is_chat = not isinstance(request.prompt, str)
         limit = "max_completion_tokens" if is_chat and "max_tokens" in self.refused else "max_tokens"
         efforts = (each for each in _EFFORTS if f"reasoning_effort={each}" not in self.refused)
@@ -27,7 +27,7 @@ class Dialect:
             "temperature": request.temperature,
             "top_p": request.top_p,
             "stop": [request.stop] if request.stop else None,
-            "n": samples if samples > 1 else None,
+            "n": request.samples if request.samples > 1 else None,
             "logprobs": request.wants_first_token or None,
             "structured_outputs": {"regex": request.pattern}
             if request.pattern and self.owner == "vllm"

@@ -87,7 +87,7 @@ class EndpointModel:
     def _negotiate(self, call: Call, request: Request, deadline: Deadline) -> Completion:
         dialect = self._dialect
         while True:
-            had_room, body = dialect.thinks, dialect.body(request, request.samples)
+            had_room, body = dialect.thinks, dialect.body(request)
             try:
                 answer = self._complete(call, body, deadline)
             except Refusal as refusal:
