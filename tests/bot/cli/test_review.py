@@ -56,7 +56,8 @@ def test_a_broken_test_leads_to_a_proven_fix_and_the_repository_is_untouched(fau
     assert (finding["tests"]["fixed"], finding["tests"]["passed"]) == (["test_calc.py::test_total"], 2)
     assert finding["body"].startswith("test_calc.py::test_total fails without the fix")
     assert finding["body"].endswith("The loop subtracted each value.")
-    assert "assert -3 == 3" in able.prompts("critic")[0]
+    [about_the_fault] = [prompt for prompt in able.prompts("critic") if "def total" in prompt]
+    assert "assert -3 == 3" in about_the_fault
     faulty.git("apply", stdin=finding["fix"]["patch"].encode())
     assert faulty.read("calc.py").decode() == MENDED
 
