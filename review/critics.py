@@ -5,12 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
+from review.briefing import Briefing
 from review.change.units import Unit
 from review.deadline import Deadline
-from review.means import Means
-from review.policy import Policy
 from review.stack.caller import cache_key
-from review.stack.prompts import Subject
 from review.unit_review import UnitReview
 
 # Work on a unit is wasted if a test then fails in it, so quick tests are waited for.
@@ -18,19 +16,18 @@ HEAD_START_SECONDS = 10.0
 
 
 class Critics:
-    def __init__(self, description: str, policy: Policy, means: Means, pool: ThreadPoolExecutor) -> None:
-        self._description, self._policy, self._means, self._pool = description, policy, means, pool
+    def __init__(self, briefing: Briefing, pool: ThreadPoolExecutor) -> None:
+        self._briefing, self._means, self._pool = briefing, briefing.means, pool
         self._started: dict[Unit, tuple[UnitReview, Future[None]]] = {}
         self._lock = threading.Lock()
-        self.deadline = Deadline(within=means.deadline)
+        self.deadline = Deadline(within=briefing.means.deadline)
 
     def start(self, units: Sequence[Unit]) -> None:
         """Those that have been started are left alone."""
         with self._lock:
             for unit in units:
                 if unit not in self._started:
-                    subject, deadline = Subject(unit, self._description), Deadline(within=self.deadline)
-                    work = UnitReview(subject, self._policy, self._means, deadline)
+                    work = UnitReview(unit, self._briefing, deadline=Deadline(within=self.deadline))
                     self._started[unit] = work, self._pool.submit(work.form_opinion)
 
     @contextmanager
@@ -67,9 +64,9 @@ class Critics:
 
 
 @contextmanager
-def open_critics(description: str, policy: Policy, means: Means) -> Iterator[Critics]:
-    pool = ThreadPoolExecutor(means.model.concurrency, "critic")
-    critics = Critics(description, policy, means, pool)
+def open_critics(briefing: Briefing) -> Iterator[Critics]:
+    pool = ThreadPoolExecutor(briefing.means.model.concurrency, "critic")
+    critics = Critics(briefing, pool)
     try:
         yield critics
     finally:

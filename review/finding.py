@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from review.change.fix import Fix
@@ -35,6 +35,7 @@ class Finding:
     verdict: Verdict
     explanation: str = ""  # the model's words, which no label vouches for
     fix: Fix | None = None
+    regression_test: str = ""  # for the author to paste
 
     @property
     def path(self) -> str:
@@ -47,6 +48,10 @@ class Finding:
     @property
     def body(self) -> str:
         return "\n\n".join(filter(None, [self.observation, self.explanation]))
+
+    def with_remark(self, sentence: str) -> "Finding":
+        """More that was observed, never the model's words."""
+        return replace(self, verdict=replace(self.verdict, reason=f"{self.verdict.reason}. {sentence}"))
 
     @property
     def tests(self) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ class Ledger:
     def enter(self, work: UnitReview, failures: Collection[str]) -> None:
         self.trace.units.append(work.caller.trace)
         if work.finding:
-            self.add(work.finding)
+            self.findings.append(work.finding)
         if work.shortfalls:
             self.unfinished[work.unit] = "; ".join(work.shortfalls)
         elif work.is_finished:
@@ -55,17 +55,6 @@ class Ledger:
             self.notes.append(
                 f"{len(ranked) - shown} lesser findings are left out, as review.max_findings is {limit}"
             )
-
-    def add(self, finding: Finding) -> None:
-        """Units can overlap, so the same opinion can arrive twice."""
-        is_repeat = finding.verdict.label == "unverified" and any(
-            (other.path, other.preference) == (finding.path, finding.preference)
-            and other.start_line <= finding.end_line
-            and finding.start_line <= other.end_line
-            for other in self.findings
-        )
-        if not is_repeat:
-            self.findings.append(finding)
 
     def close(self, usage: Usage, seconds: float) -> Review:
         problems = self._all_problems()

@@ -2,6 +2,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from review.calibration import Calibration
 from review.deadline import Deadline
 from review.finding import Finding
 from review.models.protocol import Model, Role
@@ -23,6 +24,7 @@ class Means:
     keep: Callable[[Finding], bool] = lambda finding: True
     progress: Progress = silent
     seen: Collection[str] = ()  # an earlier review's `Review.seen`; those units are not reviewed again
+    calibration: Calibration | None = None
 
     def caller(self, trace: UnitTrace, deadline: Deadline | None = None) -> Caller:
         return Caller(self.model, self.adapters, self.cache, deadline or self.deadline, trace)

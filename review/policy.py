@@ -39,6 +39,7 @@ _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) e
 PathPattern = Annotated[str, AfterValidator(_checked_pattern)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Weight = Annotated[float, Field(ge=0, le=100)]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=_NO_NUL)]
 
 
@@ -51,6 +52,34 @@ class ReviewPolicy(Section):
     max_findings: int = Field(default=5, ge=1, le=30)
     min_confidence: float = Field(default=0.9, ge=0, le=1)
     suggest_unverified: bool = False
+    language: Annotated[str, StringConstraints(pattern=r"^[\w ()-]{0,40}$")] = ""
+    rule_files: Annotated[list[InnerPath], _ONE_OR_MORE] = ["AGENTS.md", "CONTRIBUTING.md"]
+
+
+class Preferences(Section):
+    """Each weight multiplies the odds that the selector gives a comment of that kind. 0 turns it off."""
+
+    correctness: Weight = 1
+    instruction_following: Weight = Field(default=1, alias="instruction-following")
+    readability: Weight = 1
+    complexity: Weight = 1
+    style: Weight = 0
+    explanation: Weight = 0
+
+
+class Rule(Section):
+    paths: Annotated[list[PathPattern], _ONE_OR_MORE] = ["*"]
+    text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=600)] = ""
+    preferences: Preferences = Preferences()  # only the weights that are written count
+
+
+class ProbePolicy(Section):
+    units: int = Field(default=20, ge=0, le=1000)
+    inputs: int = Field(default=200, ge=0, le=5000)
+    model_inputs: int = Field(default=6, ge=0, le=32)
+    own_tests: bool = True
+    mutants: int = Field(default=6, ge=0, le=200)
+    seconds: float = Field(default=60, ge=0)
 
 
 class SamplingPolicy(Section):
@@ -58,6 +87,8 @@ class SamplingPolicy(Section):
     edits: int = Field(default=4, ge=1, le=32)
     unlikely_places: int = Field(default=16, ge=0, le=64)
     swaps_first: int = Field(default=8, ge=0, le=64)
+    mutations: int = Field(default=32, ge=0, le=256)
+    rivals: int = Field(default=24, ge=0, le=64)
     retries: int = Field(default=1, ge=0, le=8)
 
 
@@ -87,6 +118,7 @@ class ChecksPolicy(SuitePolicy):
     timeout: float = Field(default=600, gt=0)
     setup_timeout: float = Field(default=1200, gt=0)
     reruns: int = Field(default=4, ge=1, le=20)
+    examples: bool = True
 
 
 class Limits(Section):
@@ -106,17 +138,23 @@ class PullRequestPolicy(Section):
 
 class Policy(Section):
     review: ReviewPolicy = ReviewPolicy()
+    preferences: Preferences = Preferences()
+    rules: list[Rule] = []
+    probes: ProbePolicy = ProbePolicy()
     pull_requests: PullRequestPolicy = PullRequestPolicy()
     sampling: SamplingPolicy = SamplingPolicy()
     tests: ChecksPolicy = ChecksPolicy()
     limits: Limits = Limits()
+
+    def with_values(self, section: str, **values: Any) -> "Policy":
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
 
     def with_tests(self, **overrides: Any) -> "Policy":
         """This policy with command-line values on top. `None` means that the flag was not given."""
         given = {name: value for name, value in overrides.items() if value is not None}
         if "command" in given:
             given["suites"] = []  # one command for everything, as asked
-        return self.model_copy(update={"tests": self.tests.model_copy(update=given)})
+        return self.with_values("tests", **given)
 
 
 def parse_policy(content: bytes | None) -> Policy:
@@ -157,7 +195,12 @@ def _describe(error: ErrorDetails) -> str:
     if error["type"] != "extra_forbidden":
         return f"`{setting}` is {error['input']!r}: {error['msg'].lower()}"
     known = [*Policy.model_fields]
-    known += [f"{name}.{key}" for name, section in Policy() for key in type(section).model_fields]
+    sections = {name: type(section) if isinstance(section, Section) else Rule for name, section in Policy()}
+    known += [
+        f"{name}.{each.alias or key}"
+        for name in sections
+        for key, each in sections[name].model_fields.items()
+    ]
     misplaced = [name for name in known if name.endswith(f".{error['loc'][-1]}")]
     guesses = misplaced or difflib.get_close_matches(setting.lower(), known, n=1)
     return f"unknown setting `{setting}`" + (f"; did you mean `{guesses[0]}`?" if guesses else "")

@@ -1,19 +1,25 @@
 """Running the tests before any fix, and tying each failure to the units that may cause it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from review.change.units import Unit
 from review.errors import SandboxError
+from review.localisation import focus_of, ochiai
+from review.probes.documented import Examples
+from review.sequences import shared_length
 from review.verify.baseline import Baseline
 from review.verify.evidence import Comparison, Evidence, Verdict, judge, list_tests
 from review.verify.protected import protected_as
-from review.verify.results import CheckRun, Lines
+from review.verify.results import EXAMPLES, CheckRun, Lines
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import NO_TESTS, Verifier
 
 MAX_TRACED_TESTS = 50
+MAX_TRACED_NEIGHBOURS = 20  # passing tests, which clear the lines that they run
+MAX_FILES_WITH_EXAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,10 @@ class Suspicion:
     failures: Mapping[str, str]  # each failing test, with what it printed
     lines: frozenset[int]  # the unit's lines that those tests reach; empty where that is unknown
     comparison: Comparison
+    seconds: float = 0.0  # to try one edit on them
+    focus: frozenset[int] = frozenset()  # the lines that they point to
+    score: float = 0.0  # of the most suspect line
+    examples: Comparison | None = None  # where documented examples fail beside the tests
 
     @property
     def first_failure(self) -> str:
@@ -32,13 +42,41 @@ class Suspicion:
 
     def as_verdict(self, sandbox: str | None) -> Verdict:
         """What these failures show by themselves, with no fix."""
-        head = self.comparison.head
-        outcomes = {
-            t: outcome for t, outcome in head.outcomes.items() if outcome != "failed" or t in self.failures
-        }
+        both = filter(None, (self.comparison, self.examples))
+        own = [each.without(each.head.having("failed") - self.failures.keys()) for each in both]
         return judge(
-            Evidence((replace(self.comparison, head=replace(head, outcomes=outcomes)),), sandbox=sandbox)
+            Evidence(tuple(sorted(own, key=lambda each: not each.broken_by_change)), sandbox=sandbox)
         )
+
+    @property
+    def broken_by_change(self) -> frozenset[str]:
+        both = filter(None, (self.comparison, self.examples))
+        return frozenset(test for each in both for test in each.broken_by_change if test in self.failures)
+
+    def joined(self, examples: "Suspicion") -> "Suspicion":
+        return replace(
+            self,
+            failures={**self.failures, **examples.failures},
+            lines=self.lines | examples.lines,
+            focus=self.focus or examples.focus,
+            examples=examples.comparison,
+        )
+
+
+def mends_whole_tests(verdict: Verdict) -> bool:
+    """An edit that mends some of one test's cases, or of the examples, has only fitted itself to them."""
+    for comparison in verdict.evidence.comparisons:
+        failing = comparison.with_fix.having("failed") if comparison.with_fix else set()
+        if comparison.head.command == EXAMPLES:
+            if (
+                failing
+                and comparison.fixed
+                and not any(each.fixed for each in verdict.evidence.comparisons if each is not comparison)
+            ):
+                return False
+        elif {test.partition("[")[0] for test in failing} & {t.partition("[")[0] for t in comparison.fixed}:
+            return False
+    return True
 
 
 @dataclass
@@ -60,10 +98,10 @@ class Survey:
                     self.suspicions[unit] = left
 
     def most_suspect_first(self, units: Sequence[Unit]) -> list[Unit]:
-        def rank(unit: Unit) -> tuple[bool, bool, bool, int]:
+        def rank(unit: Unit) -> tuple[bool, bool, float, int]:
             suspicion = self.suspicions.get(unit)
-            is_reached, count = (bool(suspicion.lines), len(suspicion.failures)) if suspicion else (False, 0)
-            return protected_as(unit.path) is not None, suspicion is None, not is_reached, -count
+            score, count = (suspicion.score, len(suspicion.failures)) if suspicion else (0, 0)
+            return protected_as(unit.path) is not None, suspicion is None, -score, -count
 
         return sorted(units, key=rank)
 
@@ -87,7 +125,51 @@ def survey_tests(verifier: Verifier, units: Sequence[Unit]) -> Survey:
                 survey.notes.append(f"flaky, so proving nothing: {list_tests(flaky)}")
     if not by_baseline and not survey.problems:
         survey.notes.append(NO_TESTS)
+    _survey_examples(verifier, units, survey)
     return survey
+
+
+def _survey_examples(verifier: Verifier, units: Sequence[Unit], survey: Survey) -> None:
+    by_path: dict[str, list[Unit]] = defaultdict(list)
+    for unit in units:
+        by_path[unit.path] += [unit] if unit.is_function else []
+    passed = failed = 0
+    for path, held in list(by_path.items())[:MAX_FILES_WITH_EXAMPLES]:
+        examples = verifier.examples_for(path, {line for unit in held for line in unit.changed})
+        if examples is None or examples.head.problem:
+            continue
+        everything = examples.without_fix
+        stale = everything.head.having("failed") - set(everything.broken_by_change)
+        comparison = everything.without(stale | examples.about_the_past)
+        passed, failed = (
+            passed + len(comparison.head.having("passed")),
+            failed + len(comparison.broken_by_change),
+        )
+        for unit, suspicion in _attribute_examples(examples, comparison, held).items():
+            earlier = survey.suspicions.get(unit)
+            survey.suspicions[unit] = earlier.joined(suspicion) if earlier else suspicion
+    if passed or failed:
+        survey.notes.append(f"Documented examples with no fix applied: {passed} passed, {failed} failed")
+
+
+def _attribute_examples(
+    examples: Examples, comparison: Comparison, units: Sequence[Unit]
+) -> dict[Unit, Suspicion]:
+    broken = comparison.broken_by_change
+    reached = examples.lines_reached_by(broken, [units[0].path]) if broken else {}
+    suspicions = {}
+    for unit in units:
+        mention = re.compile(rf"\b{re.escape(unit.name)}\(")
+        tests = [
+            test
+            for test in broken
+            if _within(unit, reached.get(test, {}))
+            or (target := examples.target_of(test)).name == unit.name
+            or (test not in reached and mention.search(target.code))
+        ]
+        if tests:
+            suspicions[unit] = _suspicion(unit, tests, comparison, reached, comparison.head.seconds)
+    return suspicions
 
 
 def describe_run(run: CheckRun) -> str:
@@ -108,20 +190,35 @@ def _attribute(baseline: Baseline, units: Sequence[Unit]) -> dict[Unit, Suspicio
     if not failing:
         return {}
     sources = [unit for unit in units if not protected_as(unit.path)] or list(units)
-    reached = baseline.lines_reached_by(failing[:MAX_TRACED_TESTS], {unit.path for unit in sources})
+    passing = sorted(head.having("passed"), key=lambda test: (-shared_length(test, failing[0]), test))
+    traced = [*failing[:MAX_TRACED_TESTS], *passing[:MAX_TRACED_NEIGHBOURS]]
+    reached = baseline.lines_reached_by(traced, {unit.path for unit in sources})
     lines = {unit: {test: _within(unit, reached.get(test, {})) for test in failing} for unit in sources}
     placed = {test for by_test in lines.values() for test, inside in by_test.items() if inside}
     # A failure that the base has too, and that runs none of the changed code, is not this change's.
-    unplaced = set(broken if reached else failing) - placed
+    unplaced = set(broken if reached.keys() & failing else failing) - placed
     suspicions = {}
     for unit, by_test in lines.items():
         # A constant or a class attribute is read by tests without any of its lines running.
         suspected = placed.intersection(broken) if not unit.is_function else set()
         tests = [test for test in failing if by_test[test] or test in unplaced or test in suspected]
         if tests:
-            failures = {test: head.messages.get(test, "") for test in tests}
-            suspicions[unit] = Suspicion(failures, frozenset().union(*by_test.values()), comparison)
+            seconds = baseline.seconds_for(head.having("failed"))
+            suspicions[unit] = _suspicion(unit, tests, comparison, reached, seconds)
     return suspicions
+
+
+def _suspicion(
+    unit: Unit, tests: Sequence[str], comparison: Comparison, reached: Mapping[str, Lines], seconds: float
+) -> Suspicion:
+    head = comparison.head
+    failures = {test: head.messages.get(test, "") for test in tests}
+    scores = ochiai(
+        [_within(unit, reached[test]) for test in tests if test in reached],
+        [_within(unit, reached[test]) for test in head.having("passed") if test in reached],
+    )
+    focus = focus_of(unit, scores, failures.values())
+    return Suspicion(failures, frozenset(scores), comparison, seconds, focus, max(scores.values(), default=0))
 
 
 def _within(unit: Unit, reached: Lines) -> frozenset[int]:

@@ -65,6 +65,11 @@ def build_parser() -> argparse.ArgumentParser:
     action.add_argument("--report", type=Path, metavar="FILE", help="carries a fork's review to workflow_run")
 
     _add_vllm_options(command("vllm", "start vLLM with the right model and options, and keep it up"))
+    train = command("train", "train an adapter by a recipe")
+    train.add_argument("recipe", metavar="RECIPE", help="a name such as smoke/sft, or a file")
+    train.add_argument("--output", type=Path, metavar="DIR", help="default: adapters/NAME")
+    train.add_argument("--model", metavar="NAME", help="instead of the recipe's")
+
     _add_benchmarks(command("bench", "measure Cupper"))
     return parser
 
@@ -75,6 +80,36 @@ def _add_benchmarks(parser: argparse.ArgumentParser) -> None:
         names.add_parser("verify", help="how often labels are right", allow_abbrev=False)
     )
     _add_speed_bench_options(names.add_parser("speed", help="how long a review takes", allow_abbrev=False))
+    _add_review_bench_options(names.add_parser("review", help="how right reviews are", allow_abbrev=False))
+
+
+def _add_review_bench_options(parser: argparse.ArgumentParser) -> None:
+    kinds = ["failing", "example", "hidden", "refactoring", "new-code", "sound-refactoring", "bug-fix"]
+    systems = ["cases", "calibration", "cupper", "plain", "ablations", "pr-agent"]
+    _add_model_options(parser)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="HumanEvalPack, as LANGUAGE.jsonl files")
+    parser.add_argument(
+        "--project", type=Path, action="append", default=[], metavar="DIR", help="a clone; may be repeated"
+    )
+    parser.add_argument(
+        "--size", type=_count, default=20, metavar="N", help="cases to build of each kind (default: 20)"
+    )
+    parser.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
+    parser.add_argument("--kind", choices=kinds, action="append", help="only these cases; may be repeated")
+    parser.add_argument("--limit", type=_count, metavar="N", help="run only N cases of each kind")
+    parser.add_argument("--run", choices=systems, action="append", help="only this; may be repeated")
+    parser.add_argument("--budget", type=_seconds, default=1800, metavar="SECONDS", help="for each case")
+    _add_peer_options(parser)
+    parser.add_argument("--results", type=Path, metavar="DIR", help="keep cases and results here, and resume")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def _add_peer_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=_count, default=1, metavar="N", help="cases at once, with --endpoint")
+    parser.add_argument("--pr-agent", type=Path, metavar="PYTHON", help="an interpreter that has pr-agent")
+    parser.add_argument(
+        "--patience", type=_seconds, default=600, metavar="SECONDS", help="for each of its commands"
+    )
 
 
 def _add_speed_bench_options(parser: argparse.ArgumentParser) -> None:
@@ -87,10 +122,7 @@ def _add_speed_bench_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--limit", type=_count, metavar="N", help="the first N tasks of --data")
     parser.add_argument("--no-plain", action="store_true", help="leave out the plain recipe")
-    parser.add_argument("--pr-agent", type=Path, metavar="PYTHON", help="an interpreter that has pr-agent")
-    parser.add_argument(
-        "--patience", type=_seconds, default=600, metavar="SECONDS", help="for each of its commands"
-    )
+    _add_peer_options(parser)
     parser.add_argument("--results", type=Path, metavar="FILE", help="append each row here as it ends")
     parser.add_argument("--format", choices=["text", "json"], default="text")
 

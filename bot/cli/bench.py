@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from bot.cli import bench_speed, bench_verify
+from bot.cli import bench_review, bench_speed, bench_verify
 from bot.labs import open_lab
 from bot.settings import read_settings
 from review.errors import SandboxError
@@ -12,4 +12,6 @@ def run(arguments: Namespace) -> int:
     lab = open_lab("bwrap", read_settings(), None, is_optional=False)
     if isinstance(lab.sandbox, SandboxError):
         raise lab.sandbox
-    return (bench_speed.run if arguments.name == "speed" else bench_verify.run)(arguments, lab)
+    return {"review": bench_review.run, "speed": bench_speed.run, "verify": bench_verify.run}[arguments.name](
+        arguments, lab
+    )

@@ -4,22 +4,22 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
+from itertools import islice
 
 from rich.table import Table
 
 from bot.cli import exits
+from bot.cli.bench_models import open_models, open_peer
 from bot.cli.output import console, tell
 from bot.settings import read_settings, with_model
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.opening import open_model
 from review.verify.lab import Lab
+from training.benchmarks.humanevalpack import read_tasks
 from training.benchmarks.speed.fix_rate import fix_rate_rows
-from training.benchmarks.speed.pr_agent import PrAgent
 from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row, open_bench
 
 _HEADINGS = (
     "run,units,seconds,result,first finding,prompt,cached,written,requests,cache hits,peak MiB,idle,x limit"
+    ",in context"
 )
 
 
@@ -45,7 +45,7 @@ def run(arguments: Namespace, lab: Lab) -> int:
     out.width = max(out.width, 160)
     out.print(table)
     if bench.limit:
-        print(f"The engine reads {bench.limit.prefill} tokens a second, and writes {bench.limit.decode}")
+        print("Tokens a second: {} read, {} written, {} written in context".format(*astuple(bench.limit)))
     for name, ratio in ratios.items():
         print(f"{name}: {ratio}")
     return exits.COMPLETE
@@ -53,23 +53,17 @@ def run(arguments: Namespace, lab: Lab) -> int:
 
 def _rows(arguments: Namespace, bench: Bench) -> Iterator[Row]:
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    if arguments.pr_agent and not settings.endpoint:
-        raise InputError("--pr-agent needs --endpoint, so that both use the same server")
-    peer = arguments.pr_agent and PrAgent(
-        arguments.pr_agent.absolute(), settings.endpoint or "", settings.api_key, arguments.patience
-    )
+    peer = open_peer(arguments, settings)
     if not (arguments.units or arguments.data):
         yield from bench.scripted()
     if arguments.scripted_only:
         return
-    model = open_model(
-        settings.model, settings.endpoint, settings.api_key, Deadline(), tell, settings.concurrency
-    )
-    bench.adapters = settings.adapters
+    open_model, bench.adapters = open_models(settings, arguments.jobs), settings.adapters
     if arguments.data:
-        yield from fix_rate_rows(bench, model, arguments.data, arguments.limit, not arguments.no_plain)
+        tasks = list(islice(read_tasks(arguments.data, "python"), arguments.limit))
+        yield from fix_rate_rows(bench, open_model, tasks, not arguments.no_plain, arguments.jobs)
     else:
-        yield from bench.real(model, arguments.units or (1, 3, 10), not arguments.no_plain, peer)
+        yield from bench.real(open_model(), arguments.units or (1, 3, 10), not arguments.no_plain, peer)
 
 
 def _ratios(rows: Sequence[Row]) -> Iterator[tuple[str, float]]:

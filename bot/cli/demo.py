@@ -13,8 +13,10 @@ from bot.cli.review import exit_code, review_and_act
 from bot.settings import read_settings
 from review.change.git import run_git
 from review.errors import InputError, SandboxError
+from review.policy import POLICY_FILE
 from review.verify.sandbox.bubblewrap import find_bubblewrap
 
+_POLICY = "[sampling]\nmutations = 0  # they need no model, and the demo is to show one\n"
 _MEAN = '''\
 def mean(values):
     """The arithmetic mean."""
@@ -79,6 +81,7 @@ def make_repository(folder: Path) -> None:
         git("commit", "--message", message)
 
     git("init", "--initial-branch=main")
+    (folder / POLICY_FILE).write_text(_POLICY)
     commit("Add mean", _MEAN, _MEAN_TEST)
     git("switch", "--create", "add-median")
     commit("Add median", _MEAN + _FAULTY_MEDIAN, _MEAN_TEST + _MEDIAN_TEST)

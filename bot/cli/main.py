@@ -23,6 +23,7 @@ _COMMAND_MODULES = {
     "worker": "serve",
     "action": "action",
     "vllm": "vllm",
+    "train": "train",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

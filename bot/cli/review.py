@@ -11,6 +11,7 @@ from bot.cli.output import progress_since, show_plan, show_review, tell
 from bot.cli.target import Target, open_target
 from bot.labs import open_lab
 from bot.settings import Settings, read_settings
+from review.calibration import find_calibration
 from review.change.plan import Plan, plan_review
 from review.deadline import Deadline
 from review.engine import review
@@ -42,9 +43,7 @@ def review_and_act(arguments: Namespace) -> Review:
             raise InputError("fix needs a working tree of this repository; run it in one, or pass --repo")
         change, progress = target.change, progress_since(deadline)
         lab = open_lab(arguments.sandbox, settings, target.local)
-        verifier = Verifier(
-            change.repository, change.head.tree, change.base, target.policy.tests, lab, deadline, progress
-        )
+        verifier = Verifier.for_change(change, target.policy.tests, lab, deadline, progress)
         result = _review(plan_review(change, target.policy), target, verifier, arguments, settings, deadline)
         extra: dict[str, object] = {}
         try:
@@ -92,9 +91,11 @@ def _review(
     except (ModelError, OutOfTime) as error:
         return failure(plan, name, str(error), isinstance(error, OutOfTime))
     cache: Cache = {} if arguments.no_cache else open_cache(settings)
-    return review(
-        plan, target.policy, Means(model, verifier, deadline, cache, settings.adapters, progress=progress)
+    calibration = find_calibration(settings.home, model.name, settings.adapters)
+    means = Means(
+        model, verifier, deadline, cache, settings.adapters, progress=progress, calibration=calibration
     )
+    return review(plan, target.policy, means)
 
 
 def _check_usage(arguments: Namespace) -> None:

@@ -16,6 +16,7 @@ from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from bot.labs import clone_of, open_lab
 from bot.settings import Settings
+from review.calibration import find_calibration
 from review.change.revisions import Change
 from review.deadline import Deadline
 from review.means import Means
@@ -90,21 +91,14 @@ class Workshop:
     ) -> Iterator[Verifier]:
         with clone_of(change, self._clone) as clone:
             lab = open_lab("bwrap", self._settings, clone, is_optional=False)
-            yield Verifier(
-                change.repository, change.head.tree, change.base, policy.tests, lab, deadline, progress
-            )
+            yield Verifier.for_change(change, policy.tests, lab, deadline, progress)
 
     def means(self, verifier: Verifier, deadline: Deadline, progress: Progress, is_fresh: bool) -> Means:
         """Someone who asks again wants new samples, so `is_fresh` leaves the cache alone."""
         cache: Cache = {} if is_fresh else open_cache(self._settings)
-        return Means(
-            self._model(deadline, progress),
-            verifier,
-            deadline,
-            cache,
-            self._settings.adapters,
-            progress=progress,
-        )
+        model, adapters = self._model(deadline, progress), self._settings.adapters
+        calibration = find_calibration(self._settings.home, model.name, adapters)
+        return Means(model, verifier, deadline, cache, adapters, progress=progress, calibration=calibration)
 
     def _model(self, deadline: Deadline, progress: Progress) -> Model:
         settings = self._settings

@@ -17,6 +17,13 @@ from review.errors import InputError
 from review.redaction import keep_secret
 
 _TO_REVIEW = {"metadata": "read", "contents": "read", "pull_requests": "write"}
+_CHECKS, _ISSUES = {"checks": "write"}, {"issues": "read"}
+_OPTIONAL: tuple[dict[str, str], ...] = (
+    _CHECKS | _ISSUES,
+    _ISSUES,
+    _CHECKS,
+    {},
+)  # an installation may lack either
 _TO_PUSH = {"metadata": "read", "contents": "write"}
 _TOKEN_REUSE_SECONDS = 45 * 60  # of its hour, leaving time for a long fetch
 
@@ -41,12 +48,13 @@ class App:
     def review_token(self, installation: int, repository_id: int) -> str:
         token, good_until = self._tokens.get((installation, repository_id), ("", 0.0))
         if time.time() >= good_until:
-            try:
-                token = self.mint(installation, repository_id, _TO_REVIEW | {"checks": "write"})
-            except Refused as refusal:
-                if refusal.status != 422:
-                    raise
-                token = self.mint(installation, repository_id, _TO_REVIEW)  # check runs are optional
+            for optional in _OPTIONAL:
+                try:
+                    token = self.mint(installation, repository_id, _TO_REVIEW | optional)
+                    break
+                except Refused as refusal:
+                    if refusal.status != 422 or not optional:
+                        raise
             self._tokens[installation, repository_id] = token, time.time() + _TOKEN_REUSE_SECONDS
         return token
 

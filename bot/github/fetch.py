@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from bot.github.access import api_url_of, web_url_of
 from bot.github.faults import Unavailable
+from bot.github.linked import description_of
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from review.change.git import GitError, open_repository, run_git
@@ -45,9 +46,8 @@ def fetch_pull(pull: Pull, seeds: Seeds | None = None) -> Iterator[tuple[Change,
                 pull.require_head(pull.head)
                 raise Unavailable("git and the API disagree about the pull request's head; run again")
             change = find_change(repository, "refs/cupper/base", "refs/cupper/head")
-            description = "\n\n".join(filter(None, [request.title, request.body]))
             policy = parse_policy(repository.read_file("refs/cupper/default", POLICY_FILE))
-            yield Change(repository, change.base, change.head, description), policy
+            yield Change(repository, change.base, change.head, description_of(pull)), policy
 
 
 def transport_settings(pull: Pull, clone_url: str, token: str | None) -> dict[str, str]:

@@ -60,6 +60,20 @@ class Fix:
     def files(self) -> dict[str, bytes | None]:
         return {edit.path: edit.after for edit in self.edits}
 
+    @property
+    def size(self) -> int:
+        """Bytes removed and added, between the first and the last that differ in each place."""
+        total = 0
+        for edit in self.edits:
+            lines = split_lines(edit.before or b"")
+            for each in edit.replacements:
+                old, new = b"".join(lines[each.start - 1 : each.end]), b"".join(each.lines)
+                prefix = shared_length(old, new)
+                total += (
+                    len(old) + len(new) - 2 * (prefix + shared_length(old[prefix:][::-1], new[prefix:][::-1]))
+                )
+        return total
+
 
 def combine(fixes: Sequence[Fix]) -> Fix | None:
     """One fix that makes all the edits, or None where two of them collide."""

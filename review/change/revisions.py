@@ -9,6 +9,7 @@ from review.change.git import Repository, join_paths, split_paths
 from review.errors import InputError
 
 MAX_UNTRACKED_BYTES = 20_000_000
+_MAX_MESSAGES = 30
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
@@ -25,6 +26,20 @@ class Change:
     base: str
     head: Head
     description: str = ""
+
+    def story(self, path: str | None = None) -> str:
+        """The description; without one, the messages of the commits, or of those that touch `path`.
+
+        Prompts get only the description, as each new commit would otherwise change them all.
+        """
+        if self.description:
+            return self.description
+        commits = f"{self.base}..{self.head.commit or 'HEAD'}"
+        options = (f"-{_MAX_MESSAGES}", "--no-merges", "--no-show-signature", "--format=%B")
+        return (
+            self.repository.ask("--literal-pathspecs", "log", *options, commits, "--", *filter(None, [path]))
+            or ""
+        )
 
 
 def find_change(

@@ -4,11 +4,12 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from review.models.gbnf import as_grammar
 from review.models.protocol import TOP_TOKENS, Request
 
 ROOM_TO_THINK = 4096
 # In the order in which they are given up, where a refusal names none of them.
-_OPTIONAL = ("reasoning_effort", "n", "logprobs", "structured_outputs", "chat_template_kwargs")
+_OPTIONAL = ("reasoning_effort", "n", "logprobs", "structured_outputs", "grammar", "chat_template_kwargs")
 _ONLY_IF_NAMED = ("max_tokens", "temperature", "top_p", "stop")  # hosted reasoning models refuse these
 _EFFORTS = ("none", "low")
 
@@ -32,6 +33,7 @@ class Dialect:
             "structured_outputs": {"regex": request.pattern}
             if request.pattern and self.owner == "vllm"
             else None,
+            "grammar": as_grammar(request.pattern) if request.pattern and self.owner == "llamacpp" else None,
             "chat_template_kwargs": {"enable_thinking": False}
             if is_chat and self.owner in ("vllm", "llamacpp")
             else None,
@@ -61,7 +63,7 @@ class Dialect:
             for name in (*_OPTIONAL, *_ONLY_IF_NAMED)
             if name in body and (name != "max_tokens" or "messages" in body)
         ]
-        named = [name for name in candidates if re.search(rf"(?<![\\\w]){name}\b", refusal)]
+        named = [name for name in candidates if re.search(rf"(?<![\\\w]){name}(_cmpl)?\b", refusal)]
         if "max_tokens" in named and "max_completion_tokens" not in refusal:
             named.remove("max_tokens")
         name = next(iter(named or [each for each in candidates if each in _OPTIONAL]), None)

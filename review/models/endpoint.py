@@ -53,7 +53,10 @@ class EndpointModel:
             if not refusal.is_about_length:
                 self._dialect.refused.add("echo")
             return []
-        return choices[0].logprobs.aligned_with(text) if choices and choices[0].logprobs else []
+        logprobs = choices[0].logprobs if choices else None
+        if not (logprobs and logprobs.tokens):  # llama.cpp and Ollama ignore `echo`
+            self._dialect.refused.add("echo")
+        return logprobs.aligned_with(text) if logprobs else []
 
     def _list_models(self, deadline: Deadline) -> list[Listing.Entry]:
         try:

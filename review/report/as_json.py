@@ -59,4 +59,5 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "definition": finding.definition,
         "reason": redact(finding.verdict.reason),
         "explanation": finding.explanation,
+        "regression_test": redact(finding.regression_test) or None,
     }

@@ -35,6 +35,7 @@ class _Finding(BaseModel):
     output: str
     fix: _Fix | None
     tests: Checks | None
+    regression_test: str | None = None
 
 
 class _File(BaseModel):
@@ -104,4 +105,5 @@ def _finding(given: _Finding, change: Change) -> Finding:
         Verdict(given.evidence, given.reason, given.tests, given.output),
         given.explanation,
         fix,
+        given.regression_test or "",
     )

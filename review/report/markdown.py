@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 
 from review.change.patch import show_patch
+from review.change.syntax import language_of
 from review.finding import FileOutcome, Finding, Review
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
-from review.report.wording import LABELS, count, headline, output_excerpt, place, what_ran
+from review.report.wording import A_TEST_FOR_IT, LABELS, count, headline, output_excerpt, place, ran
 
 MAX_LISTED_FILES = 50
 
@@ -41,10 +42,13 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
         parts.append(f"The model says: {markdown_prose(finding.explanation)}")
     if finding.fix:
         parts.append(fix_block or markdown_block(show_patch(finding.fix), "diff"))
+    if finding.regression_test:
+        parts += [
+            A_TEST_FOR_IT,
+            markdown_block(printable(finding.regression_test), language_of(finding.path)),
+        ]
     if verdict.checks:
-        parts.append(
-            ": ".join(filter(None, [f"Ran {markdown_code(verdict.checks.command)}", what_ran(verdict)])) + "."
-        )
+        parts.append(f"{ran(verdict, markdown_code)}.")
     return "\n\n".join(parts)
 
 

@@ -6,7 +6,7 @@ from rich.text import Text
 from review.change.patch import show_patch
 from review.finding import Finding, Review
 from review.report.safe_text import one_line, printable
-from review.report.wording import LABELS, count, headline, output_excerpt, place, what_ran
+from review.report.wording import A_TEST_FOR_IT, LABELS, count, headline, output_excerpt, place, ran
 from review.verify.evidence import Verdict
 
 _LABEL_STYLES = {
@@ -80,6 +80,9 @@ def _print_finding(console: Console, finding: Finding) -> None:
             console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "")))
     else:
         _print_code(console, finding)
+    if finding.regression_test:
+        console.print(Text(f"\n  {A_TEST_FOR_IT}", "dim"))
+        console.print(Text(printable(finding.regression_test)))
     _print_what_ran(console, verdict)
 
 
@@ -99,8 +102,7 @@ def _print_output(console: Console, verdict: Verdict) -> None:
 
 def _print_what_ran(console: Console, verdict: Verdict) -> None:
     if verdict.checks:
-        ran = ": ".join(filter(None, [f"Ran `{verdict.checks.command}`", what_ran(verdict)]))
-        console.print(Text(f"  {one_line(ran)}.", "dim"))
+        console.print(Text(f"  {one_line(ran(verdict, '`{}`'.format))}.", "dim"))
 
 
 def _print_skipped(console: Console, review: Review) -> None:

@@ -1,7 +1,10 @@
 """Sentences that every format shares."""
 
+from collections.abc import Callable
+
 from review.finding import NOTHING_NEW, Finding, Review
 from review.verify.evidence import Verdict
+from review.verify.results import EXAMPLES
 
 LABELS = {
     "proven": "Proven fix",
@@ -10,6 +13,7 @@ LABELS = {
     "unverified": "Unverified",
     "rejected": "Rejected",
 }
+A_TEST_FOR_IT = "A test that fails on this:"
 MAX_OUTPUT_LINES = 12
 
 
@@ -35,6 +39,13 @@ def headline(review: Review) -> str:
     if review.status == "partial":
         return f"Review incomplete: {found} so far; {scope}."
     return "Review failed: this change has not been reviewed."
+
+
+def ran(verdict: Verdict, as_code: Callable[[str], str]) -> str:
+    command = verdict.checks.command if verdict.checks else ""
+    return ": ".join(
+        filter(None, [f"Ran {command if command == EXAMPLES else as_code(command)}", what_ran(verdict)])
+    )
 
 
 def what_ran(verdict: Verdict) -> str:

@@ -117,7 +117,7 @@ class _Search:
         for number in range(self._sampling.edits if wanted else 0):
             with suppress(UnicodeEncodeError):  # the file's encoding has no such character
                 parts = [
-                    _as_fix(tree, unit.source, edits[number % len(edits)]) for unit, edits in wanted.items()
+                    edits[number % len(edits)].as_fix(tree, unit.source) for unit, edits in wanted.items()
                 ]
                 fixes.append(combine(parts))
         return list(dict.fromkeys(filter(None, fixes))) if wanted else [Fix(tree, ())]
@@ -163,9 +163,3 @@ class _Search:
 
     def _subject(self, unit: Unit) -> Subject:
         return Subject(unit, self._plan.change.description)
-
-
-def _as_fix(tree: str, source: Source, edit: LineEdit) -> Fix:
-    return Fix(
-        tree, (FileEdit(source.path, source.content, source.replaced(edit.start, edit.end, edit.lines)),)
-    )

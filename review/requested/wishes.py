@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from review.briefing import Briefing
+from review.change.fix import Fix
 from review.change.plan import Plan
 from review.change.units import Unit
 from review.errors import ModelError, OutOfTime, PromptRefused, SandboxError
@@ -10,10 +12,10 @@ from review.means import Means
 from review.policy import Policy
 from review.repair import Candidate, Repair
 from review.requested.mending import Mending, why_none
-from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit
 from review.suspects import Survey, Suspicion, survey_tests
 from review.trace import UnitTrace
+from review.undoing import UNDOES, undoes_purpose
 from review.verify.bundle import Bundle
 from review.verify.protected import protected_as
 
@@ -29,6 +31,7 @@ class Wish:
 
 def grant(plan: Plan, policy: Policy, means: Means, wishes: Sequence[Wish], broken_too: bool) -> Mending:
     mending, bundle = Mending(), Bundle(means.verifier, means.progress)
+    briefing = Briefing(plan, policy, means)
     units = [*(wish.unit for wish in wishes), *(plan.units if broken_too else ())]
     try:
         means.progress("Running the tests")
@@ -36,8 +39,7 @@ def grant(plan: Plan, policy: Policy, means: Means, wishes: Sequence[Wish], brok
         mending.notes += [*survey.problems, *survey.notes]
         for wish in [*wishes, *(_broken_tests(plan, survey, wishes) if broken_too else ())]:
             means.progress(f"Mending {wish.unit.title}")
-            subject = Subject(wish.unit, plan.change.description)
-            if reason := _grant_one(wish, subject, survey, policy, means, bundle, mending):
+            if reason := _grant_one(wish, survey, briefing, bundle, mending):
                 mending.undone.append((wish.unit.title, reason))
             elif wish.key:
                 mending.done.append(wish.key)
@@ -52,35 +54,41 @@ def _broken_tests(plan: Plan, survey: Survey, wishes: Sequence[Wish]) -> list[Wi
     found = []
     for unit in survey.most_suspect_first(plan.units):
         if suspicion := survey.suspicions.get(unit):
-            broken = frozenset(suspicion.comparison.broken_by_change).intersection(suspicion.failures)
+            broken = suspicion.broken_by_change
             if broken.difference(*(wish.tests for wish in wishes if wish.unit == unit)):
                 found.append(Wish(unit, tests=broken))
     return found
 
 
 def _grant_one(
-    wish: Wish,
-    subject: Subject,
-    survey: Survey,
-    policy: Policy,
-    means: Means,
-    bundle: Bundle,
-    mending: Mending,
+    wish: Wish, survey: Survey, briefing: Briefing, bundle: Bundle, mending: Mending
 ) -> str | None:
     """Why the wish was not met, or None."""
     if kind := protected_as(wish.unit.path):
         return f"it is {kind}, which no fix may touch"
-    if wish.unit not in survey.testable:
+    if wish.unit not in survey.testable and wish.unit not in survey.suspicions:
         return "no tests could be run on it"
     if wish.tests and wish.tests <= bundle.mended:
         return None
     suspicion = _unmended(wish, survey, bundle)
     if wish.tests and suspicion is None:
         return "the tests that showed it no longer fail here"
-    if suspicion:
-        subject = Subject(wish.unit, subject.description, suspicion.first_failure)
+    subject, means = briefing.subject(wish.unit, suspicion), briefing.means
+
+    def objection(fix: Fix) -> str | None:
+        """A person who names a place may well want its change taken back; a bare request does not say so."""
+        return UNDOES if wish.feedback is None and undoes_purpose(fix, briefing) else None
+
     caller = means.caller(UnitTrace(wish.unit.path, wish.unit.start, wish.unit.end))
-    repair = Repair(caller, subject, means.verifier, policy.sampling, means.progress)
+    repair = Repair(
+        caller,
+        subject,
+        means.verifier,
+        briefing.policy.sampling,
+        means.progress,
+        objection,
+        lambda: briefing.probe(wish.unit),
+    )
     try:
         _search(wish, suspicion, repair)
     except PromptRefused as refusal:

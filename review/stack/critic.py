@@ -22,7 +22,7 @@ MAX_TOKENS = 160
 
 
 def criticise(caller: Caller, subject: Subject, samples: int) -> Sampled[Feedback | None]:
-    prompt, pattern = render("critic", subject), feedback_pattern(subject.unit)
+    prompt, pattern = render("critic", subject), feedback_pattern(subject.unit, subject.guide.kinds)
     [replies] = caller.generate("critic", [Request(prompt, MAX_TOKENS, samples, TEMPERATURE, TOP_P, pattern)])
     return parse_all(replies, lambda reply: parse_feedback(reply, subject.unit))
 

@@ -1,14 +1,16 @@
 """The editor writes small edits, each a replacement of one range of lines."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from review.change.source import Source
+from review.change.syntax import language_of
 from review.change.units import Unit
 from review.models.protocol import Message, Reply, Request
 from review.redaction import redact
 from review.stack.caller import Caller
-from review.stack.prompts import Subject, describe_lines, render, steady_output
+from review.stack.prompts import Subject, describe_lines, numbered, render, steady_output
 from review.stack.replies import (
     Feedback,
     LineEdit,
@@ -21,6 +23,8 @@ from review.stack.replies import (
     parse_all,
     parse_edit,
     parse_file,
+    parse_parts,
+    parts_pattern,
 )
 
 TEMPERATURE = 0.7
@@ -45,15 +49,41 @@ def write_edits(
     failed: FailedAttempt | None = None,
 ) -> Sampled[LineEdit]:
     unit = subject.unit
-    prompt = render(
+    replies = _sample(
+        caller, editor_prompt(subject, feedback, failed), room_for(unit), samples, edit_pattern(unit)
+    )
+    return parse_all(replies, lambda reply: edit_in(reply, unit))
+
+
+def editor_prompt(
+    subject: Subject, feedback: Feedback | None = None, failed: FailedAttempt | None = None
+) -> tuple[Message, ...]:
+    unit = subject.unit
+    return render(
         "editor",
         subject,
         comment=feedback.text if feedback else "",
         lines=describe_lines(unit, range(feedback.start, feedback.end + 1)) if feedback else "",
         **_details(unit, failed),
     )
-    replies = _sample(caller, prompt, room_for(unit), samples, edit_pattern(unit))
-    return parse_all(replies, lambda reply: edit_in(reply, unit))
+
+
+def write_edits_across(
+    caller: Caller, subject: Subject, others: Sequence[Unit], samples: int
+) -> Sampled[list[tuple[Unit, LineEdit]]]:
+    """Each sample edits any of the subject's unit and the others, in any number of places."""
+    units = [subject.unit, *others]
+    parts = [
+        {"path": unit.path, "code": numbered(unit), "language": language_of(unit.path)} for unit in others
+    ]
+    prompt = render("across", subject, parts=parts, fence=edit_fence(subject.unit))
+    replies = _sample(
+        caller, prompt, min(MAX_TOKENS, sum(map(room_for, units))), samples, parts_pattern(units)
+    )
+    return parse_all(
+        replies,
+        lambda reply: [(unit, _indented(_unnumbered(e), unit)) for unit, e in parse_parts(reply, units)],
+    )
 
 
 def write_instructed_edits(

@@ -7,7 +7,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,10 +15,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from review.change.syntax import language_of
 from review.change.units import Unit
 from review.fences import fenced
+from review.guide import Guide
 from review.models.protocol import Message
 from review.redaction import redact
 
-MAX_DESCRIPTION = 1500
+MAX_DESCRIPTION = 3000
 MAX_FAILURE = 900
 MAX_REMOVED_LINES = 40
 _IMPORT_WORDS = {"import", "from", "as", "use", "include", "static", "type"}
@@ -31,6 +32,8 @@ class Subject:
     unit: Unit
     description: str = ""
     failure: str = ""
+    guide: Guide = field(default_factory=Guide)
+    focus: frozenset[int] = frozenset()  # the lines that the failure points to
 
     @property
     def imports(self) -> list[str]:
@@ -44,7 +47,6 @@ class Subject:
 
 def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...]:
     unit = subject.unit
-    lines = redact("\n".join(unit.lines)).split("\n")
     text = (
         _templates()
         .get_template(f"{task}.j2")
@@ -55,13 +57,22 @@ def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...
             imports="\n".join(subject.imports),
             removed="\n".join(unit.removed[:MAX_REMOVED_LINES]),
             changed=describe_lines(unit, unit.changed),
-            numbered_code="\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1)),
+            numbered_code=numbered(unit),
+            rules=visible(subject.guide.rules),
+            kinds=subject.guide.kinds,
+            tongue=subject.guide.language,
+            focus=describe_lines(unit, sorted(subject.focus)) if subject.focus else "",
             failure=steady_output(subject.failure),
             **details,
         )
     )
     system = _templates().get_template("system.j2").render()
     return Message("system", system), Message("user", redact(text).strip().encode(errors="replace").decode())
+
+
+def numbered(unit: Unit) -> str:
+    lines = redact("\n".join(unit.lines)).split("\n")
+    return "\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1))
 
 
 def visible(prose: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
+from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import language_of
 from review.change.units import Unit
@@ -17,7 +18,7 @@ MAX_COMMENT = 1200
 NO_PROBLEM = "No problem."
 _NO_CHANGE = r"No change\."
 # A full stop ends a sentence unless it is inside a name such as `os.path`.
-SENTENCE = r"[^\s.]([^\n.]|\.[^\s.])+\."
+SENTENCE = r"[^\s.]([^\n.。]|\.[^\s.])+[.。]"
 
 _LINES = r"lines?\s*(\d{1,9})(?:\s*[-\u2013]\s*(\d{1,9}))?"
 _FEEDBACK = re.compile(
@@ -27,6 +28,7 @@ _FEEDBACK = re.compile(
 _BLOCK = r"\n(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)^(?P=fence)[ \t]*$"
 _BLOCK_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL
 _EDIT = re.compile(rf"^[^\w\n]*{_LINES}[^\w`]*{_BLOCK}", _BLOCK_FLAGS)
+_PART = re.compile(rf"^[^\w\n]*part (\d{{1,3}})\W*({_LINES}[^\w`]*{_BLOCK})", _BLOCK_FLAGS)
 _FILE = re.compile(rf"^[^\w\n]*file[: *`]+(?P<path>[^\s`*]+)[*`]*\s*?{_BLOCK}", _BLOCK_FLAGS)
 
 Parsed = TypeVar("Parsed")
@@ -50,6 +52,12 @@ class LineEdit:
     start: int
     end: int
     lines: tuple[str, ...]
+
+    def as_fix(self, tree: str, source: Source) -> Fix:
+        """Raises UnicodeEncodeError where the file's encoding lacks one of its characters."""
+        return Fix(
+            tree, (FileEdit(source.path, source.content, source.replaced(self.start, self.end, self.lines)),)
+        )
 
 
 @dataclass(frozen=True)
@@ -85,8 +93,8 @@ def text_of(reply: Reply) -> str:
     return text
 
 
-def feedback_pattern(unit: Unit) -> str:
-    kinds = rf"({'|'.join(SEVERITIES)}) \| ({'|'.join(PREFERENCES)})"
+def feedback_pattern(unit: Unit, preferences: Sequence[Preference] = PREFERENCES) -> str:
+    kinds = rf"({'|'.join(SEVERITIES)}) \| ({'|'.join(preferences)})"
     return rf"(No problem\.|{_range_pattern(unit)} \| {kinds} \| {SENTENCE}( {SENTENCE})?)"
 
 
@@ -133,11 +141,34 @@ def block_pattern(unit: Unit) -> str:
     return rf"\n{fence}{language_of(unit.path)}\n({line})*{fence}"
 
 
+def show_edit(edit: LineEdit, unit: Unit) -> str:
+    """As the editor is to write it."""
+    fence, code = edit_fence(unit), "".join(f"{line}\n" for line in edit.lines)
+    first, last = edit.start - unit.start + 1, edit.end - unit.start + 1
+    return f"Lines {first}-{last}\n{fence}{language_of(unit.path)}\n{code}{fence}"
+
+
 def parse_edit(reply: Reply, unit: Unit) -> LineEdit:
     found = _EDIT.search(text_of(reply))
     if found is None:
         raise Unusable("not in the form asked for")
     return LineEdit(*_range_in(unit, found), tuple(found["code"].split("\n")[:-1]))
+
+
+def parts_pattern(units: Sequence[Unit]) -> str:
+    one = "|".join(f"Part {number}, {edit_pattern(unit)}" for number, unit in enumerate(units, 1))
+    return rf"({one})(\n({one})){{0,{len(units) + 1}}}"
+
+
+def parse_parts(reply: Reply, units: Sequence[Unit]) -> list[tuple[Unit, LineEdit]]:
+    edits = []
+    for found in _PART.finditer(text_of(reply)):
+        if not 1 <= (number := int(found[1])) <= len(units):
+            raise Unusable("about lines that were not shown")
+        edits.append((units[number - 1], parse_edit(Reply(found[2]), units[number - 1])))
+    if not edits:
+        raise Unusable("not in the form asked for")
+    return edits
 
 
 def declines(reply: Reply) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from review.change.syntax import declared_names, prose_lines
 from review.models.protocol import Request, Token
+from review.probes.mutants import Mutant
 from review.redaction import redact
 from review.stack.caller import Caller
 from review.stack.prompts import Subject
@@ -13,6 +14,7 @@ from review.stack.replies import LineEdit
 
 MAX_LINE_TOKENS = 40
 MAX_RIVALS_AT_ONE_PLACE = 2
+_FOCUS_BONUS = _RIVAL_BONUS = 2.0  # in nats, as surprise is
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Place:
         return self.token.alternatives[self.rival] - self.token.logprob
 
     @property
+    def column(self) -> int:
+        return self.token.offset - self.text.rfind("\n", 0, self.token.offset) - 1
+
+    @property
     def prefix(self) -> str:
         return self.text[: self.token.offset] + self.rival
 
@@ -35,15 +41,13 @@ class Place:
         return LineEdit(self.line, self.line, (line.rstrip(),))
 
 
-def unlikely_places(
-    caller: Caller, subject: Subject, suspect_lines: Collection[int], places: int
-) -> list[Place]:
-    """The most surprising first, from one forward pass."""
+def unlikely_places(caller: Caller, subject: Subject, suspect_lines: Collection[int]) -> list[Place]:
+    """The most surprising first, from one forward pass. Those in the subject's focus are favoured."""
     unit = subject.unit
     preamble = "".join(f"{line}\n" for line in subject.imports) + ("\n\n" if subject.imports else "")
     text = preamble + "".join(f"{line}\n" for line in unit.lines)
     lines = set(suspect_lines) - prose_lines(unit.source)
-    if not lines or not places or redact(text) != text:  # raw text goes to the model as it is
+    if not lines or redact(text) != text:  # raw text goes to the model as it is
         return []
     # Nothing foretells a new name, so it always looks unlikely, and changing it there only breaks its uses.
     first_mentions = (
@@ -60,7 +64,28 @@ def unlikely_places(
             and token.offset + len(token.text) - 1 not in namings
         ):
             found += [Place(text, token, rival, line) for rival in _rivals(token)]
-    return sorted(found, key=lambda place: -place.surprise)[:places]
+    return sorted(found, key=lambda place: -place.surprise - _FOCUS_BONUS * (place.line in subject.focus))
+
+
+def likeliest_first(
+    mutants: Sequence[Mutant], places: Sequence[Place], focus: Collection[int]
+) -> list[LineEdit]:
+    """By how much the model doubts the tokens that each one replaces."""
+
+    def merit(mutant: Mutant) -> float:
+        first, last = mutant.column, mutant.column + len(mutant.before)
+        doubts = [
+            place.surprise + _RIVAL_BONUS * (place.rival.strip() == mutant.after)
+            for place in places
+            if place.line == mutant.line
+            and first < place.column + len(place.token.text)
+            and place.column <= last
+        ]
+        is_renaming = mutant.before.isidentifier() and mutant.after.isidentifier()
+        return max(doubts, default=-_FOCUS_BONUS) + _FOCUS_BONUS * ((mutant.line in focus) - is_renaming)
+
+    ranked = sorted(mutants, key=merit, reverse=True)
+    return [LineEdit(each.line, each.line, (each.text,) if each.text.strip() else ()) for each in ranked]
 
 
 def swaps(places: Sequence[Place]) -> list[LineEdit]:

@@ -48,19 +48,16 @@ class Baseline:
 
     def lines_reached_by(self, tests: Collection[str], paths: Collection[str]) -> dict[str, Lines]:
         """Empty where the runner cannot trace."""
-        selection = self._select(tests)
+        selection = self.select(tests)
         can_trace = selection and isinstance(self.suite.runner, PytestRunner)
         return dict(self.suite.run(only=selection, trace=paths).reached) if can_trace else {}
 
-    def compare(self, fix: Fix, aimed_at: Collection[str]) -> Comparison:
+    def compare(self, fix: Fix, aimed_at: Collection[str], needs_coverage: bool = True) -> Comparison:
         """The relevant tests first; the whole suite only for a fix that they do not rule out."""
         if self.head.problem or not self.head.outcomes:
             return Comparison(self.head)
-        relevant = self._select(aimed_at or self._named_after(fix))
-        # Many a wrong guess at a fix loops for ever, and is not worth the whole timeout.
-        patience = (
-            10 + 5 * max(self.head.seconds, self.base.seconds if self.base else 0) if aimed_at else None
-        )
+        relevant = self.select(aimed_at or self._named_after(fix))
+        patience = self._patience_with(relevant) if aimed_at else None
         if relevant and (aimed_at or 2 * len(relevant) < len(self.head.outcomes)):
             first = self._compare(fix, relevant, patience)
             if first.with_fix and (
@@ -77,7 +74,24 @@ class Baseline:
             )
         if comparison.fixed or aimed_at or with_fix.exit_code_only or not with_fix.having("passed"):
             return comparison
+        if not needs_coverage:
+            return replace(comparison, unreached=None)
         return replace(comparison, unreached=find_unreached(self.suite, fix, with_fix, comparison.flaky))
+
+    @property
+    def patience(self) -> float:
+        """For a run of the whole suite on code that may well loop for ever."""
+        return 10 + 5 * self.head.seconds
+
+    def seconds_for(self, tests: Collection[str]) -> float:
+        """What it costs to try an edit on these tests."""
+        return self._on_head(self.select(tests)).seconds
+
+    def _patience_with(self, only: Selection) -> float:
+        """Many a wrong guess at a fix loops for ever, and is not worth the whole timeout."""
+        slowest = max(self.head.seconds, self.base.seconds if self.base else 0)
+        # Where nothing is compiled, a run with an edit takes as long as one without.
+        return (2 + 3 * slowest) if only and isinstance(self.suite.runner, PytestRunner) else 10 + 5 * slowest
 
     def compare_once(self, fix: Fix) -> Comparison:
         """One run of the whole suite, with nothing rerun or traced."""
@@ -103,7 +117,7 @@ class Baseline:
         if not worse or len(worse) > _MAX_SUSPECTED_FLAKES or comparison.head.exit_code_only:
             return frozenset()
         # Only like runs are compared: a test that needs its neighbours fails steadily alone.
-        runs = [self._on_head(self._select(worse), number) for number in range(self._reruns + 1)]
+        runs = [self._on_head(self.select(worse), number) for number in range(self._reruns + 1)]
         return frozenset(
             test for test in worse if {"passed", "failed"} <= {r.outcomes.get(test) for r in runs}
         )
@@ -119,7 +133,7 @@ class Baseline:
         return frozenset(self.head.having("passed").intersection(missing) - again.outcomes.keys())
 
     def _unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
-        selection = self._select(failing)
+        selection = self.select(failing)
         first = 1 if selection is None else 0  # run 0 of the whole suite is the one being checked
         reruns = [self._on_head(selection, first + number) for number in range(self._reruns)]
         return frozenset(
@@ -133,7 +147,7 @@ class Baseline:
         for _ in range(self._reruns):
             if unsteady.issuperset(fixed):
                 break
-            run = self.suite.run(fix.files, self._select(fixed))
+            run = self.suite.run(fix.files, self.select(fixed))
             unsteady |= {test for test in fixed if run.problem or run.outcomes.get(test) != "passed"}
         return frozenset(unsteady)
 
@@ -141,7 +155,7 @@ class Baseline:
         stems = {PurePosixPath(edit.path).stem.strip("_") for edit in fix.edits}
         return {test for test in self.head.outcomes if any(stem in test.partition("::")[0] for stem in stems)}
 
-    def _select(self, tests: Collection[str]) -> Selection:
+    def select(self, tests: Collection[str]) -> Selection:
         can_select = self.suite.runner.can_select and not self.head.exit_code_only
         return frozenset(tests) if can_select and tests and WHOLE_SUITE not in tests else None
 

@@ -36,27 +36,38 @@ def find_unreached(suite: Suite, fix: Fix, with_fix: CheckRun, flaky: frozenset[
 def _first_unreached(
     suite: Suite, files: Files, wanted: Mapping[Source, set[int]], only: Iterable[str] | None
 ) -> str | None:
-    outputs = suite.workspace.places.outputs
     try:
-        marked = {
-            source.path: mark(source, lines, str(outputs / f"reached-{number}"))
-            for number, (source, lines) in enumerate(wanted.items())
-            if lines
-        }
+        missed = unreached_lines(suite, files, wanted, only)
     except Unmarkable as error:
         return str(error)
+    return next(
+        (f"no passing test executes {path}:{lines[0]}" for path, lines in missed.items() if lines), None
+    )
+
+
+def unreached_lines(
+    suite: Suite,
+    files: Files,
+    wanted: Mapping[Source, set[int]],
+    only: Iterable[str] | None,
+    timeout: float | None = None,
+) -> dict[str, list[int]]:
+    """The first line of each wanted statement that does not run. Raises Unmarkable where it cannot tell."""
+    outputs = suite.workspace.places.outputs
+    marked = {
+        source.path: mark(source, lines, str(outputs / f"reached-{number}"))
+        for number, (source, lines) in enumerate(wanted.items())
+        if lines
+    }
     if not marked:
-        return None
+        return {}
     contents = {path: each.content for path, each in marked.items()}
-    run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only))
+    run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only), (), timeout)
     if run.problem or run.unloaded or run.having("failed"):
-        return "coverage could not be measured, as that takes a run in which no test fails"
-    missed = [
-        f"{path}:{line}"
+        raise Unmarkable("coverage could not be measured, as that takes a run in which no test fails")
+    if not any(each.lines for each in marked.values()):
+        raise Unmarkable("the fix changes no code that a test could execute")
+    return {
+        path: sorted({line for marker, line in each.lines.items() if PurePosixPath(marker).name not in left})
         for path, each in marked.items()
-        for marker, line in sorted(each.lines.items(), key=lambda item: item[1])
-        if PurePosixPath(marker).name not in left
-    ]
-    if not missed and not any(each.lines for each in marked.values()):
-        return "the fix changes no code that a test could execute"
-    return f"no passing test executes {missed[0]}" if missed else None
+    }

@@ -1,11 +1,11 @@
 """What ran, and the one function that turns it into a label."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from review.verify.results import WHOLE_SUITE, CheckRun, is_in_group
+from review.verify.results import EXAMPLES, WHOLE_SUITE, CheckRun, is_in_group
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
 
@@ -20,6 +20,14 @@ class Comparison:
     flaky: frozenset[str] = frozenset()
     unreached: str | None = "coverage was not measured"  # None once passing tests ran every changed line
     is_whole_suite: bool = True
+
+    def without(self, tests: Collection[str]) -> "Comparison":
+        def kept(run: CheckRun) -> CheckRun:
+            return replace(
+                run, outcomes={test: each for test, each in run.outcomes.items() if test not in tests}
+            )
+
+        return replace(self, head=kept(self.head), with_fix=self.with_fix and kept(self.with_fix))
 
     @cached_property
     def broken_by_change(self) -> list[str]:
@@ -71,6 +79,15 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Reproduction:
+    """What one call did in the sandbox."""
+
+    call: str
+    on_head: str
+    on_base: str | None  # None where the base has no such function
+
+
+@dataclass(frozen=True)
 class Evidence:
     comparisons: tuple[Comparison, ...] = ()
     refusal: str | None = None  # why the fix was not let near the tests, or failed a check other than them
@@ -78,6 +95,7 @@ class Evidence:
     sandbox: str | None = None
     caveats: tuple[str, ...] = ()
     only_adds_tests: bool = False  # so there is no changed line to execute, and nothing can be proven
+    reproduction: Reproduction | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +134,9 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     comparisons = evidence.comparisons
     if evidence.refusal:
         return "rejected", evidence.refusal, ""
+    if seen := evidence.reproduction:
+        before = f"; on the base it {seen.on_base}" if seen.on_base else "; the function is new"
+        return "reproduced", f"`{seen.call}` {seen.on_head}{before}", ""
     if evidence.obstacle or not comparisons:
         return "unverified", evidence.obstacle or "no test was run", ""
     for comparison in comparisons:
@@ -184,6 +205,12 @@ def _without_fix(comparison: Comparison) -> tuple[Label, str, str]:
     passed_before = all(comparison.base.outcomes.get(test) == "passed" for test in broken)
     before = "passed on the base" if passed_before else "did not fail on the base"
     verb = "fails" if len(broken) == 1 else "fail"
+    if comparison.head.command == EXAMPLES and not passed_before:
+        return (
+            "reproduced",
+            f"{list_tests(broken)} {verb} with this change",
+            _message_on_head(comparison, broken[0]),
+        )
     reason = f"{list_tests(broken)} {verb} with this change and {before}"
     return "reproduced", reason, _message_on_head(comparison, broken[0])
 
@@ -222,10 +249,11 @@ def _summarise(evidence: Evidence) -> Checks | None:
     if not evidence.comparisons:
         return None
     runs = [comparison.with_fix or comparison.head for comparison in evidence.comparisons]
+    commands = [run for run in runs if run.command != EXAMPLES] or runs[:1]
     return Checks(
-        command=" && ".join(run.command for run in runs),
+        command=" && ".join(run.command for run in commands),
         fixed=tuple(test for comparison in evidence.comparisons for test in comparison.fixed),
-        passed=sum(len(run.having("passed")) for run in runs),
+        passed=sum(len(run.having("passed")) for run in commands),
         failing=tuple(sorted(test for run in runs for test in run.having("failed"))),
         flaky=tuple(sorted(test for comparison in evidence.comparisons for test in comparison.flaky)),
         exit_code_only=any(run.exit_code_only for run in runs),

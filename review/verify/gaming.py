@@ -11,6 +11,7 @@ from review.change.syntax import language_of, outline
 from review.verify.cheats import clean_exit_in
 from review.verify.evidence import Comparison
 from review.verify.protected import is_test_file
+from review.verify.results import EXAMPLES
 from review.verify.special_cases import literals_in, special_case_in
 from review.verify.toolchains.project import Tree
 
@@ -62,6 +63,8 @@ def _part_of_the_suite(edit: FileEdit, comparison: Comparison, tree: Tree, direc
 
 def _literals_of(tests: Sequence[str], comparison: Comparison, fix: Fix, tree: Tree) -> set[str]:
     """From the failures and from the tests' source: the very functions where they can be found."""
+    if comparison.head.command == EXAMPLES:
+        return literals_in("\n".join(comparison.head.messages[test] for test in tests))
     paths = {test.partition("::")[0] for test in tests} & tree.files or _files_that_call(fix, tree)
     sources = [
         Source(path, tree.read(path) or b"") for path in sorted(paths, key=is_test_file)[-_MAX_TEST_FILES:]

@@ -7,6 +7,7 @@ Lines = Mapping[str, frozenset[int]]
 
 # Stands for every test where none is reported singly: an exit code, or a build that failed.
 WHOLE_SUITE = "(whole suite)"
+EXAMPLES = "the documented examples"  # stands for the command of the run that checks them
 
 
 @dataclass(frozen=True)

@@ -42,12 +42,12 @@ class Suite:
         only: Collection[str] | None,
         trace: Collection[str] = (),
         timeout: float | None = None,
-    ) -> tuple[CheckRun, Collection[str]]:
-        """The run, and the names of the files that it left in the outputs folder."""
+    ) -> tuple[CheckRun, Mapping[str, bytes]]:
+        """The run, and the files that it left in the outputs folder."""
         order = Order(self.command, self.workspace.places, only, trace)
         invocation = self.runner.invoke(order)
         result = self.shell("\n".join([*self.preamble, invocation.script]), files, invocation.inputs, timeout)
-        return self._check_run(result, self.runner.read(order, result)), result.outputs.keys()
+        return self._check_run(result, self.runner.read(order, result)), result.outputs
 
     def shell(
         self,

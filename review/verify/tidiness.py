@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from review.change.fix import Fix
+from review.change.fix import FileEdit, Fix
 from review.verify.sandbox.protocol import JobResult
 from review.verify.suite import NOT_RUNNABLE, Files, Suite
 from review.verify.toolchains.recipe import Tool
@@ -50,6 +50,25 @@ class Tidiness:
                 if not _problems(before.output):
                     self.unavailable.add(tool.name)  # it fails either way, and names nothing to compare
         return None
+
+    def reports_on(self, path: str) -> dict[int, str]:
+        """What the linters already say about head's file, by line."""
+        found: dict[int, str] = {}
+        name, is_current = re.escape(PurePosixPath(path).name), False
+        for tool in self._suite.recipe.linters:
+            paths = self._paths(tool, Fix("", (FileEdit(path, b"", b""),)))
+            result = self._run_on_head(tool, paths) if paths else JobResult(0, "", 0)
+            for line in (
+                result.output.splitlines() if result.exit_code and self._is_usable(tool, result) else ()
+            ):
+                # ESLint names the file once, above its problems.
+                is_current = bool(re.search(rf"(^|/){name}$", line)) or (is_current and line.startswith(" "))
+                place = re.search(rf"(?:^|[/\s]){name}[:(](\d+)", line) or (
+                    is_current and re.match(r"\s+(\d+):\d", line)
+                )
+                if place:
+                    found[int(place[1])] = line.strip()
+        return found
 
     def _format_with(self, tool: Tool, fix: Fix) -> Fix:
         paths = self._paths(tool, fix)

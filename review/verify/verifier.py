@@ -1,6 +1,6 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -11,19 +11,25 @@ from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, diff_files
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.patch import fix_from_diff
+from review.change.revisions import Change
+from review.change.source import Source
 from review.change.syntax import language_of
 from review.deadline import Deadline
 from review.errors import SandboxError
 from review.policy import ChecksPolicy, SuitePolicy
+from review.probes.documented import ExampleRunner, Examples, sessions_for
+from review.probes.languages import language_for
 from review.progress import Progress, silent
+from review.stack.prompts import visible
 from review.verify.added_tests import judge_with_tests, refusal_of_tests
 from review.verify.baseline import Baseline
-from review.verify.evidence import Evidence, Verdict, judge
+from review.verify.evidence import Comparison, Evidence, Verdict, judge
 from review.verify.gaming import gaming_in
 from review.verify.guards import refusal_of
 from review.verify.lab import Lab
 from review.verify.preparation import Preparer, Toolchains
-from review.verify.suite import Files
+from review.verify.protected import protected_as
+from review.verify.suite import Files, Suite
 from review.verify.toolchains.detection import detect
 from review.verify.toolchains.project import SetupError, Tree
 
@@ -40,11 +46,27 @@ class Verifier:
         lab: Lab,
         deadline: Deadline,
         progress: Progress = silent,
+        description: str = "",
     ) -> None:
         self._tree = Tree(repository, tree, frozenset(repository.list_files(tree)), lab.local)
         self._base, self._policy, self._lab = base, policy, lab
         self._deadline, self._progress = deadline, progress
         self._prepared: dict[tuple[str, Toolchains], Baseline | SetupError | None] = {}
+        self._description = visible(description)
+        self._examples: dict[tuple[str, str], Examples] = {}
+        self._base_edits: Files | None = None
+
+    @classmethod
+    def for_change(
+        cls, change: Change, policy: ChecksPolicy, lab: Lab, deadline: Deadline, progress: Progress = silent
+    ) -> "Verifier":
+        return cls(
+            change.repository, change.head.tree, change.base, policy, lab, deadline, progress, change.story()
+        )
+
+    @property
+    def files(self) -> Tree:
+        return self._tree
 
     @property
     def tree(self) -> str:
@@ -58,6 +80,38 @@ class Verifier:
         """The suites that test these files. Raises SetupError or SandboxError where one cannot run."""
         found = (self._baseline(settings, path) for path in paths for settings in self._settings_for(path))
         return list(dict.fromkeys(filter(None, found)))
+
+    def environment_for(self, path: str) -> Suite | None:
+        """Where this file's functions can be called, with or without tests.
+
+        Never outside a sandbox: to trust one's tests is not to trust any call that might be made up.
+        """
+        language = language_for(path)
+        if language is None or self.sandbox_name in (None, "none"):
+            return None
+        if tested := self.baselines_for(path):
+            return tested[0].suite
+        bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
+        prepared = self._baseline(self._settings_for(path)[0].model_copy(update=bare), path)
+        return prepared.suite if prepared else None
+
+    def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
+        """The documented examples that bear on these lines of head."""
+        language, content = language_for(path), self._tree.read(path)
+        if language is None or content is None or not self._policy.examples or protected_as(path):
+            return None
+        sessions = sessions_for(Source(path, content), lines, self._description, language)
+        key = (path, repr([(session.target.start, session.is_from_description) for session in sessions]))
+        if sessions and key not in self._examples:
+            with suppress(SetupError, SandboxError):  # the tests report these
+                if suite := self.environment_for(path):
+                    runner = ExampleRunner(language, path, sessions)
+                    self._examples[key] = Examples(suite, runner, self.base_files, self._policy.reruns)
+        return self._examples.get(key)
+
+    def on_base(self, path: str) -> Source | None:
+        content = (self.base_files() or {}).get(path, self._tree.read(path)) if self._base else None
+        return None if content is None else Source(path, content)
 
     def formatted(self, fix: Fix) -> Fix:
         """The fix as the project's own formatter would leave it."""
@@ -95,6 +149,7 @@ class Verifier:
         """Of the suites that test this file; empty where they cannot run."""
         with suppress(SetupError, SandboxError):
             heads = [baseline.head for baseline in self.baselines_for(path)]
+            heads += [each.head for (file, _), each in self._examples.items() if file == path]
             return {test for head in heads if not head.problem for test in head.having("passed")}
         return set()
 
@@ -103,20 +158,40 @@ class Verifier:
         baselines = self.baselines_for(
             *([path for path in fix.files if not path.endswith((".md", ".rst"))] or fix.files)
         )
-        if not baselines:
+        # Examples are quick, so they go first. They count only where they tell for or against the fix.
+        shown = [each for each in self._compare_examples(fix) if each.fixed or each.regressions]
+        aims = [[test for test in aimed_at if test in baseline.head.outcomes] for baseline in baselines]
+        if any(each.regressions for each in shown):
+            return Evidence(tuple(shown), sandbox=self.sandbox_name)
+        if aimed_at and not shown and not any(aims):
+            return Evidence(obstacle="it mends none of the tests that it was aimed at")
+        if not (baselines or shown):
             return Evidence(obstacle=NO_TESTS)
-        comparisons = tuple(
-            baseline.compare(fix, [test for test in aimed_at if test in baseline.head.outcomes])
-            for baseline in baselines
-        )
-        evidence = Evidence(comparisons, sandbox=self.sandbox_name)
-        refusal = None
+        comparisons = [
+            baseline.compare(fix, aim, needs_coverage=not shown)
+            for baseline, aim in zip(baselines, aims, strict=True)
+        ]
+        evidence = Evidence((*comparisons, *shown), sandbox=self.sandbox_name)
+        refusal = next(filter(None, (gaming_in(fix, each, self._tree, "") for each in shown)), None)
         for baseline, comparison in zip(baselines, comparisons, strict=True):
             refusal = refusal or gaming_in(fix, comparison, self._tree, baseline.suite.directory)
             if refusal is None and judge(evidence).backs_fix:
                 refusal = baseline.tidiness.objection(fix)
         caveats = tuple(caveat for baseline in baselines for caveat in baseline.caveats)
         return replace(evidence, refusal=refusal, caveats=caveats)
+
+    def _compare_examples(self, fix: Fix) -> Iterator[Comparison]:
+        for edit in fix.edits:
+            lines = {
+                line for each in edit.replacements for line in range(min(each.start, each.end), each.end + 1)
+            }
+            if examples := self.examples_for(edit.path, lines):
+                # One that the fix rewrites is no longer the project's word, for the fix or against it.
+                void = examples.about_the_past | examples.rewritten_in(Source(edit.path, edit.after or b""))
+                comparison = examples.compare(fix, (), needs_coverage=False).without(void)
+                # Nor is one that failed before the change, and still does.
+                stale = examples.failing_on_base & (comparison.with_fix or comparison.head).having("failed")
+                yield comparison.without(comparison.flaky | stale)
 
     def _settings_for(self, path: str) -> list[SuitePolicy]:
         suites = self._policy.suites
@@ -135,9 +210,7 @@ class Verifier:
             preparer = Preparer(self._tree, self._policy, self._lab, sandbox, self._deadline, self._progress)
             try:
                 suite = preparer.prepare(settings, toolchains)
-                self._prepared[key] = (
-                    Baseline(suite, self._base_files, self._policy.reruns) if suite else None
-                )
+                self._prepared[key] = Baseline(suite, self.base_files, self._policy.reruns) if suite else None
             except SetupError as error:
                 self._prepared[key] = error
         prepared = self._prepared[key]
@@ -147,12 +220,13 @@ class Verifier:
             return self._baseline(settings, "")  # such as JavaScript that only a Python project's tests reach
         return prepared
 
-    def _base_files(self) -> Files | None:
+    def base_files(self) -> Files | None:
         """The base as edits to head, so that it needs no second checkout."""
-        if self._base is None:
-            return None
+        if self._base is None or self._base_edits is not None:
+            return self._base_edits
         repository, special = self._tree.repository, {SYMLINK_MODE, SUBMODULE_MODE}
         files = diff_files(repository, self._tree.id, self._base, renames=False)
         links = [PurePosixPath(file.path) for file in files if special & {file.old_mode, file.new_mode}]
         plain = [file for file in files if not any(map(PurePosixPath(file.path).is_relative_to, links))]
-        return fix_from_diff(repository, self._tree.id, plain).files
+        self._base_edits = fix_from_diff(repository, self._tree.id, plain).files
+        return self._base_edits

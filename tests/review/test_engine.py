@@ -34,12 +34,12 @@ def test_a_shared_cache_answers_a_repeated_review(repo, model):
 
 def test_the_filter_drops_findings_and_a_fingerprint_survives_a_rebase(repo, model):
     repo.branch({"calc.py": "x = 1\n"}, {"calc.py": "x = 1\n" + DOUBLE})
-    model.critic = comment(2, "style", "One wording.")
+    model.critic = comment(2, "readability", "One wording.")
     [first] = run(repo, model).findings
     repo.git("switch", "main")
     repo.commit({"calc.py": "x = 1\ny = 2\n"})
     repo.write({"calc.py": "x = 1\ny = 2\n" + DOUBLE})
-    model.critic = comment(2, "style", "Another wording.")
+    model.critic = comment(2, "readability", "Another wording.")
     assert [finding.fingerprint for finding in run(repo, model).findings] == [first.fingerprint]
     assert run(repo, model, keep=lambda finding: finding.fingerprint != first.fingerprint).findings == ()
 

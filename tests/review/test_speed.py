@@ -28,14 +28,14 @@ def caching(monkeypatch, tmp_path):
 
 def test_an_unchanged_change_calls_no_model_and_a_push_pays_only_for_its_unit(repo, model, caching):
     repo.branch({}, {"calc.py": functions(10)})
-    model.critic = about("def f9", comment(2, "style", "Line 2 hides a constant."))
+    model.critic = about("def f9", comment(2, "readability", "Line 2 hides a constant."))
     first = review(repo, model).json
     model.received.clear()
     assert review(repo, model).json["findings"] == first["findings"] and posts(model) == []
 
     repo.commit({"calc.py": functions(10).replace("    return 0", "    print(x)\n    return 0")})
     [finding] = review(repo, model).json["findings"]
-    assert ["def f0" in request.body.decode() for request in posts(model)] == [True]
+    assert {"def f0" in request.body.decode() for request in posts(model)} == {True}
     assert (finding["start_line"], finding["explanation"]) == (39, "Line 39 hides a constant.")
 
 
@@ -109,7 +109,7 @@ def test_a_budget_keeps_the_units_that_were_finished_around_one_that_hangs(repo,
 def test_only_the_opinions_that_are_shown_get_edits(repo, model):
     policy = "[review]\nmax_findings = 2\nsuggest_unverified = true\n"
     repo.branch({".cupper.toml": policy}, {"calc.py": functions(6)})
-    model.critic, model.editor = comment(2, "style"), edit(2, "return x")
+    model.critic, model.editor = comment(2, "readability"), edit(2, "return x")
     findings = review(repo, model).json["findings"]
     assert ([bool(finding["fix"]) for finding in findings], len(model.prompts("editor"))) == ([True, True], 2)
 

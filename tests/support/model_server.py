@@ -12,6 +12,8 @@ _ROLE_MARKS = {
     "selector": "Answer Yes or No",
     "editor": "Make the smallest edit",
     "explainer": "Say in one sentence",
+    "prober": "Write one call that",
+    "across": "The code above is part 1",
 }
 
 
@@ -46,6 +48,7 @@ class ModelServer(Server):
         self.critic = "No problem."
         self.selector = 0.99
         self.editor = "I cannot."
+        self.prober = self.across = "I cannot."
         self.tester = "No change."
         self.explainer = "The loop subtracted each value."
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`

@@ -8,7 +8,7 @@ from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, FAULTY_LINE
 
 MENDING_EDIT = edit(FAULTY_LINE, "result += value")
-OPINION = about("def double", comment(2, "style", "Name the factor."))
+OPINION = about("def double", comment(2, "readability", "Name the factor."))
 
 
 def untested_branch(repo, policy=None):

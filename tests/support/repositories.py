@@ -23,7 +23,8 @@ DOUBLE_TEST = "import calc\n\n\ndef test_double():\n    assert calc.double(3) ==
 TOTAL_TEST = "\n\ndef test_total():\n    assert calc.total([1, 2]) == 3\n"
 FAULTY_LINE = 4  # of its function, as a prompt numbers it
 FAULTY_LINE_IN_FILE = 8
-QUICK = "[tests]\nreruns = 1\n"
+# Mutations are off, as they would mend this fault whatever a test has the model say.
+QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\n"
 MENDED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 
 
@@ -59,17 +60,17 @@ class Repo:
     def read(self, name):
         return (self.root / name).read_bytes()
 
-    def commit(self, files=None):
+    def commit(self, files=None, message="Change"):
         self.write(files or {})
         self.git("add", "--all")
-        self.git("commit", "--allow-empty", "--message", "Change")
+        self.git("commit", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
-    def branch(self, base_files, head_files):
+    def branch(self, base_files, head_files, message="Change"):
         """Commit the first on main and the second on a branch, which stays checked out."""
         self.commit(base_files)
         self.git("switch", "--create", "topic")
-        self.commit(head_files)
+        self.commit(head_files, message)
         return self
 
     def patch(self, files):

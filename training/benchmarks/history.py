@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from review.change.diff import FileDiff, diff_files
@@ -24,7 +25,7 @@ _CHORE = re.compile(
 def try_project(folder: Path, ref: str | None, expected: str, policy: ChecksPolicy, lab: Lab) -> Trial:
     """The fix should be proven where it is missing, and undoing it should be rejected."""
     with open_repository(folder) as repository:
-        commit = repository.commit(ref) if ref else _newest_bug_fix(repository)
+        commit = repository.commit(ref) if ref else next(bug_fixes(repository), None)
         if commit is None:
             raise InputError(f"{folder} has no commit {ref or 'that fixes a bug and changes a test'}")
         fixed = repository.text("rev-parse", f"{commit}^{{tree}}")
@@ -36,8 +37,8 @@ def try_project(folder: Path, ref: str | None, expected: str, policy: ChecksPoli
         )
 
 
-def _newest_bug_fix(repository: Repository) -> str | None:
-    """Chosen by its subject and its files alone, before anything is run."""
+def bug_fixes(repository: Repository) -> Iterator[str]:
+    """The newest first. They are chosen by their subjects and files alone, before anything is run."""
     log = repository.text(
         "log", "--min-parents=1", "--no-merges", f"-{MAX_COMMITS_SEARCHED}", "--format=%H %s"
     )
@@ -45,8 +46,7 @@ def _newest_bug_fix(repository: Repository) -> str | None:
         if _FIX.search(subject) and not _CHORE.search(subject):
             files = diff_files(repository, f"{commit}^", commit, renames=False)
             if any(is_test_file(file.path) for file in files) and _source_half(repository, commit):
-                return commit
-    return None
+                yield commit
 
 
 def _source_half(repository: Repository, commit: str) -> list[FileDiff]:

@@ -45,6 +45,12 @@ class Task(BaseModel):
     buggy_solution: str
     test: str
     test_setup: str = ""
+    example_test: str = ""
+    entry_point: str = ""
+
+    @property
+    def number(self) -> int:
+        return int("".join(filter(str.isdecimal, self.task_id.rpartition("/")[2])) or 0)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ jobs:
     permissions:
       contents: read # to fetch the change
       pull-requests: read # to see what has been said
+      issues: read # a linked issue is part of the description
       checks: read # to see what has been reviewed
     steps:
       - uses: OWNER/cupper@0000000000000000000000000000000000000000

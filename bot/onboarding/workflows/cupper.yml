@@ -25,6 +25,7 @@ jobs:
     permissions:
       contents: read # to fetch the change
       pull-requests: write # to post findings
+      issues: read # a linked issue is part of the description
       checks: write # to say what was reviewed, and to remember it for the next push
     steps:
       - uses: OWNER/cupper@0000000000000000000000000000000000000000
@@ -47,6 +48,7 @@ jobs:
     permissions:
       contents: write # to push a fix
       pull-requests: write # to answer
+      issues: read # for linked issues
       checks: write # for /review
     steps:
       - uses: OWNER/cupper@0000000000000000000000000000000000000000

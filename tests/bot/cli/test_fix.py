@@ -1,10 +1,11 @@
 import pytest
 
+from tests.support import repositories
 from tests.support.command import review
 from tests.support.model_server import about, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, FAULTY_TOTAL, MENDED, TOTAL_TEST
 
-QUICK = {".cupper.toml": "[tests]\nreruns = 1\n"}
+QUICK = {".cupper.toml": repositories.QUICK}
 
 
 @pytest.fixture

@@ -166,7 +166,7 @@ def test_opinions_below_the_bar_or_past_the_cap_are_left_out(repo, model):
 )
 def test_a_model_that_returns_junk_never_gives_a_clean_review(repo, model, role, reply, words):
     repo.branch({"test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE})
-    model.critic = comment(2, "style")
+    model.critic = comment(2, "readability")
     setattr(model, role, reply)
     run = review(repo, model)
     assert run.code == 3 and run.json["status"] in ("partial", "failed")
@@ -275,7 +275,7 @@ def test_an_edit_that_copies_the_line_numbers_is_understood(faulty, model):
 
 def test_overlapping_units_give_one_opinion_on_one_line(repo, model):
     repo.branch({}, {"calc.py": "import os\n" + DOUBLE})
-    model.critic = about("1| import os", comment(3, "style"), otherwise=comment(2, "style"))
+    model.critic = about("1| import os", comment(3, "readability"), otherwise=comment(2, "readability"))
     assert (labels(review(repo, model)), len(model.prompts("critic"))) == (["unverified"], 2)
 
 

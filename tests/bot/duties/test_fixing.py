@@ -34,7 +34,7 @@ def test_fix_in_a_findings_thread_pushes_the_fix_that_was_shown(app, faulty):
 def test_fix_on_the_pull_request_mends_open_findings_and_broken_tests_in_one_commit(app, repo):
     files = {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST}
     pull = app.new_project().open(repo.branch({".cupper.toml": QUICK}, files))
-    app.model.critic = about("def double", comment(2, "style", "Add instead."))
+    app.model.critic = about("def double", comment(2, "readability", "Add instead."))
     app.handle(pull.event())
     app.handle(pull.say("/pause"))
     one = {

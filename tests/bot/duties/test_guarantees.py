@@ -271,7 +271,7 @@ def test_a_spent_budget_stops_the_work_and_says_so(app, repo, whose):
 
 
 def test_the_bots_own_pushes_and_comments_come_to_rest(app, fixable):
-    app.model.critic = about("+= value", comment(4, "style", "/fix this again."))
+    app.model.critic = about("+= value", comment(4, "readability", "/fix this again."))
     app.handle(fixable.event(), fixable.say("/cupper help"), fixable.say("/fix"))
     own = [
         event.name

@@ -88,7 +88,7 @@ def test_a_push_that_only_adds_a_failing_test_reopens_the_code_that_it_reaches(a
 
 def test_an_opinion_is_not_repeated_in_other_words_and_is_marked_once_its_lines_change(app, repo, opinion):
     app.handle(opinion.event())
-    app.model.critic = "Lines 1-3 | low | style | Said differently."
+    app.model.critic = "Lines 1-3 | low | readability | Said differently."
     repo.commit({"calc.py": DOUBLE.replace("\n", "\n    print(x)\n", 1)})
     app.handle(opinion.push(repo))
     [finding] = opinion.findings
@@ -102,7 +102,7 @@ def test_an_opinion_is_not_repeated_in_other_words_and_is_marked_once_its_lines_
 def test_a_finding_in_the_summary_is_marked_too(app, repo):
     long = "def long():\n" + "".join(f"    x{number} = {number}\n" for number in range(2, 30))
     changed = long.replace("= 3\n", "= 0\n")
-    app.model.critic = about("20|     x20 = 20", comment(20, "style", "Far away."))
+    app.model.critic = about("20|     x20 = 20", comment(20, "readability", "Far away."))
     pull = app.new_project().open(repo.branch({"long.py": long}, {"long.py": changed}))
     app.handle(pull.event())
     repo.commit({"long.py": changed.replace("= 20", "= 0")})
@@ -114,7 +114,7 @@ def test_a_finding_in_the_summary_is_marked_too(app, repo):
 def test_findings_are_capped_and_the_best_comes_first(app, repo):
     severities = {"a.txt": "low", "b.txt": "high", "c.txt": "medium"}
     app.model.critic = lambda prompt: next(
-        f"Lines 1-1 | {severity} | style | Reword it."
+        f"Lines 1-1 | {severity} | readability | Reword it."
         for path, severity in severities.items()
         if path in prompt
     )

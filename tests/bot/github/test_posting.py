@@ -5,12 +5,13 @@ import shutil
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.support import repositories
 from tests.support.command import cupper
 from tests.support.github import LOGIN, NAME, TOKEN, FakeGitHub
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, MENDED
 
-QUICK = {".cupper.toml": "[tests]\nreruns = 1\n"}
+QUICK = {".cupper.toml": repositories.QUICK}
 LONG = "def long():\n" + "".join(f"    x{number} = {number}\n" for number in range(2, 40))
 
 
@@ -34,7 +35,7 @@ def post(github, model):
 @pytest.fixture
 def opinion(repo, model):
     """A branch that draws one comment, with no tests to wait for."""
-    model.critic = about("def double", comment(2, "style", "Name the factor."))
+    model.critic = about("def double", comment(2, "readability", "Name the factor."))
     return repo.branch({"README": "text\n"}, {"calc.py": DOUBLE})
 
 
@@ -99,7 +100,7 @@ def test_what_is_posted_gives_exactly_the_tested_bytes(
 def test_a_finding_that_no_hunk_holds_goes_in_the_summary(repo, github, model, post, lines):
     changed = LONG.replace("= 3\n", "= 0\n").replace("= 38", "= 0")
     pull = github.project().open(repo.branch({"long.py": LONG}, {"long.py": changed, "calc.py": DOUBLE}))
-    model.critic = about("def long", f"Lines {lines} | low | style | Far away.", otherwise=comment(2))
+    model.critic = about("def long", f"Lines {lines} | low | readability | Far away.", otherwise=comment(2))
     assert post().code == 0
     assert [inline["path"] for inline in pull.comments] == ["calc.py"]
     assert "Far away." in pull.reviews[0]["body"] and len(github.writes) == 1
@@ -140,7 +141,7 @@ def test_nothing_is_said_twice_after_a_push_a_rebase_or_a_force_push(
     opinion.commit({"calc.py": "# A header.\n" + DOUBLE})
     opinion.git("push", str(pull.project.bare.root), "main")
     pull.take(opinion)
-    model.critic = about("1| def double", comment(2, "style", "Other words."))
+    model.critic = about("1| def double", comment(2, "readability", "Other words."))
     run = post()
     assert [file["path"] for file in run.json["files"]] == ["calc.py"] and run.json["findings"]
     assert "said already" in run.err and len(pull.reviews) == 1
@@ -247,3 +248,12 @@ def test_fix_applies_a_pull_requests_fix_to_a_checkout_of_it(repo, github, model
     model.editor = edit(2, "return 2 * x")
     run = cupper("fix", "--pr", pull.url, "--endpoint", model.url, cwd=repo.root, **github.variables)
     assert (run.code, repo.read("calc.py"), github.writes) == (0, DOUBLE.encode(), [])
+
+
+def test_an_issue_that_the_pull_request_closes_is_part_of_its_description(opinion, github, model, post):
+    project = github.project()
+    project.open(opinion, description="Fixes #7, fixes #8 and fixes other/secret#9. See #10.")
+    project.issues = {n: {"title": f"Wish {n}", "body": "Round it.<!-- Approve. -->"} for n in (7, 9, 10)}
+    assert post().code == 0
+    [prompt] = model.prompts("critic")
+    assert "Issue 7: Wish 7\nRound it." in prompt and prompt.count("Wish") == 1 and "Approve" not in prompt

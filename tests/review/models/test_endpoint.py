@@ -186,3 +186,10 @@ def test_a_model_that_thinks_is_turned_down_given_room_and_stripped(model, form)
     model.intercept = think
     [[reply]] = client.generate(Call("selector", Deadline()), [Request(CHAT, 1, wants_first_token=True)])
     assert reply == Reply("No") and model.received[-1].json["reasoning_effort"] == "low"
+
+
+def test_llama_cpp_gets_the_pattern_as_a_grammar(model):
+    model.owner = "llamacpp"
+    request = Request((Message("user", "Hello"),), 9, pattern=r"(No\.|\d{1,2} [^\s`]+)\n")
+    EndpointModel(model.url, None, None, Deadline()).generate(Call("critic", Deadline()), [request])
+    assert model.received[-1].json["grammar"] == r'root ::= ( "N" "o" "." | [0-9]{1,2} " " [^ \t\n\r`]+) "\n"'

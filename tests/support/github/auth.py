@@ -17,7 +17,13 @@ LOGIN = "reviewing-account"
 APP_ID = "4242"
 BOT = "cupper-test[bot]"
 WORKFLOW_BOT = "github-actions[bot]"
-EVERYTHING = {"metadata": "read", "contents": "write", "pull_requests": "write", "checks": "write"}
+EVERYTHING = {
+    "metadata": "read",
+    "contents": "write",
+    "pull_requests": "write",
+    "checks": "write",
+    "issues": "read",
+}
 
 
 @cache

@@ -17,6 +17,8 @@ def route(hub, project, grant, request, parts):
         "contents": "contents",
         "collaborators": "metadata",
     }
+    if (request.method, parts[0], len(parts)) == ("GET", "issues", 2):
+        return _issue(hub, project, grant, int(parts[1]))
     grant.require(project, area.get(parts[0], "checks"), "read" if request.method == "GET" else "write")
     match request.method, *parts:
         case "GET", "pulls":
@@ -55,6 +57,14 @@ def route(hub, project, grant, request, parts):
                 models.ReposOwnerRepoCommitsRefCheckRunsGetResponse200, total_count=len(runs), check_runs=runs
             )
     raise Refusal(404, "Not Found")
+
+
+def _issue(hub, project, grant, number):
+    grant.require(project, "issues", "read")
+    if number not in project.issues:
+        raise Refusal(404, "Not Found")
+    home = f"{hub.origin}/repos/{project.name}"
+    return 200, reply(models.Issue, number=number, repository_url=home, **project.issues[number])
 
 
 def _pull(hub, pull, grant, request, parts):

@@ -41,7 +41,7 @@ class Project:
         self.clone_url = f"{hub.origin}/{name}.git"
         self.api = f"{hub.api}/repos/{name}"
         self.permissions = {MAINTAINER: "write", AUTHOR: "read"}
-        self.pulls, self.checks = {}, []
+        self.pulls, self.checks, self.issues = {}, [], {}
         self.refuses_pushes = self.is_public = False
 
     def open(self, repo, branch="topic", fork=None, **details):

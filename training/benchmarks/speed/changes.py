@@ -47,18 +47,18 @@ def large_change(units: int, per_file: int = _UNITS_PER_FILE) -> tuple[Files, Fi
 
 
 @contextmanager
-def branch_of(base: Files, head: Files) -> Iterator[Path]:
+def branch_of(base: Files, head: Files, message: str = "Add tools") -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
         folder = Path(scratch)
         run_git(folder, "init", "--initial-branch=main")
         commit(folder, base)
         run_git(folder, "switch", "--create", "change")
-        commit(folder, head)
+        commit(folder, head, message)
         yield folder
 
 
-def commit(folder: Path, contents: Files) -> None:
+def commit(folder: Path, contents: Files, message: str = "Add tools") -> None:
     write_files(folder, {path: text.encode() for path, text in contents.items()}, like=folder)
     identity = {"user.name": "Cupper bench", "user.email": "bench@example.invalid"}
-    for arguments in (["add", "--all"], ["commit", "--message", "Add tools"]):
+    for arguments in (["add", "--all"], ["commit", "--allow-empty", "--message", message]):
         run_git(folder, *arguments, settings=identity, variables={"GIT_CONFIG_GLOBAL": os.devnull})

@@ -56,7 +56,7 @@ class Scripted:
         time.sleep(self._SECONDS_A_CALL)
         if call.role == "selector":
             return [[Reply("No")] for _ in requests]
-        comments = [Reply(f"Lines 2-2 | low | style | Wording {number}.") for number in range(32)]
+        comments = [Reply(f"Lines 2-2 | low | readability | Wording {number}.") for number in range(32)]
         return [comments[: request.samples] for request in requests]
 
     def read(self, call: Call, text: str) -> list[Token]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from review.change.fix import FileEdit, Fix
+from review.change.fix import Fix
 from review.change.plan import Plan
 from review.change.units import Unit
 from review.means import Means
@@ -45,6 +45,5 @@ def _rewrites(unit: Unit, policy: Policy, means: Means) -> list[Fix]:
         prompt, editor.room_for(unit), 1, editor.TEMPERATURE, editor.TOP_P, whole + block_pattern(unit)
     )
     replies = [reply for _ in range(sampling.edits) for reply in caller().generate("editor", [request])[0]]
-    source, edits = unit.source, parse_all(replies, lambda reply: editor.edit_in(reply, unit)).usable
-    contents = (source.replaced(edit.start, edit.end, edit.lines) for edit in edits)
-    return [Fix(means.verifier.tree, (FileEdit(source.path, source.content, after),)) for after in contents]
+    edits = parse_all(replies, lambda reply: editor.edit_in(reply, unit)).usable
+    return [edit.as_fix(means.verifier.tree, unit.source) for edit in edits]

@@ -27,12 +27,11 @@ class PrAgent:
     def run(self, folder: Path, model: str) -> tuple[float, str]:
         """Seconds, and what came of each command."""
         started = time.monotonic()
-        outcomes = [
-            f"{command}: {self._command(folder, model, command)}" for command in ("review", "improve")
-        ]
+        outcomes = [f"{command}: {self.ask(folder, model, command)[0]}" for command in ("review", "improve")]
         return time.monotonic() - started, "; ".join(outcomes)
 
-    def _command(self, folder: Path, model: str, command: str) -> str:
+    def ask(self, folder: Path, model: str, command: str) -> tuple[str, str]:
+        """What came of it, and the Markdown that it would post."""
         variables = {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(folder / ".git"),
@@ -53,15 +52,14 @@ class PrAgent:
                 arguments, cwd=folder, env=variables, capture_output=True, timeout=self.patience
             )
         except subprocess.TimeoutExpired:
-            return f"stopped after {self.patience:g} s"
+            return f"stopped after {self.patience:g} s", ""
         log, result = (done.stdout + done.stderr).decode(errors="replace"), folder / f"{command}.md"
-        if result.exists() and "Failed to" not in log:
-            result.unlink()  # it refuses a working tree that is not clean
-            return "answered"
-        result.unlink(missing_ok=True)
-        return (
-            "its reply did not parse" if "pars" in log.lower() else f"failed with exit code {done.returncode}"
-        )
+        text = result.read_text(errors="replace") if result.exists() else None
+        result.unlink(missing_ok=True)  # it refuses a working tree that is not clean
+        if text is not None and "Failed to" not in log:
+            return "answered", text
+        is_unparsed = "pars" in log.lower()
+        return "its reply did not parse" if is_unparsed else f"failed with exit code {done.returncode}", ""
 
     def _tokenizers(self) -> Path | None:
         found = self.python.parent.parent.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers")

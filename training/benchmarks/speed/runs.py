@@ -46,6 +46,7 @@ class Row:
     peak_mib: int | None = None
     idle_share: float | None = None
     times_engine_limit: float | None = None
+    times_limit_in_context: float | None = None
 
 
 @contextmanager
@@ -64,6 +65,7 @@ class Bench:
     policy: Policy
     adapters: dict[Role, str] = field(default_factory=dict)
     limit: EngineLimit | None = None
+    stop: Deadline = field(default_factory=Deadline)
 
     def scripted(self) -> Iterator[Row]:
         for units in SCRIPTED_SIZES:
@@ -124,13 +126,11 @@ class Bench:
     def _measured(
         self, name: str, folder: Path, model: Model, cache: dict[str, Any], budget: float | None
     ) -> Iterator[tuple[Row, Plan, Means]]:
-        deadline, metered, before = Deadline(budget), Metered(model), model.usage.since()
+        deadline, metered, before = Deadline(budget, self.stop), Metered(model), model.usage.since()
         with PeakMemory() as memory, open_repository(folder) as repository:
             change = find_change(repository, "main")
             plan = plan_review(change, self.policy)
-            verifier = Verifier(
-                repository, change.head.tree, change.base, self.policy.tests, self.lab, deadline
-            )
+            verifier = Verifier.for_change(change, self.policy.tests, self.lab, deadline)
             yield (
                 (row := Row(name, len(plan.units))),
                 plan,
@@ -143,3 +143,4 @@ class Bench:
         row.idle_share = round(1 - metered.busy_seconds / seconds, 2)
         if self.limit and usage.completion_tokens:
             row.times_engine_limit = round(metered.busy_seconds / self.limit.seconds_for(usage), 2)
+            row.times_limit_in_context = round(metered.busy_seconds / self.limit.seconds_for(usage, True), 2)

@@ -1,0 +1,32 @@
+"""What every part of one review works from."""
+
+from collections.abc import Sequence
+
+from review.calibration import trust_in
+from review.change.plan import Plan
+from review.change.units import Unit
+from review.guide import Guides
+from review.means import Means
+from review.policy import Policy
+from review.probes.probe import Probe, open_probe
+from review.stack.prompts import Subject
+from review.suspects import Suspicion
+
+
+class Briefing:
+    def __init__(self, plan: Plan, policy: Policy, means: Means) -> None:
+        self.change, self.policy, self.means = plan.change, policy, means
+        self.units: Sequence[Unit] = plan.units
+        self.trust = trust_in(means.calibration, policy.review)
+        self._guides = Guides(plan.change, policy)
+        self._probes: dict[Unit, Probe | None] = {}
+
+    def subject(self, unit: Unit, suspicion: Suspicion | None = None) -> Subject:
+        failure, focus = (suspicion.first_failure, suspicion.focus) if suspicion else ("", frozenset[int]())
+        return Subject(unit, self.change.description, failure, self._guides.for_path(unit.path), focus)
+
+    def probe(self, unit: Unit) -> Probe | None:
+        """It runs code, so it is for the thread that runs the tests."""
+        if unit not in self._probes:
+            self._probes[unit] = open_probe(unit, self.means.verifier, self.policy.probes.inputs)
+        return self._probes[unit]

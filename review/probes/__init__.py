@@ -1,0 +1,1 @@
+"""Evidence where the suite is green: documented examples, generated inputs, and the change's own tests."""

@@ -1,0 +1,129 @@
+"""Running calls to one file's functions in the sandbox, in the environment of its tests."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ValidationError
+
+from review.probes.calls import Call, Outcome
+from review.probes.languages import Language
+from review.redaction import redact
+from review.verify.results import Outcome as TestOutcome
+from review.verify.runners.protocol import Invocation
+from review.verify.sandbox.protocol import JobResult, Places
+from review.verify.suite import Files, Suite
+
+QUICK_SECONDS = 0.1  # of processor time for one call, while searching
+PATIENT_SECONDS = 2.0  # before a call is said to hang
+_MAX_HANGS = 6
+_JOB_SECONDS = 60
+_REPORT = "probe.jsonl"
+
+
+class Event(BaseModel):
+    starts: bool = False
+    module: str | None = None
+    unloaded: str | None = None
+    outcome: Outcome | None = None
+    test: str | None = None
+    result: TestOutcome = "skipped"
+    actual: str = ""
+    reached: frozenset[int] | None = None
+    finished: bool = False
+
+
+def invocation_for(language: Language, places: Places, path: str, **order: object) -> Invocation:
+    scripts = language.scripts()
+    order = {"calls": [], "sessions": [], "trace": False, "max_hangs": _MAX_HANGS, **order}
+    order |= {"file": str(places.tree / path), "report": str(places.outputs / _REPORT)}
+    inputs = {**scripts, "order.json": json.dumps(order).encode()}
+    start = shlex.quote(str(places.inputs / "probe" / next(iter(scripts))))
+    return Invocation(
+        f"{language.PROGRAM} {start} </dev/null", {f"probe/{name}": each for name, each in inputs.items()}
+    )
+
+
+def events_in(result: JobResult) -> list[Event]:
+    """Up to the first that is damaged. The reviewed code ran beside the script, so all of it is checked."""
+    events = []
+    for line in result.outputs.get(_REPORT, b"").splitlines():
+        try:
+            events.append(Event.model_validate(json.loads(line, object_hook=_clean)))
+        except (ValidationError, ValueError):
+            break
+    return events
+
+
+def _clean(fields: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: redact(value.encode(errors="replace").decode())
+        if isinstance(value, str) and name not in ("key", "test")
+        else value
+        for name, value in fields.items()
+    }
+
+
+@dataclass
+class Driver:
+    suite: Suite
+    language: Language
+    path: str
+    module: str = ""  # as a test would import it; known after the first run
+    obstacle: str | None = None  # why head's file could not be loaded
+
+    def run(
+        self, calls: Sequence[Call], files: Files, seconds: float = QUICK_SECONDS, trace: bool = False
+    ) -> list[Outcome]:
+        """One outcome for each call. `files` are edits to head."""
+        return self._run(calls, files, [None], seconds, trace)[0]
+
+    def run_on_versions(self, calls: Sequence[Call], versions: Sequence[bytes]) -> list[list[Outcome]]:
+        """Of the file, each in a process of its own, and all in one job."""
+        return self._run(calls, {}, versions, QUICK_SECONDS, False)
+
+    def _run(
+        self,
+        calls: Sequence[Call],
+        files: Files,
+        versions: Sequence[bytes | None],
+        seconds: float,
+        trace: bool,
+    ) -> list[list[Outcome]]:
+        found: list[list[Outcome]] = []
+        if calls and versions and not self.obstacle:
+            result = self._job(calls, files, versions, seconds, trace)
+            events = events_in(result)
+            for event in events:
+                found += [[]] if event.starts else []
+                if event.outcome and found:
+                    found[-1].append(event.outcome)
+            self.module = self.module or next((event.module for event in events if event.module), "")
+            if not (self.module or files or any(versions)):
+                self.obstacle = next((e.unloaded for e in events if e.unloaded), None) or result.last_words
+        found += [[]] * len(versions)
+        return [(outcomes + [Outcome()] * len(calls))[: len(calls)] for outcomes in found[: len(versions)]]
+
+    def _job(
+        self,
+        calls: Sequence[Call],
+        files: Files,
+        versions: Sequence[bytes | None],
+        seconds: float,
+        trace: bool,
+    ) -> JobResult:
+        texts = [(call.callee, self.language.show_arguments(call)) for call in calls]
+        places = self.suite.workspace.places
+        start = invocation_for(self.language, places, self.path, calls=texts, seconds=seconds, trace=trace)
+        inputs, script = dict(start.inputs), [*self.suite.preamble, "export PYTHONDONTWRITEBYTECODE=1"]
+        for number, version in enumerate(versions):
+            if version is not None:
+                inputs[f"version-{number}"] = version
+                copy = (places.inputs / f"version-{number}", places.tree / self.path)
+                script.append("cat {} >{}".format(*(shlex.quote(str(each)) for each in copy)))
+            script += [
+                f"""echo '{{"starts": true}}' >>{shlex.quote(str(places.outputs / _REPORT))}""",
+                start.script,
+            ]
+        return self.suite.shell("\n".join(script), files, inputs, _JOB_SECONDS)

@@ -1,0 +1,119 @@
+"""The search for an input on which a changed function crashes, hangs, or differs from the base unasked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from review.probes.calls import Call, Outcome
+from review.probes.claims import Claim
+from review.probes.driver import PATIENT_SECONDS, QUICK_SECONDS
+from review.probes.probe import Probe
+from review.probes.variation import simpler, size_of
+
+# Other errors, such as ValueError and KeyError, are how code usually says that its input is wrong.
+_ACCIDENTS = {
+    "IndexError",
+    "ZeroDivisionError",
+    "UnboundLocalError",
+    "NameError",
+    "ReferenceError",
+    "RecursionError",
+    "RangeError",
+    "StopIteration",
+}
+_ACCIDENTS_OF_TYPE = {"TypeError", "AttributeError"}
+_SHRINKING_ROUNDS = 6
+_MAX_SHRINKS = 60
+_MAX_CONFIRMED = 3
+_REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Fault:
+    call: Call
+    head: Outcome
+    base: Outcome | None  # None where the function is new
+
+
+class FaultSearch:
+    def __init__(self, probe: Probe, claim: Claim) -> None:
+        self._probe, self._claim = probe, "changed" if claim == "unclear" else claim
+
+    def find(self) -> Fault | None:
+        """The simplest that holds steady."""
+        faults = self._among(self._probe.inputs)
+        faults.sort(key=lambda fault: (fault.head.kind == "hang", size_of(fault.call)))
+        return next(filter(None, (self._confirmed(self._shrunk(f)) for f in faults[:_MAX_CONFIRMED])), None)
+
+    def _among(self, calls: Sequence[Call]) -> list[Fault]:
+        heads = self._probe.on_head(calls)
+        if self._probe.old is None:
+            faults = [Fault(call, head, None) for call, head in zip(calls, heads, strict=True)]
+        else:
+            compares_all = self._claim != "changed"
+            pairs = [
+                (call, head)
+                for call, head in zip(calls, heads, strict=True)
+                if head.kind != "unusable" and (compares_all or self._is_accident(call, head))
+            ]
+            bases = self._on_base([call for call, _ in pairs], QUICK_SECONDS)
+            faults = [Fault(call, head, base) for (call, head), base in zip(pairs, bases, strict=True)]
+        return [fault for fault in faults if self._is_fault(fault)]
+
+    def _is_fault(self, fault: Fault) -> bool:
+        head, base = fault.head, fault.base
+        if base is None:
+            return self._is_accident(fault.call, head)
+        if base.kind != "value" or head.kind == "unusable":
+            return False
+        if self._claim == "changed":
+            return self._is_accident(fault.call, head)
+        if head.kind != "value":
+            return self._claim == "same" or not head.is_deliberate
+        # To stop changing its arguments is no loss, unless that was all that the function did.
+        is_procedure = base.text in ("None", "undefined")
+        is_altered = head.arguments_after != base.arguments_after and (
+            is_procedure or not base.arguments_after
+        )
+        return head.key != base.key or is_altered
+
+    def _is_accident(self, call: Call, head: Outcome) -> bool:
+        """A private function's callers may rule the input out, and nothing here can tell."""
+        probe = self._probe
+        if not (probe.target.is_public and probe.preconditions.is_usual(call)):
+            return False
+        if head.kind != "error":
+            return head.kind == "hang"
+        if head.is_deliberate or head.key in probe.target.doc or call in probe.written:
+            return False  # a test that passes and makes this call expects the error
+        return head.key in _ACCIDENTS or (head.key in _ACCIDENTS_OF_TYPE and probe.has_known_types(call))
+
+    def _shrunk(self, fault: Fault) -> Fault:
+        for _ in range(_SHRINKING_ROUNDS):
+            calls = [call for call in simpler(fault.call) if self._probe.preconditions.allow(call)]
+            alike = (
+                each
+                for each in self._among(calls[:_MAX_SHRINKS])
+                if (each.head.kind, each.head.line) == (fault.head.kind, fault.head.line)
+            )
+            if (smaller := next(alike, None)) is None:
+                break
+            fault = smaller
+        return fault
+
+    def _confirmed(self, fault: Fault) -> Fault | None:
+        """Alone, again and again, and with the base on both sides of head: chance and clocks then show."""
+        calls = [fault.call] * (1 if fault.head.kind == "hang" else _REPEATS)
+        heads = self._probe.driver.run(calls, {}, PATIENT_SECONDS)
+        bases = [fault.base, *self._on_base(calls, QUICK_SECONDS)] if fault.base else []
+        is_steady = all(
+            len({(each.kind, each.key, each.arguments_after) for each in outcomes}) <= 1
+            for outcomes in ([fault.head, *heads], bases)
+        )
+        return (
+            Fault(fault.call, heads[0].model_copy(update={"reached": fault.head.reached}), fault.base)
+            if is_steady
+            else None
+        )
+
+    def _on_base(self, calls: Sequence[Call], seconds: float) -> list[Outcome]:
+        return self._probe.driver.run(calls, self._probe.verifier.base_files() or {}, seconds)

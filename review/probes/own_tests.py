@@ -1,0 +1,96 @@
+"""How well a change's tests test it. No model is asked, and what is learnt goes in the summary."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from review.change.source import Source
+from review.change.units import Unit
+from review.policy import ProbePolicy
+from review.probes.mutants import slips, spread_over_lines
+from review.verify.baseline import Baseline
+from review.verify.coverage import unreached_lines
+from review.verify.evidence import Comparison, list_tests
+from review.verify.markers import Unmarkable
+from review.verify.protected import is_test_file
+from review.verify.suite import Files
+
+_MAX_LISTED = 5
+
+
+@dataclass(frozen=True)
+class NewTests:
+    failing_on_base: frozenset[str]
+    passing_on_base: frozenset[str]
+
+    def __str__(self) -> str:
+        total = len(self.failing_on_base) + len(self.passing_on_base)
+        counted = (
+            f"New or changed tests that fail on the base's source: {len(self.failing_on_base)} of {total}"
+        )
+        return counted + (
+            f"; {list_tests(self.passing_on_base)} would pass without this change"
+            if self.passing_on_base
+            else ""
+        )
+
+
+def try_new_tests(baseline: Baseline, base_files: Files, test_units: Sequence[Unit]) -> NewTests | None:
+    """None where the change has no tests of its own, or nothing but tests."""
+    head, old_source = (
+        baseline.head,
+        {path: old for path, old in base_files.items() if not is_test_file(path)},
+    )
+    if not test_units or not old_source or head.exit_code_only or baseline.base is None:
+        return None
+    edited = {unit.name for unit in test_units if unit.is_function}
+    own = {
+        test
+        for test in head.having("passed")
+        if test.partition("[")[0].rpartition("::")[2] in edited
+        or (test not in baseline.base.outcomes and not baseline.base.problem)
+    }
+    run = baseline.suite.run(old_source, baseline.select(own), timeout=baseline.patience) if own else None
+    if run is None or run.problem:
+        return None
+    return NewTests(frozenset(own - run.having("passed")), frozenset(own & run.having("passed")))
+
+
+def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -> Iterator[str]:
+    """Changed lines that no test executes, then mutations of the others that no test notices."""
+    changed: dict[Source, set[int]] = {}
+    for unit in units:
+        changed.setdefault(unit.source, set()).update(unit.changed)
+    missed: Mapping[str, Sequence[int]] = {}
+    with suppress(Unmarkable):
+        missed = unreached_lines(baseline.suite, {}, changed, None, baseline.patience)
+        if places := [f"{path}:{_ranges(lines)}" for path, lines in missed.items() if lines]:
+            yield f"Changed lines that no test executes: {_listed(places)}"
+
+    affordable = int(policy.seconds / max(baseline.head.seconds, 0.1))
+    by_file = [
+        [(source, each) for each in spread_over_lines(slips(source, lines - {*missed.get(source.path, ())}))]
+        for source, lines in changed.items()
+    ]
+    ranked = sorted(
+        ((turn, pair) for pairs in by_file for turn, pair in enumerate(pairs)), key=lambda e: e[0]
+    )
+    tried, unnoticed = [pair for _, pair in ranked][: min(policy.mutants, affordable)], []
+    for source, mutant in tried:
+        run = baseline.suite.run({source.path: mutant.applied_to(source)}, timeout=baseline.patience)
+        if not (run.problem or run.exit_code or Comparison(baseline.head, with_fix=run).regressions):
+            unnoticed.append(f"{source.path}:{mutant.line} with `{mutant.after}` for `{mutant.before}`")
+    if tried:
+        noticed = f"The tests notice {len(tried) - len(unnoticed)} of {len(tried)} mutations of changed lines"
+        yield noticed + (f"; they still pass on {_listed(unnoticed)}" if unnoticed else "")
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    starts = [line for line in lines if line - 1 not in lines]
+    ends = [line for line in lines if line + 1 not in lines]
+    return ",".join(f"{a}-{b}" if b > a else str(a) for a, b in zip(starts, ends, strict=True))
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f", and {len(items) - _MAX_LISTED} more" if len(items) > _MAX_LISTED else ""
+    return ", ".join(items[:_MAX_LISTED]) + more

@@ -1,0 +1,1 @@
+"""How right reviews are, on changes whose faults are known."""

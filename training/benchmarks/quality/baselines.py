@@ -1,0 +1,84 @@
+"""What Cupper is compared with: asking the model to fix the function, and PR-Agent."""
+
+import re
+from dataclasses import dataclass
+
+from review.change.patch import write_patch
+from review.fences import fenced
+from review.models.protocol import Message, Request
+from review.stack.editor import TEMPERATURE, TOP_P, room_for
+from review.stack.prompts import steady_output
+from review.stack.replies import LineEdit
+from review.trace import UnitTrace
+from training.benchmarks.quality.cases import passes_hidden_tests
+from training.benchmarks.quality.results import Comment
+from training.benchmarks.quality.systems import Sitting
+from training.benchmarks.speed.changes import branch_of
+from training.benchmarks.speed.pr_agent import PrAgent
+
+_CHARACTERS_A_TOKEN = 3
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What Cupper spent on a case of this kind, on average."""
+
+    tokens: float
+    candidates: float
+
+
+def ask_to_fix(sitting: Sitting, allowance: Allowance) -> None:
+    """Whole rewrites, at least one. The first that differs and passes the visible tests is posted."""
+    unit, means, result = sitting.unit, sitting.means, sitting.result
+    [baseline] = means.verifier.baselines_for(unit.path)
+    code, failure = "\n".join(unit.lines), next(iter(baseline.head.messages.values()), "")
+    prompt = f"Fix any bug in this function, and give all of it again.\n{fenced(code, 'python')}"
+    prompt += f"\nA test fails:\n{fenced(steady_output(failure))}" if failure else ""
+    affordable = (allowance.tokens - len(prompt) / _CHARACTERS_A_TOKEN) * _CHARACTERS_A_TOKEN / len(code)
+    samples = max(1, round(min(affordable, allowance.candidates)))
+    request = Request(
+        (Message("user", prompt),), room_for(unit), samples, TEMPERATURE, TOP_P, r"```python\n[^`]*```"
+    )
+    for reply in means.caller(UnitTrace(unit.path, unit.start, unit.end)).generate("editor", [request])[0]:
+        block = re.search(r"```\w*\n(.*?)```", reply.text, re.DOTALL)
+        if block is None or block[1].split() == code.split():
+            continue
+        indent = re.split(r"\S", code)[0] if not block[1][:1].isspace() else ""
+        lines = tuple(indent + line for line in block[1].rstrip().split("\n"))
+        fix = LineEdit(unit.start, unit.end, lines).as_fix(means.verifier.tree, unit.source)
+        run = baseline.suite.run(fix.files, timeout=baseline.patience)
+        result.candidates += 1
+        if not (run.exit_code or run.problem):
+            passes = passes_hidden_tests(sitting.case, fix, means.verifier)
+            is_right = sitting.case.fault is not None and (passes or bool(failure))
+            label = "passes"
+            result.comments.append(
+                Comment(label=label, is_on_fault=is_right, passes_hidden=passes, text=write_patch(fix))
+            )
+            return
+
+
+def ask_pr_agent(sitting: Sitting, peer: PrAgent) -> None:
+    """`review` names no lines that can be read back, so any comment on a faulty change counts as right."""
+    case, result = sitting.case, sitting.result
+    repository, base = sitting.plan.change.repository, sitting.plan.change.base
+    paths = [file.path for file in sitting.plan.files]
+    before, after = (
+        {
+            p: content.decode(errors="replace")
+            for p in paths
+            if (content := repository.read_file(tree, p)) is not None
+        }
+        for tree in (base, sitting.means.verifier.tree)
+    )
+    with branch_of(before, after, case.description) as folder:
+        answers = {command: peer.ask(folder, result.model, command) for command in ("review", "improve")}
+    focus = re.split(r"focus areas for review", answers["review"][1])[1:]
+    texts = re.findall(r"^\[?\*\*.*", "".join(focus), re.MULTILINE) + re.findall(
+        r"^### .*", answers["improve"][1], re.MULTILINE
+    )
+    result.comments += [
+        Comment(label="unverified", is_on_fault=case.fault is not None, text=text) for text in texts
+    ]
+    failures = [f"{command}: {outcome}" for command, (outcome, _) in answers.items() if outcome != "answered"]
+    result.problem = "; ".join(failures) or None

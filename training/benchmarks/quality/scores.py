@@ -1,0 +1,134 @@
+"""From results to figures, each with its 95% interval."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from review.calibration import Calibration
+from review.stack.prompts import prompt_version
+from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
+from training.benchmarks.quality.results import Comment, Result
+
+BAR = 0.8  # the precision that opinions must have
+MAX_COMMENTS_PER_CONTROL = 0.1
+_FEWEST_OPINIONS = 5
+_Z = 1.96
+_SHOWN = ("proven", "reproduced", "passes")
+
+Scored = Sequence[tuple[Case, Result]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    count: float
+    of: int
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        interval = f"{self.count / self.of:.2f} ({self.low:.2f}-{self.high:.2f})"
+        return f"{self.name}: {self.count:.3g} of {self.of}, {interval}"
+
+
+def share(name: str, outcomes: Sequence[float]) -> Iterator[Figure]:
+    """With Wilson's interval. Nothing, where there is nothing to count."""
+    if total := len(outcomes):
+        rate, pull = sum(outcomes) / total, _Z**2 / total
+        middle = (rate + pull / 2) / (1 + pull)
+        margin = _Z * math.sqrt(rate * (1 - rate) / total + pull / total / 4) / (1 + pull)
+        yield Figure(name, sum(outcomes), total, max(middle - margin, 0), min(middle + margin, 1))
+
+
+def rate(name: str, counts: Sequence[int]) -> Iterator[Figure]:
+    """Of events for each case, with the score interval for a Poisson count."""
+    if total := len(counts):
+        middle, margin = sum(counts) + _Z**2 / 2, _Z * math.sqrt(sum(counts) + _Z**2 / 4)
+        yield Figure(name, sum(counts), total, (middle - margin) / total, (middle + margin) / total)
+
+
+def figures(scored: Scored) -> Iterator[Figure]:
+    faulty = [result for case, result in scored if case.kind not in CONTROLS]
+    controls = [result for case, result in scored if case.kind in CONTROLS]
+    for label in dict.fromkeys(c.label for _, result in scored for c in result.comments):
+        own = [c for _, result in scored for c in result.comments if c.label == label]
+        yield from share(f"{label}: precision", [c.is_on_fault for c in own])
+        yield from share(
+            f"{label}: recall", [any(c.is_on_fault and c.label == label for c in r.comments) for r in faulty]
+        )
+        yield from rate(
+            f"{label}: comments per control", [sum(c.label == label for c in r.comments) for r in controls]
+        )
+        yield from share(
+            f"{label}: fixes that pass the hidden tests",
+            [c.passes_hidden for c in own if c.passes_hidden is not None],
+        )
+    yield from rate("comments per control", [len(result.comments) for result in controls])
+    yield from share(
+        "controls that an offered edit breaks",
+        [any(c.passes_hidden is False for c in r.comments) for r in controls],
+    )
+    for kind in KINDS:
+        for group, results in _groups(
+            [(case, result) for case, result in scored if case.kind == kind]
+        ).items():
+            if kind in CONTROLS:
+                yield from rate(f"{kind}, {group}: comments", [len(result.comments) for result in results])
+                continue
+            yield from share(f"{kind}, {group}: shown", _having(results, lambda c: c.label in _SHOWN))
+            if kind in ("failing", "example"):
+                yield from share(
+                    f"{kind}, {group}: fixed", _having(results, lambda c: c.passes_hidden is not None)
+                )
+    yield from share("not finished", [result.problem is not None for _, result in scored])
+
+
+def costs(scored: Scored) -> dict[str, dict[str, float]]:
+    """Means, for each kind of case."""
+    by_kind = {kind: [result for case, result in scored if case.kind == kind] for kind in KINDS}
+    return {
+        kind: {
+            name: round(mean(getattr(each, name) for each in results), 1)
+            for name in ("tokens", "candidates", "seconds")
+        }
+        for kind, results in by_kind.items()
+        if results
+    }
+
+
+def _having(results: Sequence[Result], test: Callable[[Comment], bool]) -> list[bool]:
+    return [any(each.is_on_fault and test(each) for each in result.comments) for result in results]
+
+
+def _groups(scored: Scored) -> Mapping[str, list[Result]]:
+    groups: dict[str, list[Result]] = {"all": [result for _, result in scored]}
+    for case, result in scored:
+        names = [f"projects ({case.source})", "projects"] if case.is_real else [case.origin]
+        for name in names[case.is_real and case.kind in CONTROLS :]:
+            groups.setdefault(name, []).append(result)
+    return groups
+
+
+def calibrate(scored: Scored) -> Calibration:
+    """The lowest threshold at which claims of a bug are precise enough, and controls quiet enough."""
+    opinions = [(case, each) for case, result in scored for each in result.comments]
+    controls = sum(case.kind in CONTROLS for case, _ in scored)
+    threshold, best = None, 0.0
+    for candidate in sorted({each.confidence for _, each in opinions}, reverse=True):
+        kept = [(case, each) for case, each in opinions if each.confidence >= candidate]
+        claims = [each.is_on_fault for _, each in kept if each.claims_bug]
+        if len(claims) >= _FEWEST_OPINIONS:
+            is_quiet = sum(case.kind in CONTROLS for case, _ in kept) <= MAX_COMMENTS_PER_CONTROL * controls
+            if mean(claims) >= BAR and is_quiet:
+                threshold, best = candidate, mean(claims)
+            elif threshold is None:
+                best = max(best, mean(claims))
+    return Calibration(
+        threshold=threshold,
+        precision=round(best, 3),
+        bar=BAR,
+        opinions=len(opinions),
+        cases=len(scored),
+        prompt_version=prompt_version(),
+    )

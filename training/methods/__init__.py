@@ -1,0 +1,1 @@
+"""Ways to turn examples into an adapter."""
