@@ -32,7 +32,12 @@ def mend_failures(
     tried: set[str] = set()
     for work in done:
         suspicion = _open_suspicion(work.unit, survey, _findings(done))
-        if suspicion and not suspicion.failures.keys() <= tried and not protected_as(work.unit.path):
+        if (
+            suspicion
+            and suspicion.is_provable
+            and not suspicion.failures.keys() <= tried
+            and not protected_as(work.unit.path)
+        ):
             tried |= suspicion.failures.keys()
             if parts := _other_parts(work.unit, suspicion, survey, briefing):
                 work.mend_across(parts)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,6 +20,7 @@ from review.probes.faults import Fault, FaultSearch
 from review.probes.leftovers import leftovers
 from review.probes.own_tests import try_new_tests, weak_spots
 from review.probes.probe import Probe
+from review.stack.caller import cache_key
 from review.stack.prober import propose_calls
 from review.suspects import Survey
 from review.trace import UnitTrace
@@ -28,6 +29,7 @@ from review.verify.evidence import Evidence, Reproduction, judge
 from review.verify.protected import is_test_file, protected_as
 
 _MAX_FILES_COMPARED = 50
+_UNCLAIMED = "No description, documentation or test says that this is meant"
 
 
 class Inspection:
@@ -72,6 +74,8 @@ class Inspection:
                 for each, cause in causes.items()
                 if cause is probe and each is not probe
             ]
+            if self._faults[probe].head.kind == "value" and self._claim_for(probe) == "silent":
+                finding = replace(finding, severity="medium").with_remark(_UNCLAIMED)
             found.append(finding.with_remark(f"It shows in {', '.join(callers)} too") if callers else finding)
         return found
 
@@ -97,25 +101,44 @@ class Inspection:
 
     def _search(self, units: Sequence[Unit]) -> None:
         """The model is asked only where other inputs find nothing and leave some changed line unrun."""
-        probes = list(filter(None, map(self._briefing.probe, units[: self._policy.units])))
+        chosen = filter(None, map(self._briefing.probe, units[: self._policy.units]))
+        keys, cache = {probe: self._key_of(probe) for probe in chosen}, self._means.cache
+        counts = {probe: cache.get(key) for probe, key in keys.items()}
+        probes = [probe for probe, count in counts.items() if not count]
         for probe in probes:
             self._means.progress(f"Trying inputs on {probe.unit.title}")
             self._look_at(probe)
         wanting = [
             each
             for each in probes
-            if each not in self._faults
+            if self._policy.model_inputs
+            and each not in self._faults
             and each.target.parameters
             and each.leaves_lines_unrun
             and each.can_be_called
         ]
-        asks = [partial(self._ask, probe) for probe in wanting if self._policy.model_inputs]
-        for probe, calls in zip(
-            wanting, run_together(asks, self._means.deadline, self._means.model.concurrency), strict=False
-        ):
+        asks = [partial(self._ask, probe) for probe in wanting]
+        proposals = run_together(asks, self._means.deadline, self._means.model.concurrency)
+        for probe, calls in zip(wanting, proposals, strict=True):
             probe.add_proposals(calls)
-            self._look_at(probe)
-        self._account_for(probes, len(units))
+            if calls:
+                self._look_at(probe)
+        for probe in probes:
+            counts[probe] = probe.calls_run
+            if probe not in self._faults:
+                cache[keys[probe]] = probe.calls_run
+        self._account_for(counts, len(units))
+
+    def _key_of(self, probe: Probe) -> str:
+        """Inputs that found nothing are not tried again until the function or a changed one that it names is edited."""
+        words = set(re.findall(r"\w+", "\n".join(probe.unit.lines)))
+        named = sorted(
+            unit.digest() for unit in self._briefing.units if unit.name in words or not unit.is_function
+        )
+        base, model = self._briefing.change.base, self._means.model.identity
+        return cache_key(
+            "no fault", base, probe.unit.digest(), named, self._claim_for(probe), self._policy, model
+        )
 
     def _look_at(self, probe: Probe) -> None:
         if fault := FaultSearch(probe, self._claim_for(probe)).find():
@@ -144,9 +167,9 @@ class Inspection:
         is_redocumented = probe.old is not None and probe.old.doc.split() != probe.target.doc.split()
         return "changed" if claim != "same" and (self._tests_claim_a_change or is_redocumented) else claim
 
-    def _account_for(self, probes: Sequence[Probe], functions: int) -> None:
-        if ran := [probe for probe in probes if probe.calls_run]:
-            calls = sum(probe.calls_run for probe in ran)
+    def _account_for(self, probes: Mapping[Probe, int], functions: int) -> None:
+        if ran := list(filter(None, probes.values())):
+            calls = sum(ran)
             self.notes.append(
                 f"Ran {calls:,} generated inputs on {len(ran)} of {functions:,} changed functions"
             )

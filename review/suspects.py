@@ -31,6 +31,7 @@ class Suspicion:
     focus: frozenset[int] = frozenset()  # the lines that they point to
     score: float = 0.0  # of the most suspect line
     examples: Comparison | None = None  # where documented examples fail beside the tests
+    is_provable: bool = True  # not where an example fails and the tests cannot vouch for the rest
 
     @property
     def first_failure(self) -> str:
@@ -68,11 +69,7 @@ def mends_whole_tests(verdict: Verdict) -> bool:
     for comparison in verdict.evidence.comparisons:
         failing = comparison.with_fix.having("failed") if comparison.with_fix else set()
         if comparison.head.command == EXAMPLES:
-            if (
-                failing
-                and comparison.fixed
-                and not any(each.fixed for each in verdict.evidence.comparisons if each is not comparison)
-            ):
+            if failing and [each for each in verdict.evidence.comparisons if each.fixed] == [comparison]:
                 return False
         elif {test.partition("[")[0] for test in failing} & {t.partition("[")[0] for t in comparison.fixed}:
             return False
@@ -141,13 +138,14 @@ def _survey_examples(verifier: Verifier, units: Sequence[Unit], survey: Survey) 
         everything = examples.without_fix
         stale = everything.head.having("failed") - set(everything.broken_by_change)
         comparison = everything.without(stale | examples.about_the_past)
-        passed, failed = (
-            passed + len(comparison.head.having("passed")),
-            failed + len(comparison.broken_by_change),
-        )
+        passed += len(comparison.head.having("passed"))
+        failed += len(comparison.broken_by_change)
         for unit, suspicion in _attribute_examples(examples, comparison, held).items():
             earlier = survey.suspicions.get(unit)
-            survey.suspicions[unit] = earlier.joined(suspicion) if earlier else suspicion
+            is_provable = unit in survey.testable or not verifier.baselines_for(path)
+            survey.suspicions[unit] = (
+                earlier.joined(suspicion) if earlier else replace(suspicion, is_provable=is_provable)
+            )
     if passed or failed:
         survey.notes.append(f"Documented examples with no fix applied: {passed} passed, {failed} failed")
 

@@ -65,7 +65,7 @@ class UnitReview:
         """`meanwhile` is called once this unit no longer needs the model to itself."""
         suspicion, repair, bar, choice = self.suspicion, self._repair, self._bar, None
         assert suspicion is not None
-        may_edit = not protected_as(self.unit.path)
+        may_edit = suspicion.is_provable and not protected_as(self.unit.path)
         with self._as_a_step():
             with self._keeping_the_best():
                 is_mended = may_edit and repair.try_swaps(suspicion)

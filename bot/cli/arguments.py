@@ -164,6 +164,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--head", metavar="REF", help="the commit to review (default: the working tree)")
     what.add_argument("--staged", action="store_true", help="review the index")
     what.add_argument("--pr", metavar="URL", help="review a GitHub pull request")
+    parser.add_argument("--description", metavar="TEXT", help="what the change is meant to do")
     parser.add_argument("--post", action="store_true", help="post the findings to the pull request")
     _add_model_options(parser)
     _add_test_options(parser)

@@ -12,6 +12,7 @@ from bot.cli import exits
 from bot.cli.bench_models import open_models, open_peer
 from bot.cli.output import console, tell
 from bot.settings import read_settings, with_model
+from review.calibration import find_calibration
 from review.verify.lab import Lab
 from training.benchmarks.humanevalpack import read_tasks
 from training.benchmarks.speed.fix_rate import fix_rate_rows
@@ -19,7 +20,6 @@ from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row, open_benc
 
 _HEADINGS = (
     "run,units,seconds,result,first finding,prompt,cached,written,requests,cache hits,peak MiB,idle,x limit"
-    ",in context"
 )
 
 
@@ -45,7 +45,7 @@ def run(arguments: Namespace, lab: Lab) -> int:
     out.width = max(out.width, 160)
     out.print(table)
     if bench.limit:
-        print("Tokens a second: {} read, {} written, {} written in context".format(*astuple(bench.limit)))
+        print(f"The engine reads {bench.limit.prefill} tokens a second, and writes {bench.limit.decode}")
     for name, ratio in ratios.items():
         print(f"{name}: {ratio}")
     return exits.COMPLETE
@@ -63,7 +63,9 @@ def _rows(arguments: Namespace, bench: Bench) -> Iterator[Row]:
         tasks = list(islice(read_tasks(arguments.data, "python"), arguments.limit))
         yield from fix_rate_rows(bench, open_model, tasks, not arguments.no_plain, arguments.jobs)
     else:
-        yield from bench.real(open_model(), arguments.units or (1, 3, 10), not arguments.no_plain, peer)
+        model = open_model()
+        bench.calibration = find_calibration(settings.home, model.name, settings.adapters)
+        yield from bench.real(model, arguments.units or (1, 3, 10), not arguments.no_plain, peer)
 
 
 def _ratios(rows: Sequence[Row]) -> Iterator[tuple[str, float]]:

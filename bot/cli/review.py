@@ -103,5 +103,7 @@ def _check_usage(arguments: Namespace) -> None:
         raise InputError("--post needs --pr, and cannot be used with --plan")
     if arguments.pr is not None and arguments.base is not None:
         raise InputError("--base cannot be used with --pr: the pull request names its own base")
+    if arguments.pr is not None and arguments.description is not None:
+        raise InputError("--description cannot be used with --pr: the pull request has its own")
     if arguments.trace and (arguments.trace.is_dir() or not arguments.trace.parent.is_dir()):
         raise InputError(f"--trace cannot write to {arguments.trace}")

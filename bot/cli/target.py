@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.labs import clone_of
@@ -32,6 +32,7 @@ def open_target(arguments: Namespace, settings: Settings) -> Iterator[Target]:
             repository = stack.enter_context(open_repository(arguments.repo))
             policy = with_flags(local_policy(repository), arguments)
             change = find_change(repository, arguments.base, arguments.head, arguments.staged)
+            change = replace(change, description=arguments.description or "")
             yield Target(change, policy, None if repository.bare else repository)
             return
         from bot.github.fetch import fetch_pull

@@ -1,5 +1,6 @@
 """One function and the inputs that can be put to it. They are only ever inputs: results come from running."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -50,7 +51,9 @@ class Probe:
     def written(self) -> list[Call]:
         """By people, and so taken to be within the function's contract unless it refuses them."""
         calls = self._usable(written_calls(self.target, self._tests, self.driver.language))
-        if len(calls) < _ENOUGH_SEEDS and self._tests:
+        mention = re.compile(rf"\b{re.escape(self.target.name)}\(")
+        sites = sum(len(mention.findall(line)) for source in self._tests for line in source.lines)
+        if len(calls) < min(_ENOUGH_SEEDS, sites or 1) and self._tests:
             calls = distinct([*calls, *self._usable(self._recorded())])
         return calls[:MAX_SEEDS]
 

@@ -32,7 +32,11 @@ def run_steps(
         except (_Unusable, Stall):
             outcome, actual = "skipped", ""
         except Hang:
-            outcome, actual = "failed", f"no result within {seconds:g} s of processor time"
+            yield step["id"], "failed", f"no result within {seconds:g} s of processor time"
+            if step["expected"] is not None:
+                return  # each of the rest might take as long
+            broken = "failed", f"an earlier step gave no result within {seconds:g} s of processor time"
+            continue
         if outcome != "passed" and step["expected"] is None:
             broken = outcome, actual
         yield step["id"], outcome, actual

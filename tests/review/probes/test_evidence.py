@@ -124,6 +124,15 @@ def test_a_hang_is_shrunk_and_reported_once_for_a_function_and_its_caller(repo, 
     assert "`halvings(0)` does not return within 2 s" in reason and reason.endswith("It shows in `twice` too")
 
 
+def test_an_undescribed_difference_is_reported_until_the_author_claims_it(repo, model):
+    repo.commit({"marks.py": GRADE.replace("points)", "points: int)")})
+    repo.write({"marks.py": REGRADE % ">"})
+    model.prober = "grade(7)"
+    [finding] = review(repo, model).json["findings"]
+    assert (finding["severity"], finding["body"].endswith("says that this is meant.")) == ("medium", True)
+    assert review(repo, model, "--description", "Raise the bar").json["findings"] == []
+
+
 def test_chance_is_no_difference(repo, model):
     code = "import random\n\n\ndef roll(n: int):\n    return %s\n"
     repo.branch({"a.py": code % "random.random() + n"}, {"a.py": code % "n + random.random()"}, "Tidy")

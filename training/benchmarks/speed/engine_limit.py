@@ -13,12 +13,12 @@ _READERS, _WRITERS, _WRITTEN = 4, 32, 32
 @dataclass(frozen=True)
 class EngineLimit:
     prefill: float  # tokens a second
-    decode: float  # after a prompt of a few tokens
-    decode_in_context: float = 0.0  # after one as long as a unit's, which each new token must attend to
+    decode: float
 
-    def seconds_for(self, usage: Usage, in_context: bool = False) -> float:
-        decode = (self.decode_in_context if in_context else 0) or self.decode
-        return (usage.prompt_tokens - usage.cached_tokens) / self.prefill + usage.completion_tokens / decode
+    def seconds_for(self, usage: Usage) -> float:
+        return (
+            usage.prompt_tokens - usage.cached_tokens
+        ) / self.prefill + usage.completion_tokens / self.decode
 
 
 def measure_limit(model: Model) -> EngineLimit | None:
@@ -36,12 +36,8 @@ def measure_limit(model: Model) -> EngineLimit | None:
     timed([Request(counting(4), 2, pattern="[ 0-9,]+")])  # loads the model and the grammar engine
     read, reading = timed([Request(counting(100), 1) for _ in range(_READERS)])
     prefill = (read.prompt_tokens - read.cached_tokens) / reading
-
-    def decode_after(prompt: str) -> float:
-        timed([Request(prompt, 1)])  # so that both runs below find it cached
-        _, starting = timed([Request(prompt, 1, _WRITERS, temperature=0.1)])
-        written, writing = timed([Request(prompt, _WRITTEN, _WRITERS, temperature=0.1)])
-        return (written.completion_tokens - _WRITERS) / max(writing - starting, writing / 2)
-
-    rates = [prefill, decode_after(counting(8)), decode_after(counting(100))]
-    return EngineLimit(*(round(rate, 2) for rate in rates)) if min(rates) > 0 else None
+    prompt = counting(8)
+    _, starting = timed([Request(prompt, 1, _WRITERS, temperature=0.1)])
+    written, writing = timed([Request(prompt, _WRITTEN, _WRITERS, temperature=0.1)])
+    decode = (written.completion_tokens - _WRITERS) / max(writing - starting, writing / 2)
+    return EngineLimit(round(prefill, 2), round(decode, 2)) if prefill > 0 and decode > 0 else None

@@ -6,10 +6,11 @@ import time
 import venv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from review.calibration import Calibration
 from review.change.git import open_repository
 from review.change.plan import Plan, plan_review
 from review.change.revisions import find_change
@@ -46,7 +47,6 @@ class Row:
     peak_mib: int | None = None
     idle_share: float | None = None
     times_engine_limit: float | None = None
-    times_limit_in_context: float | None = None
 
 
 @contextmanager
@@ -65,6 +65,7 @@ class Bench:
     policy: Policy
     adapters: dict[Role, str] = field(default_factory=dict)
     limit: EngineLimit | None = None
+    calibration: Calibration | None = None
     stop: Deadline = field(default_factory=Deadline)
 
     def scripted(self) -> Iterator[Row]:
@@ -88,6 +89,8 @@ class Bench:
             with branch_of(base, head) as folder:
                 cache: dict[str, Any] = {}
                 yield (first := self.cupper("cupper", folder, model, cache))
+                if self.calibration:  # the rows above and below run every stage, whatever it says
+                    yield self.cupper("calibrated", folder, model, {}, calibration=self.calibration)
                 if units > LARGEST_WITH_BASELINES:
                     yield self.cupper("unchanged", folder, model, cache)
                     commit(folder, pushed_to(head))
@@ -104,10 +107,16 @@ class Bench:
                     model.generate(Call("editor", Deadline()), [Request("x = 1", 2)])
 
     def cupper(
-        self, name: str, folder: Path, model: Model, cache: dict[str, Any], budget: float | None = None
+        self,
+        name: str,
+        folder: Path,
+        model: Model,
+        cache: dict[str, Any],
+        budget: float | None = None,
+        calibration: Calibration | None = None,
     ) -> Row:
         with self._measured(name, folder, model, cache, budget) as (row, plan, means):
-            result = review(plan, self.policy, means)
+            result = review(plan, self.policy, replace(means, calibration=calibration))
         labels = [finding.verdict.label for finding in result.findings]
         row.result = ", ".join([result.status, *labels])
         row.cache_hits = sum(exchange.cached for unit in result.trace.units for exchange in unit.exchanges)
@@ -143,4 +152,3 @@ class Bench:
         row.idle_share = round(1 - metered.busy_seconds / seconds, 2)
         if self.limit and usage.completion_tokens:
             row.times_engine_limit = round(metered.busy_seconds / self.limit.seconds_for(usage), 2)
-            row.times_limit_in_context = round(metered.busy_seconds / self.limit.seconds_for(usage, True), 2)
