@@ -3,8 +3,10 @@
 import ast
 import importlib
 import re
+import threading
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
@@ -12,6 +14,8 @@ from pathlib import PurePosixPath
 from tree_sitter import Language, Node, Parser
 
 from review.change.source import Source
+
+_PYTHON_PARSER = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -194,11 +198,18 @@ def _has_error(source: Source) -> bool:
 def _is_misindented(source: Source) -> bool:
     """Tree-sitter forgives this. Other complaints are left to it, as the project's Python may be newer."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_python():
             ast.parse(source.content)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return isinstance(error, IndentationError)
     return False
+
+
+@contextmanager
+def parsing_python() -> Iterator[None]:
+    """Quietly, and in one thread at a time: on Python 3.11, two at once can end in a SystemError."""
+    with _PYTHON_PARSER, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def name_of(node: Node) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import is_prose, lines_of, name_of, parse, text_of
+from review.change.syntax import is_prose, lines_of, name_of, parse, parsing_python, text_of
 from review.probes.calls import Call, Outcome, Parameter, Target, Value, Verbatim, parts_of
 from review.verify.scripts import script
 
@@ -77,7 +77,7 @@ def read_call(callee: str, arguments: str) -> Call:
 
 def _expression(code: str) -> ast.expr:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_python():
             return ast.parse(code.strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError(code) from error
