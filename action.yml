@@ -26,6 +26,9 @@ inputs:
   report:
     description: A file that carries a fork's review from its pull_request run to a workflow_run that posts it.
     default: ""
+  learn:
+    description: How many recent pull requests to read the team's votes from, when there is an opinion to filter.
+    default: "30"
 
 outputs:
   status:
@@ -67,8 +70,10 @@ runs:
         MODEL: ${{ inputs.model }}
         BUDGET: ${{ inputs.budget }}
         FAIL_ON: ${{ inputs.fail-on }}
+        LEARN: ${{ inputs.learn }}
         REPORT: ${{ inputs.report }}
       run: |
         export CUPPER_ENDPOINT="$ENDPOINT" CUPPER_API_KEY="$API_KEY" CUPPER_MODEL="$MODEL"
         exec "$GITHUB_ACTION_PATH/.venv/bin/python" -I "$GITHUB_ACTION_PATH/.venv/bin/cupper" action \
-          ${BUDGET:+"--budget=$BUDGET"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${REPORT:+"--report=$REPORT"}
+          ${BUDGET:+"--budget=$BUDGET"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${REPORT:+"--report=$REPORT"} \
+          ${LEARN:+"--learn=$LEARN"}

@@ -46,6 +46,11 @@ class Settings:
     worker_jobs: int | None
     worker_timeout: int
     budgets: Budgets
+    keeps_log: bool
+    retention_days: int | None
+    poll_seconds: int
+    encoder: str | None
+    dashboard_password: str | None = field(repr=False)
 
 
 def read_settings(as_app: bool = False) -> Settings:
@@ -85,9 +90,20 @@ def read_settings(as_app: bool = False) -> Settings:
         worker_jobs=_positive("CUPPER_WORKER_JOBS"),
         worker_timeout=_positive("CUPPER_WORKER_TIMEOUT") or 30,
         budgets=Budgets(**{name: value for name, value in budgets.items() if value}),
+        keeps_log=not _variable("CUPPER_NO_LOG"),
+        retention_days=_positive("CUPPER_RETENTION_DAYS"),
+        poll_seconds=_positive("CUPPER_POLL_SECONDS") or 20,
+        encoder=_variable("CUPPER_ENCODER"),
+        dashboard_password=_variable("CUPPER_DASHBOARD_PASSWORD"),
     )
     passwords = map(_password_in, filter(None, [settings.database_url, settings.endpoint]))
-    keep_secret(settings.api_key, settings.github_token, settings.webhook_secret, *passwords)
+    keep_secret(
+        settings.api_key,
+        settings.github_token,
+        settings.webhook_secret,
+        settings.dashboard_password,
+        *passwords,
+    )
     return settings
 
 

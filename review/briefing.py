@@ -11,6 +11,7 @@ from review.policy import Policy
 from review.probes.probe import Probe, open_probe
 from review.stack.prompts import Subject
 from review.suspects import Suspicion
+from review.taste import Filter
 
 
 class Briefing:
@@ -18,6 +19,7 @@ class Briefing:
         self.change, self.policy, self.means = plan.change, policy, means
         self.units: Sequence[Unit] = plan.units
         self.trust = trust_in(means.calibration, policy.review)
+        self.filter = Filter(means.taste, policy.review.hold_above)
         self._guides = Guides(plan.change, policy)
         self._probes: dict[Unit, Probe | None] = {}
 

@@ -37,7 +37,7 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
             for unit in others:
                 means.progress(f"[{len(done) + 1}/{len(new)}] {unit.title}")
                 done.append(critics.result(unit))
-            _check_opinions(done, survey, inspection, policy)
+            _check_opinions(done, survey, inspection, briefing)
         except (OutOfTime, ModelError, SandboxError) as error:
             ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
 
@@ -52,7 +52,8 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
     ]
     ledger.seen -= {unit.digest() for unit in inspection.unprobed}
     ledger.findings = merged(filter(means.keep, ledger.findings))
-    ledger.cap_opinions(policy.review.max_findings)
+    ledger.hold_back(briefing.filter)
+    ledger.cap_opinions(policy.review.max_findings, briefing.filter)
     return ledger.close(means.model.usage.since(before), means.deadline.elapsed)
 
 
@@ -65,15 +66,15 @@ def _unseen(units: Sequence[Unit], survey: Survey, ledger: Ledger, means: Means)
 
 
 def _check_opinions(
-    done: Sequence[UnitReview], survey: Survey, inspection: Inspection, policy: Policy
+    done: Sequence[UnitReview], survey: Survey, inspection: Inspection, briefing: Briefing
 ) -> None:
     """Only as many as will be shown, since each costs edits and test runs."""
-    found = sorted(
-        ((strength(work.opinion), work) for work in done if work.opinion), key=lambda pair: pair[0]
-    )
+    taste = briefing.filter
+    opinions = [(work.opinion, work) for work in done if work.opinion and not taste.holds(work.opinion)]
+    found = sorted(opinions, key=lambda pair: (taste.against(pair[0]), strength(pair[0])))
     shown = len(inspection.findings) + sum(bool(work.finding and not work.opinion) for work in done)
     for _, work in found:
-        if shown >= policy.review.max_findings:
+        if shown >= briefing.policy.review.max_findings:
             return
         work.check_opinion(work.unit in survey.testable)
         shown += work.finding is not None

@@ -109,3 +109,4 @@ class Review:
     seconds: float
     trace: Trace
     seen: frozenset[str] = frozenset()  # digests of the units that need no second review
+    held: tuple[Finding, ...] = ()  # opinions that the team's votes keep from being posted

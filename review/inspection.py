@@ -130,7 +130,7 @@ class Inspection:
         self._account_for(counts, len(units))
 
     def _key_of(self, probe: Probe) -> str:
-        """Inputs that found nothing are not tried again until the function or a changed one that it names is edited."""
+        """Fruitless inputs are tried again once the function, or a changed one that it names, is edited."""
         words = set(re.findall(r"\w+", "\n".join(probe.unit.lines)))
         named = sorted(
             unit.digest() for unit in self._briefing.units if unit.name in words or not unit.is_function

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from review.change.plan import Plan, PlannedFile
 from review.change.units import Unit
-from review.finding import NOTHING_NEW, FileOutcome, Finding, Review, Status, best_first
+from review.finding import NOTHING_NEW, FileOutcome, Finding, Review, Status, best_first, strength
 from review.models.protocol import Usage
 from review.stack.prompts import prompt_version
+from review.taste import Filter
 from review.trace import Trace
 from review.unit_review import UnitReview
 
@@ -19,6 +20,7 @@ class Ledger:
     plan: Plan
     trace: Trace
     findings: list[Finding] = field(default_factory=list)
+    held: list[Finding] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
     unfinished: dict[Unit, str] = field(default_factory=dict)
     repeats: set[Unit] = field(default_factory=set)  # an earlier review covered these
@@ -46,9 +48,18 @@ class Ledger:
         self.repeats.add(unit)
         self.seen |= {unit.digest(failures), unit.digest()}
 
-    def cap_opinions(self, limit: int) -> None:
+    def hold_back(self, taste: Filter) -> None:
+        self.held = list(filter(taste.holds, self.findings))
+        self.findings = [finding for finding in self.findings if not taste.holds(finding)]
+        self.notes += taste.notes
+        if self.held:
+            self.notes.append(
+                f"Opinions held back, as they are like ones that were rejected: {len(self.held)}"
+            )
+
+    def cap_opinions(self, limit: int, taste: Filter) -> None:
         """What a failing test shows is never dropped."""
-        ranked = best_first(self.findings)
+        ranked = sorted(best_first(self.findings), key=lambda each: (strength(each)[0], taste.against(each)))
         shown = max(limit, sum(finding.verdict.label in ("proven", "reproduced") for finding in ranked))
         self.findings = ranked[:shown]
         if len(ranked) > shown:
@@ -78,6 +89,7 @@ class Ledger:
             seconds=seconds,
             trace=self.trace,
             seen=frozenset(self.seen),
+            held=tuple(self.held),
         )
 
     def _all_problems(self) -> list[str]:

@@ -8,6 +8,7 @@ from review.finding import Finding
 from review.models.protocol import Model, Role
 from review.progress import Progress, silent
 from review.stack.caller import Cache, Caller
+from review.taste import Taste
 from review.trace import UnitTrace
 from review.verify.verifier import Verifier
 
@@ -25,6 +26,7 @@ class Means:
     progress: Progress = silent
     seen: Collection[str] = ()  # an earlier review's `Review.seen`; those units are not reviewed again
     calibration: Calibration | None = None
+    taste: Callable[[], Taste | None] = lambda: None  # asked once, and only if there is an opinion to judge
 
     def caller(self, trace: UnitTrace, deadline: Deadline | None = None) -> Caller:
         return Caller(self.model, self.adapters, self.cache, deadline or self.deadline, trace)

@@ -52,6 +52,7 @@ class ReviewPolicy(Section):
     max_findings: int = Field(default=5, ge=1, le=30)
     min_confidence: float = Field(default=0.9, ge=0, le=1)
     suggest_unverified: bool = False
+    hold_above: float = Field(default=0.65, ge=0, le=1)  # 1 turns the learnt filter off
     language: Annotated[str, StringConstraints(pattern=r"^[\w ()-]{0,40}$")] = ""
     rule_files: Annotated[list[InnerPath], _ONE_OR_MORE] = ["AGENTS.md", "CONTRIBUTING.md"]
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from review.change.fix import Fix, combine
-from review.change.patch import show_patch, write_patch
+from review.change.patch import show_patch
 from review.change.units import Unit
 from review.policy import SamplingPolicy
 from review.probes.comparing import alike_on_written_calls, most_agreed
@@ -13,12 +13,11 @@ from review.probes.mutants import guesses
 from review.probes.probe import Probe
 from review.progress import Progress
 from review.stack.caller import Caller
-from review.stack.editor import FailedAttempt, write_edits, write_edits_across
+from review.stack.editor import FailedAttempt, trace_attempt, write_edits, write_edits_across
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit, Sampled
 from review.stack.resampler import Place, likeliest_first, resample, swaps, unlikely_places
 from review.suspects import Suspicion, mends_whole_tests
-from review.trace import Attempt
 from review.verify.evidence import Evidence, Verdict, judge
 from review.verify.verifier import Verifier
 
@@ -200,9 +199,7 @@ class Repair:
             if verdict.backs_fix and (objection := self._objection(fix)):
                 verdict = judge(Evidence(refusal=objection))
             self._tried[fix] = Candidate(fix, verdict)
-            text = feedback.text if feedback else None
-            attempt = Attempt(origin, text, write_patch(fix), verdict.label, verdict.reason, verdict.checks)
-            self._caller.trace.attempts.append(attempt)
+            trace_attempt(self._caller.trace, self._subject, feedback, origin, fix, verdict)
             if _achieves(verdict, aim.union(hoped_for)):
                 self._progress(f"  tests: edit {len(self._tried)} is {verdict.label}")
                 return True

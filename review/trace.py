@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from review.models.protocol import Reply, Request
+from review.models.protocol import Message, Reply, Request
 from review.verify.evidence import Checks
 
 TRACE_VERSION = 1
@@ -32,6 +32,8 @@ class Attempt:
     label: str
     reason: str
     checks: Checks | None
+    reply: str = ""  # the edit as the editor would write it; empty where it goes beyond the unit
+    output: str = ""
 
 
 @dataclass
@@ -43,6 +45,8 @@ class UnitTrace:
     feedback: list[Scored] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     found_after: float | None = None  # seconds from the review's start to this unit's finding
+    # By feedback, or "" for none: the prompt that an attempt's `reply` answers, whatever its origin.
+    editor_prompts: dict[str, tuple[Message, ...]] = field(default_factory=dict)
 
 
 @dataclass

@@ -168,11 +168,18 @@ class UnitReview:
         scores = selector.score(self.caller, self._subject, list(wanted))
         self._note(scores.shortfall("selector"))
         weighed = [(each, guide.weighed(each.preference, score)) for each, score in scores.usable]
-        best = max((pair for pair in weighed if pair[1] >= bar), key=lambda pair: pair[1], default=None)
+        best = max((pair for pair in weighed if pair[1] >= bar), key=self._merit, default=None)
         self.caller.trace.feedback += [
             Scored(each.text, score, bool(best and each is best[0])) for each, score in scores.usable
         ]
         return best
+
+    def _merit(self, weighed: tuple[Feedback, float]) -> float:
+        """Where a test fails, the feedback is for the editor, and the team's taste has no say."""
+        feedback, score = weighed
+        if self.suspicion:
+            return score
+        return score * (1 - self._briefing.filter.rejection(feedback.text, feedback.preference))
 
     def _proven(self, candidate: Candidate) -> Finding:
         unit, line = self.unit, self.unit.changed[0]

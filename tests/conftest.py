@@ -37,6 +37,7 @@ def own_environment(monkeypatch, bare_python, tmp_path_factory):
     monkeypatch.setenv("VIRTUAL_ENV", str(bare_python))
     monkeypatch.setenv("CUPPER_HOME", str(tmp_path_factory.getbasetemp() / "home"))
     monkeypatch.setenv("CUPPER_NO_CACHE", "1")  # tests change what a scripted model says
+    monkeypatch.setenv("CUPPER_NO_LOG", "1")  # it costs a second, and the tests of feedback turn it on
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

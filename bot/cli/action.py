@@ -16,6 +16,11 @@ from bot.duties.desk import Desk, Done, Workshop
 from bot.duties.perform import admit_failure, perform
 from bot.duties.publishing import close_check
 from bot.duties.reviewing import review_pull
+from bot.feedback.forgetting import open_log
+from bot.feedback.importing import Import
+from bot.feedback.log import Log
+from bot.feedback.logbook import Logbook
+from bot.feedback.places import place_of
 from bot.github.access import Access, TokenAccess
 from bot.github.events import Task, task_from
 from bot.github.faults import GitHubError, retrying
@@ -45,7 +50,7 @@ def run(arguments: Namespace) -> int:
 class _Run:
     def __init__(self, access: Access, arguments: Namespace) -> None:
         workspace = os.environ.get("GITHUB_WORKSPACE")
-        self._access, self._report = access, arguments.report
+        self._access, self._report, self._learn = access, arguments.report, arguments.learn
         self._workshop = Workshop(access.settings, Path(workspace) if workspace else None)
         self._deadline = Deadline(arguments.budget or access.settings.budgets.job)
 
@@ -102,7 +107,20 @@ class _Run:
 
     def _desk(self, task: Task) -> Desk:
         pull, deadline = pull_of(self._access, task.repository, task.number), self._deadline
-        return Desk(task, pull, GitHubMemory(pull, task), self._workshop, deadline, progress_since(deadline))
+        progress, settings = progress_since(deadline), self._access.settings
+        desk = Desk(task, pull, GitHubMemory(pull, task), self._workshop, deadline, progress)
+        if not settings.keeps_log:
+            return desk
+
+        def catch_up(log: Log) -> None:
+            if self._learn:
+                Import(log, self._access, task.repository, progress).run(self._learn)
+
+        # With a client of its own, as a critic's thread may be the first to ask.
+        own = pull_of(self._access, task.repository, task.number)
+        return replace(
+            desk, logbook=Logbook(lambda: open_log(settings), lambda: place_of(own.load()), tell, catch_up)
+        )
 
 
 def _afresh(desk: Desk) -> Desk:

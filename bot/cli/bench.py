@@ -9,6 +9,10 @@ from review.errors import SandboxError
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.name == "filter":
+        from bot.cli import bench_filter
+
+        return bench_filter.run(arguments)
     lab = open_lab("bwrap", read_settings(), None, is_optional=False)
     if isinstance(lab.sandbox, SandboxError):
         raise lab.sandbox

@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
         tell(f"cupper review --repo {folder} --base main", "bold")
         flags = [f"--{name}={value}" for name in ("model", "endpoint") if (value := getattr(arguments, name))]
         command = ["review", f"--repo={folder}", "--base=main", "--no-cache", f"--sandbox={sandbox}", *flags]
-        result = review_and_act(build_parser().parse_args(command))
+        result = review_and_act(build_parser().parse_args(command), is_logged=False)
     if not any(finding.verdict.label == "proven" for finding in result.findings):
         tell("cupper: the demo ended without a proven fix")
         return exits.INCOMPLETE

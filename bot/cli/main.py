@@ -24,6 +24,7 @@ _COMMAND_MODULES = {
     "action": "action",
     "vllm": "vllm",
     "train": "train",
+    "feedback": "feedback",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -9,11 +9,16 @@ from typing import NoReturn
 
 import structlog
 import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
 
 from bot.cli import exits
+from bot.feedback.forgetting import open_log
 from bot.jobs.logs import configure_logs
 from bot.jobs.node import Node
-from bot.settings import read_settings, with_model
+from bot.settings import Settings, read_settings, with_model
+from bot.web.dashboard.login import ROOT
+from bot.web.dashboard.routes import dashboard_routes
 from bot.web.routes import build_routes
 from review.errors import InputError
 
@@ -25,22 +30,41 @@ def run(arguments: Namespace) -> NoReturn:
         with_model(read_settings(as_app=True), arguments.model, arguments.endpoint),
         arguments.command == "serve",
     )
+    if is_server and arguments.dashboard_only:
+        _show_dashboard(settings, arguments)
     if is_server and not settings.webhook_secret:
         raise InputError("set CUPPER_WEBHOOK_SECRET, or register with `cupper init --app`")
     node = Node(settings, does_work=not (is_server and arguments.no_worker))
+    routes = build_routes(node, settings.webhook_secret if is_server else None)
+    if is_server:
+        routes.include_router(dashboard_routes(node.log, node.board))
     listener = None if arguments.port is None else _listen(arguments.host, arguments.port)
     configure_logs()
     if is_server and not settings.allowed_owners:
         _log.warning("CUPPER_ALLOWED_OWNERS is unset, so anyone who can install this App is served")
     node.start()
+    if is_server:
+        node.start_sweeping()
+    _serve(routes, listener, arguments.host)
+
+
+def _show_dashboard(settings: Settings, arguments: Namespace) -> NoReturn:
+    if not settings.dashboard_password:
+        raise InputError("set CUPPER_DASHBOARD_PASSWORD; the dashboard shows private code")
+    routes = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    routes.include_router(dashboard_routes(open_log(settings), None))
+    routes.get("/")(lambda: RedirectResponse(ROOT))
+    listener = _listen(arguments.host, arguments.port)
+    configure_logs()
+    _serve(routes, listener, arguments.host)
+
+
+def _serve(routes: FastAPI, listener: socket.socket | None, host: str) -> NoReturn:
     with suppress(KeyboardInterrupt):
         if listener is None:
             threading.Event().wait()
         else:
-            routes = build_routes(node, settings.webhook_secret if is_server else None)
-            _log.info("listening", host=arguments.host, port=listener.getsockname()[1])
-            if is_server:
-                node.start_sweeping()
+            _log.info("listening", host=host, port=listener.getsockname()[1])
             config = uvicorn.Config(routes, log_config=None, access_log=False, timeout_graceful_shutdown=5)
             uvicorn.Server(config).run([listener])
     # A job can be taken over at any point, so none is waited for. Its sandbox dies with this process.

@@ -74,7 +74,9 @@ def answer(desk: Desk, text: str, marker: Marker | None = None, history: History
 
 
 def reply_key(ask: Ask) -> str:
-    return f"{'thread' if ask.thread else 'comment'}-{ask.comment}"
+    return f"{'thread' if ask.thread else 'comment'}-{ask.comment}" + (
+        f"-{ask.retries}" if ask.retries else ""
+    )
 
 
 def is_answered(ask: Ask, history: History) -> bool:

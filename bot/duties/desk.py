@@ -1,7 +1,7 @@
 """All that a duty is handed."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,12 +19,14 @@ from bot.settings import Settings
 from review.calibration import find_calibration
 from review.change.revisions import Change
 from review.deadline import Deadline
+from review.finding import Review
 from review.means import Means
 from review.models.opening import open_model
 from review.models.protocol import Model
 from review.policy import Policy
 from review.progress import Progress
 from review.stack.caller import Cache
+from review.taste import Taste
 from review.verify.verifier import Verifier
 
 
@@ -77,6 +79,16 @@ class Memory(Protocol):
     def switch(self, is_paused: bool, at: str) -> None: ...
 
 
+class Logbook(Protocol):
+    """The feedback log's page for this pull request."""
+
+    def taste(self) -> Taste | None: ...
+
+    def record(self, review: Review, change: Change, kind: str = "review") -> Review: ...
+
+    def mark_posted(self, fingerprints: Collection[str]) -> None: ...
+
+
 class Workshop:
     """The model and the sandbox. A pull request's code never runs without the sandbox."""
 
@@ -121,6 +133,7 @@ class Desk:
     progress: Progress
     overspent: str | None = None  # names the budget that forbids this job
     only_posts: bool = False  # the notes hold another run's outcome, and nothing is to be run here
+    logbook: Logbook | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from bot.github.pushing import commit_fix, obstacle_to_pushing, push
 from review.change.plan import plan_review
 from review.change.revisions import Change
 from review.errors import ModelError, OutOfTime
+from review.ledger import Ledger
+from review.models.protocol import Usage
 from review.policy import Policy
 from review.report.safe_text import markdown_prose
 from review.requested.mending import Mending
@@ -54,10 +56,15 @@ def _mend(desk: Desk, ask: Ask, change: Change, policy: Policy, history: History
         raise BranchMoved(_MOVED)
     if desk.overspent:
         raise NothingToDo(desk.overspent)
-    work = work_for(ask, history, plan_review(change, policy), policy)
-    deadline, progress = desk.deadline, desk.progress
+    plan, deadline, progress = plan_review(change, policy), desk.deadline, desk.progress
+    work = work_for(ask, history, plan, policy)
     with desk.workshop.verifier(change, policy, deadline, progress) as verifier:
-        mending = work(desk.workshop.means(verifier, deadline, progress, is_fresh=True))
+        mending = work(means := desk.workshop.means(verifier, deadline, progress, is_fresh=True))
+    if desk.logbook:
+        ledger = Ledger.open(plan, means.model.name)
+        ledger.trace.units += mending.traces
+        ledger.trace.adapters.update(means.adapters.items())
+        desk.logbook.record(ledger.close(Usage(), deadline.elapsed), change, "fix")
     if deadline.is_cancelled:
         raise BranchMoved(_MOVED)
     return mending

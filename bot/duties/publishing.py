@@ -12,8 +12,8 @@ from review.change.plan import Plan
 from review.finding import Review
 from review.policy import Policy
 from review.report.markdown import located_finding, summary
-from review.report.safe_text import markdown_code
-from review.report.wording import count, headline
+from review.report.safe_text import markdown_code, markdown_prose
+from review.report.wording import count, headline, place
 
 MAX_LISTED_FILES = 100
 
@@ -54,28 +54,42 @@ def publish(
             key: how and f"{how} So the pull request's own run reports." for key, how in changes.items()
         }
     settle(history, changes)
-    has_news = any(is_news(finding, history.findings) for finding in review.findings)
+    news = [finding for finding in review.findings if is_news(finding, history.findings)]
     # Without a check run or a reply, only a comment can say that the review did not finish.
     must_confess = review.status != "complete" and desk.memory.notes.check is None and not desk.task.ask
     is_hushed = not desk.task.ask and desk.memory.is_paused(history)
-    if (has_news or must_confess) and not is_hushed:
+    if (news or must_confess) and not is_hushed:
         latest = history if desk.memory.excludes_other_jobs else History(desk.pull)
         post_news(desk.pull, review, latest, policy.review.max_findings, takes_commands=True)
+        if desk.logbook:
+            desk.logbook.mark_posted([finding.fingerprint for finding in news])
 
     earlier = _still_open(history, review)
     title = headline(review) + (f" {count(earlier, 'earlier finding')} still open." if earlier else "")
-    parts = [summary(review), _reviewed_files(review), *map(located_finding, review.findings)]
+    parts = [
+        summary(review),
+        _reviewed_files(review),
+        *map(located_finding, review.findings),
+        _held_back(review),
+    ]
     is_clean = review.status == "complete" and not review.findings and not earlier
     conclusion: Conclusion = "success" if is_clean else "failure" if review.status == "failed" else "neutral"
     close_check(desk, conclusion, title, parts, Marker(seen=outcome.seen))
     if desk.task.ask:
-        nothing_new = "\n\nNothing in it is new." if review.findings and not has_news else ""
+        nothing_new = "\n\nNothing in it is new." if review.findings and not news else ""
         answer(desk, summary(review) + nothing_new, history=history)
 
 
 def _still_open(history: History, review: Review) -> int:
     """Those that this review does not raise again."""
     return sum(all(is_news(finding, [each]) for finding in review.findings) for each in history.open_findings)
+
+
+def _held_back(review: Review) -> str:
+    lines = [
+        f"- {markdown_code(place(e))}: {markdown_prose(e.explanation or e.observation)}" for e in review.held
+    ]
+    return "\n".join(["Held back, as they are like opinions that were rejected:", *lines]) if lines else ""
 
 
 def _reviewed_files(review: Review) -> str:

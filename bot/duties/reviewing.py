@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.duties.commanding import answer, is_answered
 from bot.duties.desk import Desk, Done, Outcome, Reviewed
 from bot.duties.publishing import close_check, open_check, publish
+from bot.github.events import AGAIN
 from bot.github.faults import BranchMoved, Unavailable
 from bot.github.fetch import fetch_pull
 from bot.github.history import History
@@ -59,7 +60,7 @@ def _reason_to_skip(desk: Desk, reviewed: Reviewed, history: History) -> str | N
         return "the pull request is closed"
     if task.ask:
         return "this command has been answered" if is_answered(task.ask, history) else None
-    if (reviewed.head, reviewed.base_branch) == (pull.head, request.base.ref):
+    if task.action != AGAIN and (reviewed.head, reviewed.base_branch) == (pull.head, request.base.ref):
         return "this commit has been reviewed"
     return "reviews are paused" if desk.memory.is_paused(history) else None
 
@@ -71,8 +72,9 @@ def _exclusion(desk: Desk, policy: PullRequestPolicy, reviewed: Reviewed) -> str
     skipped = {label.casefold() for label in policy.skip_labels}
     author = request.user.login if request.user else "ghost"
     reasons = {
-        "reviews are on request": policy.mode == "on-request",
+        "reviews are on request": policy.mode == "on-request" and task.action != AGAIN,
         "only the first push is reviewed": policy.mode == "first-push"
+        and task.action != AGAIN
         and reviewed.head
         and not reviewed.in_shadow,
         "it is a draft": request.draft and not policy.drafts,
@@ -103,6 +105,7 @@ def _review_change(
             passing = [] if in_shadow or desk.overspent else _now_passing(history, verifier)
         if desk.deadline.is_cancelled:
             raise BranchMoved("the pull request was pushed to or closed during the review")
+        result = desk.logbook.record(result, plan.change) if desk.logbook else result
         seen = set(result.seen) | (seen if result.status != "complete" else set())
         notes.outcome = Outcome(
             head=pull.head, review=review_as_data(result), seen=sorted(seen), passing=passing
@@ -140,7 +143,8 @@ def _run_engine(desk: Desk, plan: Plan, policy: Policy, verifier: Verifier, seen
         means = desk.workshop.means(
             verifier, desk.deadline, desk.progress, is_fresh=desk.task.ask is not None
         )
-        return review(plan, policy, replace(means, seen=seen))
+        taste = desk.logbook.taste if desk.logbook else means.taste
+        return review(plan, policy, replace(means, seen=seen, taste=taste))
     except (ModelError, OutOfTime, InputError) as error:
         return failure(plan, None, str(error), isinstance(error, OutOfTime))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from bot.github.faults import Refused
-from bot.github.history import History
+from bot.github.history import History, Post
 from bot.github.markers import PostedFinding
 from review.change.plan import Plan
 from review.change.source import Source
@@ -44,6 +44,10 @@ def locate(finding: PostedFinding, plan: Plan) -> tuple[Source, int, int] | None
     return next(((source, *lines) for source in sources if (lines := finding.lines_in(source))), None)
 
 
+def as_first_posted(post: Post) -> str:
+    return post.text.split(_RULE, 1)[-1] if any(each.settled for each in post.marker.findings) else post.text
+
+
 def settle(history: History, changes: Mapping[str, str | None]) -> None:
     """By editing, which notifies no one and can safely be done twice."""
     for post in (*history.threads, *history.reviews) if changes else ():
@@ -54,7 +58,7 @@ def settle(history: History, changes: Mapping[str, str | None]) -> None:
         ]
         if after == before:
             continue
-        text = post.text.split(_RULE, 1)[-1] if any(each.settled for each in before) else post.text
+        text = as_first_posted(post)
         lines = [
             (f"{markdown_code(f'{each.path}:{each.line}')}: " if post.place == "review" else "")
             + each.settled

@@ -10,6 +10,7 @@ from bot.github.commands import Command, parse_command
 from review.errors import InputError
 
 EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
+AGAIN = "again"  # the action of a review that the operator asks for
 _PULL_ACTIONS = ("opened", "reopened", "ready_for_review", "synchronize", "unlabeled", "closed")
 
 Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -27,6 +28,7 @@ class Ask(BaseModel):
     comment: Id
     thread: Id | None  # the first comment of its review thread; None on the timeline
     created_at: str
+    retries: int = 0  # by the operator; each is answered anew
 
 
 class Task(BaseModel):
@@ -66,6 +68,20 @@ def task_from(event: str, payload: Any) -> Task | None:
         raise InputError(f"the {event} event has no {error}") from error
     except (TypeError, AttributeError, ValidationError) as error:
         raise InputError(f"the {event} event is not in GitHub's form") from error
+
+
+def removal_in(event: str, payload: Any) -> tuple[int, list[str] | None] | None:
+    """The installation that has lost access, and to which repositories: None for all."""
+    try:
+        if event == "installation" and payload["action"] in ("deleted", "suspend"):
+            return int(payload["installation"]["id"]), None
+        if event == "installation_repositories" and payload["action"] == "removed":
+            return int(payload["installation"]["id"]), [
+                str(e["full_name"]) for e in payload["repositories_removed"]
+            ]
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the {event} event is not in GitHub's form") from error
+    return None
 
 
 def _pull_event(payload: Any) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """A pull request's commits, in a scratch repository. The diff comes from git, which has no size limit."""
 
 import base64
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,29 +13,37 @@ from bot.github.faults import Unavailable
 from bot.github.linked import description_of
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
-from review.change.git import GitError, open_repository, run_git
+from review.change.git import GitError, Repository, open_repository, run_git
 from review.change.revisions import Change, find_change
 from review.policy import POLICY_FILE, Policy, parse_policy
+
+HEAD, DEFAULT, _BASE = "refs/cupper/head", "refs/cupper/default", "refs/cupper/base"
 
 
 @contextmanager
 def fetch_pull(pull: Pull, seeds: Seeds | None = None) -> Iterator[tuple[Change, Policy]]:
     request = pull.request
-    remote = request.base.repo
+    # `base.sha` can be stale, but once the branch holds the merged commits only it shows the change.
+    base = request.base.sha if request.merged else f"refs/heads/{request.base.ref}"
+    with fetch_branches(pull, seeds, f"+{base}:{_BASE}") as repository:
+        change = find_change(repository, _BASE, HEAD)
+        policy = parse_policy(repository.read_file(DEFAULT, POLICY_FILE))
+        yield Change(repository, change.base, change.head, description_of(pull)), policy
+
+
+@contextmanager
+def fetch_branches(pull: Pull, seeds: Seeds | None, *more: str) -> Iterator[Repository]:
+    remote = pull.request.base.repo
     refspecs = [
-        f"+refs/pull/{pull.number}/head:refs/cupper/head",  # a fork's branch is here too
-        f"+refs/heads/{remote.default_branch}:refs/cupper/default",
-        # `base.sha` can be stale, but once the branch holds the merged commits only it shows the change.
-        f"+{request.base.sha if request.merged else f'refs/heads/{request.base.ref}'}:refs/cupper/base",
+        f"+refs/pull/{pull.number}/head:{HEAD}",  # a fork's branch is here too
+        f"+refs/heads/{remote.default_branch}:{DEFAULT}",
     ]
     with tempfile.TemporaryDirectory(prefix="cupper-") as scratch:
         folder = Path(scratch, "pull.git")
         if not (seeds and seeds.plant(remote.id, folder)):
             run_git(Path(scratch), "init", "--bare", "--template=", folder.name)
-        settings = transport_settings(pull, remote.clone_url, pull.access.token())
         try:
-            options = ("--no-tags", "--no-write-fetch-head", "--end-of-options")
-            run_git(folder, "fetch", *options, remote.clone_url, *refspecs, settings=settings)
+            _fetch(pull, folder, *refspecs, *more)
         except GitError as error:
             if seeds and "unable to access" not in error.detail:
                 seeds.discard(remote.id)  # it may be what is broken
@@ -42,12 +51,33 @@ def fetch_pull(pull: Pull, seeds: Seeds | None = None) -> Iterator[tuple[Change,
         if seeds:
             seeds.keep(remote.id, folder)
         with open_repository(folder) as repository:
-            if repository.commit("refs/cupper/head") != pull.head:
+            if repository.commit(HEAD) != pull.head:
                 pull.require_head(pull.head)
                 raise Unavailable("git and the API disagree about the pull request's head; run again")
-            change = find_change(repository, "refs/cupper/base", "refs/cupper/head")
-            policy = parse_policy(repository.read_file("refs/cupper/default", POLICY_FILE))
-            yield Change(repository, change.base, change.head, description_of(pull)), policy
+            yield repository
+
+
+def fetch_commit(pull: Pull, repository: Repository, commit: str) -> str | None:
+    """One that a force-push left behind. None once GitHub has dropped it."""
+    if not re.fullmatch(r"[0-9a-f]{40}([0-9a-f]{24})?", commit):
+        return None
+    try:
+        if repository.commit(commit) is None:
+            _fetch(pull, repository.root, commit)
+    except GitError as error:
+        if "unable to access" in error.detail:
+            raise Unavailable(str(error)) from error
+    return repository.commit(commit)
+
+
+def _fetch(pull: Pull, folder: Path, *refspecs: str) -> None:
+    url, options = (
+        pull.request.base.repo.clone_url,
+        ("--no-tags", "--no-write-fetch-head", "--end-of-options"),
+    )
+    run_git(
+        folder, "fetch", *options, url, *refspecs, settings=transport_settings(pull, url, pull.access.token())
+    )
 
 
 def transport_settings(pull: Pull, clone_url: str, token: str | None) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """What has been said on a pull request, and the posts that add to it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -22,13 +23,16 @@ class Post:
     id: int
     text: str
     marker: Marker
+    commit: str = ""  # that it was written on
+    at: float = 0.0
 
 
 class History:
     """Each list is fetched when it is first needed. Anyone can type a marker, so only our own count."""
 
-    def __init__(self, pull: Pull) -> None:
-        self._pull = pull
+    def __init__(self, pull: Pull, logins: Collection[str] = ()) -> None:
+        """`logins` are the accounts that Cupper posted as, for a reader whose token is another's."""
+        self._pull, self._logins = pull, {login.lower() for login in logins}
 
     @cached_property
     def comments(self) -> dict[int, PullRequestComment]:
@@ -47,10 +51,16 @@ class History:
         return self._own("review", submitted)
 
     @cached_property
-    def timeline(self) -> list[Post]:
+    def timeline_comments(self) -> dict[int, IssueComment]:
+        """Everyone's."""
         with speaking_to_github("read the comments"):
-            comments = list(self._pull.repository.get_issue(self._pull.number).get_comments())
-        return self._own("timeline", comments)
+            return {
+                each.id: each for each in self._pull.repository.get_issue(self._pull.number).get_comments()
+            }
+
+    @cached_property
+    def timeline(self) -> list[Post]:
+        return self._own("timeline", self.timeline_comments.values())
 
     @property
     def replies(self) -> list[Marker]:
@@ -97,10 +107,18 @@ class History:
         own = []
         for each in posts:
             text, marker = split_marker(each.body)
-            if marker and each.user and is_own(self._pull, each.user.login, each.user.type):
-                own.append(Post(place, each.id, text, marker))
+            if marker and each.user and self._is_own(each.user.login, each.user.type):
+                given = each._rawData  # an absent attribute would cost a request
+                commit = given.get("original_commit_id") or given.get("commit_id") or ""
+                at = seconds_of(given.get("created_at") or given.get("submitted_at"))
+                own.append(Post(place, each.id, text, marker, commit, at))
         return own
 
+    def _is_own(self, login: str, kind: str) -> bool:
+        if self._logins:
+            return login.lower() in self._logins
+        return login == self._pull.access.login if self._pull.access.login else kind == "Bot"
 
-def is_own(pull: Pull, login: str, kind: str) -> bool:
-    return login == pull.access.login if pull.access.login else kind == "Bot"
+
+def seconds_of(time: str | None) -> float:
+    return datetime.fromisoformat(time).timestamp() if time else 0.0

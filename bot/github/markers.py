@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from review.change.patch import write_patch
 from review.change.source import Source
 from review.finding import Finding, Preference, Severity, fingerprint_of
 from review.redaction import redact
@@ -30,6 +31,8 @@ class PostedFinding(BaseModel):
     explanation: str = ""
     tests: list[str] = []
     offered: list[str] | None = None  # the lines that its fix puts in place of these
+    patch: str | None = None  # its fix, where `offered` cannot hold that
+    confidence: float = 1.0
     settled: str | None = None  # the sentence that says how it was mended
 
     def lines_in(self, source: Source) -> tuple[int, int] | None:
@@ -56,6 +59,8 @@ class Marker(BaseModel):
 
 
 def record_of(finding: Finding) -> PostedFinding:
+    offered = _offered(finding)
+    patch = write_patch(finding.fix) if finding.fix and offered is None else None
     return PostedFinding(
         fingerprint=finding.fingerprint,
         path=redact(finding.path),
@@ -67,7 +72,9 @@ def record_of(finding: Finding) -> PostedFinding:
         length=finding.end_line - finding.start_line + 1,
         explanation=printable(finding.explanation),
         tests=[test for test in finding.tests if redact(test) == test and len(test) < 300][:MAX_TESTS],
-        offered=_offered(finding),
+        offered=offered,
+        patch=patch if patch and len(patch) <= MAX_OFFER and redact(patch) == patch else None,
+        confidence=round(finding.confidence, 3),
     )
 
 
@@ -90,7 +97,6 @@ def split_marker(body: str | None) -> tuple[str, Marker | None]:
 def _offered(finding: Finding) -> list[str] | None:
     if finding.fix is None or list(finding.fix.files) != [finding.path]:
         return None
-    after = Source(finding.path, finding.fix.edits[0].after or b"").lines
-    lines = after[finding.start_line - 1 : len(after) - len(finding.source.lines) + finding.end_line]
+    lines = finding.fix.edits[0].lines_for(finding.start_line, finding.end_line)
     text = "\n".join(lines)
     return lines if len(text) <= MAX_OFFER and printable(text) == text else None

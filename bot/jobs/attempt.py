@@ -13,6 +13,10 @@ import structlog
 
 from bot.duties.desk import Desk, Done, Workshop
 from bot.duties.perform import admit_failure, perform
+from bot.feedback.log import Log
+from bot.feedback.logbook import Logbook
+from bot.feedback.places import place_of
+from bot.feedback.watching import nudge
 from bot.github.app import App, InstallationAccess
 from bot.github.faults import BranchMoved, Refused, Unavailable
 from bot.github.pull import Pull, pull_of
@@ -38,6 +42,7 @@ class Attempts:
     app: App
     workshop: Workshop
     worker: str
+    log: Log | None
 
     def run(self, key: str, attempt: int) -> None:
         # A worker that was taken for dead can be handed its own job again, while the old thread still runs.
@@ -78,6 +83,9 @@ class Attempts:
             findings=findings,
         )
         JOB_SECONDS.labels(job.kind, done.status).observe(seconds)
+        if self.log and desk and done.status != "failed":
+            with suppress(CupperError):  # the next event nudges again
+                nudge(self.log, desk.task, bool(done.labels or desk.task.ask or desk.task.action == "closed"))
         self.board.finish(job, done, seconds)
 
     def _desk(self, job: Job) -> Desk:
@@ -86,14 +94,16 @@ class Attempts:
         left, whose = min(
             (budgets.author - author, "author"), (budgets.repository - repository, "repository")
         )
+        pull, log = self._pull(job), self.log
         return Desk(
             task_of(job),
-            self._pull(job),
+            pull,
             StoredMemory(self.board, job),
             self.workshop,
             Deadline(min(budgets.job, max(round(left), 1))),
             lambda message: _log.debug(message.strip()),
             f"this {whose}'s budget for 24 hours is spent" if left <= 0 else None,
+            logbook=Logbook(lambda: log, lambda: place_of(pull), _log.warning) if log else None,
         )
 
     def _pull(self, job: Job) -> Pull:

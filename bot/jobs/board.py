@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from sqlmodel import Session, col, func, select
 
 from bot.duties.desk import Done
-from bot.github.events import Task
+from bot.github.events import AGAIN, Task
 from bot.store.database import Database
 from bot.store.tables import Delivery, Job, PullRecord
 from review.report.safe_text import one_line
@@ -23,6 +23,7 @@ VERSION = "1"  # fixed, or an upgrade would strand the jobs that are queued
 WORKFLOW = "attempt_job"
 COMMAND_QUEUE = "commands"
 WORK_QUEUE = "work"
+RETRIED = "/again"  # ends the key of a job that stands in for a failed one
 UNFINISHED = ("waiting", "queued", "running")
 
 
@@ -55,6 +56,37 @@ class Board:
             self._lock_line(session, task.repository_id, task.number)
             self.database.insert(session, Delivery(guid=guid, event=event, job=task.key))
             return self._add(session, task)
+
+    def retry(self, key: str) -> bool:
+        """A failed job, as a new one. False where there is none, or it has been retried."""
+        with self.database.session() as session:
+            job = session.get(Job, key)
+            if job is None or job.state != "failed":
+                return False
+            task = task_of(job)
+            ask = task.ask and task.ask.model_copy(update={"retries": task.ask.retries + 1})
+            head = task.head if ask else None
+            self._lock_line(session, job.repository_id, job.number)
+            return self._add(
+                session,
+                task.model_copy(update={"key": key + RETRIED, "action": AGAIN, "ask": ask, "head": head}),
+            )
+
+    def review_again(self, repository_id: int, number: int, occasion: str) -> bool:
+        """False for a pull request of which no job is left to take the installation from."""
+        last = (
+            select(Job).where(*_in_line(repository_id, number)).order_by(col(Job.created_at).desc()).limit(1)
+        )
+        with self.database.session() as session:
+            if (job := session.exec(last).first()) is None:
+                return False
+            self._lock_line(session, repository_id, number)
+            same = task_of(job).model_dump(
+                include={"repository", "repository_id", "number", "installation", "author"}
+            )
+            return self._add(
+                session, Task(**same, key=f"{repository_id}/{number}/{occasion}", kind="review", action=AGAIN)
+            )
 
     def claim(self, key: str, attempt: int, worker: str) -> Job | None:
         def work(session: Session) -> Job | None:

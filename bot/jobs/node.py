@@ -4,16 +4,20 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from bot.duties.desk import Workshop
+from bot.feedback.forgetting import apply_retention
+from bot.feedback.log import Log
 from bot.github.app import App
 from bot.github.seeds import Seeds
 from bot.jobs.attempt import Attempts
 from bot.jobs.board import APPLICATION, COMMAND_QUEUE, VERSION, WORK_QUEUE, WORKFLOW, Board
 from bot.jobs.heartbeat import Heartbeat
+from bot.jobs.polling import poll_outcomes
 from bot.jobs.pruning import prune
 from bot.jobs.redelivery import fetch_missed
 from bot.settings import Settings
@@ -38,7 +42,7 @@ class Node:
             require_local_extra()
         self.database = Database(settings)
         self.database.migrate()
-        self.board = Board(self.database)
+        self.board, self.log = Board(self.database), Log(self.database, settings)
         self._heartbeat = Heartbeat(self.database, settings.home / "scratch", settings.worker_timeout)
         self._seeds = Seeds(settings.home / "seeds")
         self._missed_one = threading.Event()
@@ -55,7 +59,8 @@ class Node:
                 find_bubblewrap(settings.caps)
             except SandboxError as error:
                 _log.error("no sandbox, so no test will run and no fix will be offered", reason=str(error))
-        attempts = Attempts(self.board, self._app, Workshop(settings, seeds=self._seeds), heartbeat.id)
+        workshop, log = Workshop(settings, seeds=self._seeds), self.log if settings.keeps_log else None
+        attempts = Attempts(self.board, self._app, workshop, heartbeat.id, log)
 
         # A job's progress is in its own row, so the workflow is one step that no upgrade can reorder.
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
@@ -73,6 +78,9 @@ class Node:
             _register(WORK_QUEUE, settings.worker_jobs or (JOBS_WITH_AN_ENDPOINT if settings.endpoint else 1))
         _repeat("heartbeat", heartbeat.tick, heartbeat.interval, heartbeat.interval)
         _repeat("pruning", self._prune, _PRUNE_SECONDS, _PRUNE_SECONDS)
+        if log and self._does_work:
+            poll = partial(poll_outcomes, log, self._app, self._seeds)
+            _repeat("polling", poll, settings.poll_seconds, settings.poll_seconds)
         _log.info("started", worker=heartbeat.id, database=str(self.database.url))
 
     def start_sweeping(self) -> None:
@@ -88,6 +96,7 @@ class Node:
 
     def _prune(self) -> None:
         prune(self.database)
+        apply_retention(self.log)
         self._seeds.prune()
 
     def _dbos_config(self) -> DBOSConfig:

@@ -1,1 +1,1 @@
-"""The App's database: SQLite or PostgreSQL, through SQLModel."""
+"""The database of jobs and feedback: SQLite or PostgreSQL, through SQLModel."""

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,6 +59,13 @@ class Database:
                 f"the database was written by a newer Cupper, and is left as it is: {error}"
             ) from error
 
+    def scrub(self) -> None:
+        """So that deleted rows are gone from SQLite's files too. PostgreSQL vacuums by itself."""
+        if self.is_sqlite:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def session(self) -> Iterator[Session]:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
@@ -79,7 +86,8 @@ class Database:
     def insert(self, session: Session, row: SQLModel, **or_update: Any) -> bool:
         """False where the key is taken and there is nothing to update."""
         table = sa.inspect(type(row)).tables[0]
-        statement = (sqlite if self.is_sqlite else postgresql).insert(table).values(row.model_dump())
+        values = {name: getattr(row, name) for name in type(row).model_fields}
+        statement = (sqlite if self.is_sqlite else postgresql).insert(table).values(values)
         if or_update:
             statement = statement.on_conflict_do_update(
                 index_elements=table.primary_key.columns, set_=or_update
@@ -89,6 +97,11 @@ class Database:
         return (
             session.connection().execute(statement.returning(*table.primary_key.columns)).first() is not None
         )
+
+    def insert_all(self, session: Session, table: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
+        """Those whose key is taken are passed over."""
+        statement = (sqlite if self.is_sqlite else postgresql).insert(sa.inspect(table).tables[0])
+        session.connection().execute(statement.on_conflict_do_nothing(), rows)
 
 
 def _url_of(settings: Settings) -> sa.URL:

@@ -10,13 +10,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
-from starlette.requests import ClientDisconnect
 
-from bot.github.events import EVENTS, task_from
+from bot.feedback.watching import stop_watching
+from bot.github.events import EVENTS, removal_in, task_from
 from bot.jobs.metrics import ACKNOWLEDGEMENT, DELIVERIES, Backlog
 from bot.jobs.node import Node
 from bot.store.database import OUTAGES
-from review.errors import InputError
+from bot.web.bodies import read_body
+from review.errors import CupperError, InputError
 
 MAX_PAYLOAD_BYTES = 25 * 1024 * 1024  # GitHub sends none larger
 _log = structlog.get_logger()
@@ -42,7 +43,7 @@ def build_routes(node: Node, secret: str | None) -> FastAPI:
 
     async def webhook(request: Request) -> Response:
         with ACKNOWLEDGEMENT.time():
-            body = await _read(request)
+            body = await read_body(request, MAX_PAYLOAD_BYTES)
             if body is None:
                 return _answer(413, "refused", "the payload is cut off, or over the limit of 25 MiB")
             if not is_signed(body, request.headers.get("X-Hub-Signature-256", ""), secret or ""):
@@ -59,29 +60,21 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
     return hmac.compare_digest(expected.encode(), signature.encode())
 
 
-async def _read(request: Request) -> bytes | None:
-    body, declared = bytearray(), request.headers.get("Content-Length", "")
-    if declared.isdecimal() and int(declared) > MAX_PAYLOAD_BYTES:
-        return None
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_PAYLOAD_BYTES:
-                return None
-    except ClientDisconnect:
-        return None
-    return bytes(body)
-
-
 def _accept(node: Node, request: Request, body: bytes) -> Response:
     event, guid = request.headers.get("X-GitHub-Event", ""), request.headers.get("X-GitHub-Delivery", "")
     try:
         payload = json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
-        task = task_from(event, payload)
+        task, removal = task_from(event, payload), removal_in(event, payload)
     except (ValueError, KeyError, RecursionError):
         return _answer(400, "refused", "the payload is not JSON")
     except InputError as error:
         return _answer(400, "refused", str(error))
+    if removal:
+        try:
+            stop_watching(node.log, *removal)
+        except CupperError:
+            return _answer(503, "missed", "the database is unavailable")
+        return _answer(200, "ignored", "nothing more is collected there")
     if task is None:
         return _answer(
             200, "ignored", "nothing to do" if event in EVENTS else "Cupper does not use this event"

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
 
-from review.change.source import split_lines
+from review.change.source import Source, split_lines
 from review.sequences import shared_length
 
 
@@ -49,6 +49,11 @@ class FileEdit:
         """The shortest range of old lines that holds the whole edit; an insertion takes a neighbour."""
         start, end = self.replacements[0].start, self.replacements[-1].end
         return (start, end) if start <= end else (max(end, 1), max(end, 1))
+
+    def lines_for(self, start: int, end: int) -> list[str]:
+        """What stands in place of old lines that hold the whole edit."""
+        old, new = (Source(self.path, content or b"").lines for content in (self.before, self.after))
+        return new[start - 1 : len(new) - len(old) + end]
 
 
 @dataclass(frozen=True)

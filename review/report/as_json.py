@@ -28,6 +28,7 @@ def review_as_data(review: Review) -> dict[str, Any]:
             for file in review.files
         ],
         "findings": [_finding(finding) for finding in review.findings],
+        "held_back": [_finding(finding) for finding in review.held],
         "problems": review.problems,
         "notes": review.notes,
         "usage": asdict(review.usage) | {"seconds": round(review.seconds, 2)},

@@ -24,7 +24,7 @@ MAX_CODE_LINES = 24
 
 def print_review(console: Console, review: Review) -> None:
     for finding in review.findings:
-        _print_finding(console, finding)
+        print_finding(console, finding)
         console.print()
     _print_skipped(console, review)
     for note in review.notes:
@@ -60,7 +60,7 @@ def print_verdict(console: Console, verdict: Verdict) -> None:
     _print_what_ran(console, verdict)
 
 
-def _print_finding(console: Console, finding: Finding) -> None:
+def print_finding(console: Console, finding: Finding) -> None:
     verdict = finding.verdict
     label = f"{verdict.label}: {LABELS['tested'].lower()}" if verdict.label == "tested" else verdict.label
     console.print(

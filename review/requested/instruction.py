@@ -159,7 +159,8 @@ class _Search:
         return Source(nearest, repository.read_file(tree, nearest) or b"") if nearest else None
 
     def _caller(self, unit: Unit) -> Caller:
-        return self._means.caller(UnitTrace(unit.path, unit.start, unit.end))
+        self._mending.traces.append(trace := UnitTrace(unit.path, unit.start, unit.end))
+        return self._means.caller(trace)
 
     def _subject(self, unit: Unit) -> Subject:
         return Subject(unit, self._plan.change.description)

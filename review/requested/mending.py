@@ -1,6 +1,7 @@
 from dataclasses import dataclass, field
 
 from review.repair import Candidate
+from review.trace import UnitTrace
 
 
 @dataclass
@@ -13,6 +14,7 @@ class Mending:
     undone: list[tuple[str, str]] = field(default_factory=list)  # what was not done, and why
     tried: list[Candidate] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    traces: list[UnitTrace] = field(default_factory=list)
 
 
 def why_none(tried: list[Candidate], shortfall: str | None) -> str:

@@ -80,6 +80,7 @@ def _grant_one(
         return UNDOES if wish.feedback is None and undoes_purpose(fix, briefing) else None
 
     caller = means.caller(UnitTrace(wish.unit.path, wish.unit.start, wish.unit.end))
+    mending.traces.append(caller.trace)
     repair = Repair(
         caller,
         subject,

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from review.change.fix import Fix
+from review.change.patch import write_patch
 from review.change.source import Source
 from review.change.syntax import language_of
 from review.change.units import Unit
@@ -25,7 +27,10 @@ from review.stack.replies import (
     parse_file,
     parse_parts,
     parts_pattern,
+    show_edit,
 )
+from review.trace import Attempt, UnitTrace
+from review.verify.evidence import Verdict
 
 TEMPERATURE = 0.7
 TOP_P = 0.95
@@ -65,6 +70,30 @@ def editor_prompt(
         comment=feedback.text if feedback else "",
         lines=describe_lines(unit, range(feedback.start, feedback.end + 1)) if feedback else "",
         **_details(unit, failed),
+    )
+
+
+def trace_attempt(
+    trace: UnitTrace, subject: Subject, feedback: Feedback | None, origin: str, fix: Fix, verdict: Verdict
+) -> None:
+    text, unit, reply = feedback.text if feedback else None, subject.unit, ""
+    if (text or "") not in trace.editor_prompts:
+        trace.editor_prompts[text or ""] = editor_prompt(subject, feedback)
+    if list(fix.files) == [unit.path] and fix.edits[0].replacements:
+        start, end = fix.edits[0].span
+        if unit.start <= start and end <= unit.end:
+            reply = show_edit(LineEdit(start, end, tuple(fix.edits[0].lines_for(start, end))), unit)
+    trace.attempts.append(
+        Attempt(
+            origin,
+            text,
+            write_patch(fix),
+            verdict.label,
+            verdict.reason,
+            verdict.checks,
+            reply,
+            verdict.output,
+        )
     )
 
 

@@ -109,6 +109,12 @@ def parse_feedback(reply: Reply, unit: Unit) -> Feedback | None:
     raise Unusable("not in the form asked for")
 
 
+def show_feedback(feedback: Feedback, unit: Unit) -> str:
+    """As the critic is to write it."""
+    first, last = feedback.start - unit.start + 1, feedback.end - unit.start + 1
+    return f"Lines {first}-{last} | {feedback.severity} | {feedback.preference} | {feedback.text}"
+
+
 def with_file_lines(prose: str, unit: Unit) -> str:
     """For people, whose line numbers are the file's and not the prompt's."""
 

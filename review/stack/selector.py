@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from review.models.protocol import Reply, Request
+from review.models.protocol import Message, Reply, Request
 from review.stack.caller import Caller
 from review.stack.prompts import Subject, describe_lines, render
 from review.stack.replies import Feedback, Sampled, Unusable, parse_all
@@ -14,18 +14,7 @@ def score(
     caller: Caller, subject: Subject, candidates: Sequence[Feedback], patch: str = ""
 ) -> Sampled[tuple[Feedback, float]]:
     requests = [
-        Request(
-            render(
-                "selector",
-                subject,
-                comment=c.text,
-                lines=describe_lines(subject.unit, range(c.start, c.end + 1)),
-                patch=patch,
-            ),
-            max_tokens=1,
-            wants_first_token=True,
-        )
-        for c in candidates
+        Request(selector_prompt(subject, c, patch), max_tokens=1, wants_first_token=True) for c in candidates
     ]
     scores = Sampled[tuple[Feedback, float]]([], [])
     for candidate, replies in zip(candidates, caller.generate("selector", requests), strict=True):
@@ -33,6 +22,11 @@ def score(
         scores.usable.extend((candidate, probability) for probability in parsed.usable)
         scores.faults.extend(parsed.faults)
     return scores
+
+
+def selector_prompt(subject: Subject, feedback: Feedback, patch: str = "") -> tuple[Message, ...]:
+    lines = describe_lines(subject.unit, range(feedback.start, feedback.end + 1))
+    return render("selector", subject, comment=feedback.text, lines=lines, patch=patch)
 
 
 def probability_of_yes(reply: Reply) -> float:

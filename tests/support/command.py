@@ -1,16 +1,21 @@
 """Running the installed `cupper` as a user would."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
+
+from bot.cli.main import main
 
 CUPPER = str(Path(sys.executable).with_name("cupper"))
 
@@ -38,6 +43,21 @@ def cupper(*arguments, cwd="/", stdin=b"", **variables):
     run = Run(done.returncode, done.stdout.decode(), done.stderr.decode())
     assert "Traceback" not in run.err and "internal error" not in run.err, run.err
     return run
+
+
+def cupper_in_process(*arguments, stdin=b"", **variables):
+    """For commands that start nothing. It saves the seconds that Python takes to load them."""
+    out, err, given = io.StringIO(), io.StringIO(), io.TextIOWrapper(io.BytesIO(stdin))
+    with (
+        redirect_stdout(out),
+        redirect_stderr(err),
+        mock.patch.dict(os.environ, variables),
+        mock.patch("sys.stdin", given),
+        mock.patch("signal.signal"),
+    ):
+        code = main(list(map(str, arguments)))
+    assert "internal error" not in err.getvalue(), err.getvalue()
+    return Run(code, out.getvalue(), err.getvalue())
 
 
 def review(repo, model, *arguments, command="review", **variables):

@@ -53,6 +53,7 @@ class Deployment:
             "CUPPER_API_KEY": API_KEY,
             "CUPPER_ALLOWED_OWNERS": "Acme",
             "CUPPER_NO_CACHE": "1",
+            "CUPPER_POLL_SECONDS": "3600",  # polling would disturb the tests that count or fail requests
             "GIT_CONFIG_GLOBAL": os.devnull,
             **({"CUPPER_DATABASE_URL": postgresql.url} if postgresql else {}),
             **variables,

@@ -1,7 +1,6 @@
 import ast
 import inspect
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node

@@ -32,6 +32,7 @@ def test_githubs_own_signature_example():
             3,
             "cannot use the database",
         ),
+        ({"CUPPER_DASHBOARD_PASSWORD": "planted"}, 2, "at least 12 characters"),
         ({}, 2, "cannot listen"),
     ],
 )
@@ -53,6 +54,7 @@ def test_the_server_names_what_keeps_it_from_starting(tmp_path, github, model, v
 
 def test_a_form_encoded_delivery_is_taken_and_sigterm_ends_the_server_cleanly(tmp_path, repo):
     with deployed(tmp_path) as app:
+        assert app.get("/dashboard/login").status_code == 404  # closed, as no password is set
         pull = app.new_project().open(untested_branch(repo))
         body = urlencode({"payload": json.dumps(pull.event().payload)}).encode()
         headers = {"X-GitHub-Event": "pull_request", "X-Hub-Signature-256": signature_of(body)}

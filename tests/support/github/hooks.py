@@ -67,6 +67,12 @@ def run_event(pull, conclusion="success"):
     return _event("workflow_run", models.WebhookWorkflowRunCompleted, pull, "completed", workflow_run=run)
 
 
+def uninstall_event(project):
+    removed = [{"id": project.id, "full_name": project.name}]
+    fields = {"action": "removed", "installation": {"id": INSTALLATION}, "repositories_removed": removed}
+    return Event("installation_repositories", reply(models.WebhookInstallationRepositoriesRemoved, **fields))
+
+
 def _user(comment):
     return {name: comment["user"][name] for name in ("login", "type")}
 

@@ -22,11 +22,12 @@ def route(hub, project, grant, request, parts):
     grant.require(project, area.get(parts[0], "checks"), "read" if request.method == "GET" else "write")
     match request.method, *parts:
         case "GET", "pulls":
-            wanted = [p for p in project.pulls.values() if p.state == request.query("state", "open")]
-            named = (
-                p for p in wanted if f"{p.source.name.split('/')[0]}:{p.branch}" == request.query("head", "")
+            return _page(
+                hub,
+                request,
+                _listed(project, request),
+                lambda p: reply(models.PullRequestSimple, **p.describe()),
             )
-            return 200, [reply(models.PullRequestSimple, **pull.describe()) for pull in named]
         case _, ("pulls" | "issues") as kind, "comments", number, *rest:
             return _comment(project, grant, request, kind, int(number), rest)
         case _, ("pulls" | "issues") as kind, number, *rest if int(number) in project.pulls:
@@ -59,6 +60,19 @@ def route(hub, project, grant, request, parts):
     raise Refusal(404, "Not Found")
 
 
+def _listed(project, request):
+    state, head = request.query("state", "open"), request.query("head", None)
+    pulls = [
+        p
+        for p in project.pulls.values()
+        if state in ("all", p.state) and head in (None, f"{p.source.name.split('/')[0]}:{p.branch}")
+    ]
+    order = (
+        (lambda pull: pull.updated_at) if request.query("sort", "") == "updated" else lambda pull: pull.number
+    )
+    return sorted(pulls, key=order, reverse=request.query("direction", "desc") == "desc")
+
+
 def _issue(hub, project, grant, number):
     grant.require(project, "issues", "read")
     if number not in project.issues:
@@ -70,8 +84,12 @@ def _issue(hub, project, grant, number):
 def _pull(hub, pull, grant, request, parts):
     match request.method, *parts:
         case "GET", "pulls":
+            merged = {"merged": True, "merged_by": user(pull.merged_by)} if pull.merged_by else {}
             return 200, reply(
-                models.PullRequest, **pull.describe(), maintainer_can_modify=pull.maintainer_can_modify
+                models.PullRequest,
+                **pull.describe(),
+                **merged,
+                maintainer_can_modify=pull.maintainer_can_modify,
             )
         case "GET", "pulls", "files":
             return _page(hub, request, list(pull.patches().items())[:MAX_LISTED_FILES], _file)
@@ -110,6 +128,8 @@ def _comment(project, grant, request, kind, number, rest):
                 body = received(models.ReposOwnerRepoPullsCommentsCommentIdReactionsPostBody, request)
                 pull.reactions.append((number, body["content"]))
                 return 201, reply(models.Reaction, user=user(grant.login), **body)
+            if comment["id"] == number and (request.method, rest) == ("GET", ["reactions"]):
+                return _page(project.hub, request, list(pull.votes.get(number, {}).values()))
             if comment["id"] == number and (request.method, rest) == ("PATCH", []):
                 comment["body"] = _body(models.ReposOwnerRepoPullsCommentsCommentIdPatchBody, request)
                 return 200, comment

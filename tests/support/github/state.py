@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
@@ -14,12 +15,13 @@ from tests.support.repositories import Repo
 MAINTAINER = "maintaining-account"
 AUTHOR = "contributing-account"
 new_id = itertools.count(1001).__next__
+_START = int(time.time()) - 36 * 3600
 _tick = itertools.count().__next__
 
 
 def now():
     """A second later each time, so that no two events have the same time."""
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_790_000_000 + _tick()))
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(_START + _tick()))
 
 
 def user(login):
@@ -56,7 +58,8 @@ class Project:
     def describe(self):
         owner = {"login": self.name.partition("/")[0]}
         urls = {"url": self.api, "clone_url": self.clone_url}
-        return {"id": self.id, "full_name": self.name, "owner": owner, "default_branch": "main", **urls}
+        about = {"owner": owner, "default_branch": "main", "private": not self.is_public}
+        return {"id": self.id, "full_name": self.name, **about, **urls}
 
 
 @dataclass(eq=False)
@@ -77,6 +80,9 @@ class Pull:
     timeline: list = field(default_factory=list)
     reactions: list = field(default_factory=list)
     pushed: list = field(default_factory=list)  # over HTTP, so by Cupper
+    votes: dict = field(default_factory=dict)  # people's reactions, by comment
+    closed_at: str | None = None
+    merged_by: str | None = None
 
     def take(self, repo):
         """A person's push, forced if need be. Returns the head before it."""
@@ -109,8 +115,24 @@ class Pull:
     def event(self, action="opened", **extra):
         return hooks.pull_event(self, action, **extra)
 
+    def close(self, merged_by=None):
+        """Whoever merges has pushed the result to the default branch already."""
+        self.state, self.merged_by = "closed", merged_by
+        self.closed_at = self.updated_at = now()
+        return self.event("closed")
+
+    def react(self, comment, content, login=MAINTAINER):
+        """The same again takes it back. Neither sends an event, nor touches the pull request."""
+        votes = self.votes.setdefault(comment["id"], {})
+        if votes.pop((login, content), None) is None:
+            votes[login, content] = reply(
+                models.Reaction, id=new_id(), user=user(login), content=content, created_at=now()
+            )
+        totals = Counter(content for _, content in votes)
+        comment["reactions"] = reply(models.ReactionRollup, total_count=len(votes), **totals)
+
     def say(self, body, login=MAINTAINER):
-        at = now()
+        at = self.updated_at = now()
         comment = reply(
             models.IssueComment, id=new_id(), user=user(login), body=body, created_at=at, updated_at=at
         )
@@ -128,7 +150,9 @@ class Pull:
 
     def add_comment(self, login, **fields):
         at, commits = now(), dict.fromkeys(["commit_id", "original_commit_id"], self.head)
+        self.updated_at = at
         stored = {
+            **{f"original_{name}": fields[name] for name in ("line", "start_line") if name in fields},
             "id": new_id(),
             "user": user(login),
             "created_at": at,
@@ -141,7 +165,7 @@ class Pull:
 
     def add_review(self, body, login, state="COMMENTED", commit=None):
         fields = {"user": user(login), "body": body, "state": state, "commit_id": commit or self.head}
-        self.reviews.append(reply(models.PullRequestReview, id=new_id(), **fields))
+        self.reviews.append(reply(models.PullRequestReview, id=new_id(), submitted_at=now(), **fields))
         return self.reviews[-1]
 
     @property
@@ -199,6 +223,8 @@ class Pull:
             "user": user(self.author),
             "labels": [{"name": name} for name in self.labels],
             "updated_at": self.updated_at,
+            "closed_at": self.closed_at,
+            "merged_at": self.closed_at if self.merged_by else None,
             "head": {"ref": self.branch, "sha": self.head, "repo": self.source.describe()},
             "base": base,
         }

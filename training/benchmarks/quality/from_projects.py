@@ -99,6 +99,7 @@ class Project:
         ]
         base = {**details.get("head", {}), path: without_lines(code, found.start, found.end)}
         fields: dict[str, Any] = {"description": f"Add {target.title}", "hidden": {}} | details
+        fields |= {"base": base | details.get("base", {}), "head": {**details.get("head", {}), path: code}}
         return Case(
             name=f"{self.name}@{self.commit[:10]} {target.title}",
             kind=kind,
@@ -109,8 +110,7 @@ class Project:
             commit=self.commit,
             command=COMMAND,
             right=self.text(path),
-            **fields
-            | {"base": base | details.get("base", {}), "head": {**details.get("head", {}), path: code}},
+            **fields,
         )
 
     def with_failing_test(self, target: Target, code: str, broken: Collection[str], **details: Any) -> Case:

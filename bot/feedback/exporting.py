@@ -1,0 +1,126 @@
+"""The log as JSON lines, read in batches so that memory stays flat."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import SQLModel, col, select
+
+from bot.feedback.log import Log, events_of
+from bot.feedback.outcomes import OF_CONTENT, TAKEN, label_of, latest
+from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedReview, LoggedUnit, Source
+from bot.store.packing import Packed
+from review.taste import FILTERED_LABELS
+from training.data.preferences import Answer, Judgement, Row, answers_in, rows_of
+
+LOG_VERSION = 1
+TABLES: dict[str, type[SQLModel]] = {
+    "repository": Source,
+    "review": LoggedReview,
+    "unit": LoggedUnit,
+    "finding": LoggedFinding,
+    "event": Event,
+    "row": ImportedRow,
+}
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Export:
+    log: Log
+    sources: Sequence[Source]
+
+    def rows(self, name: str) -> Iterator[Row]:
+        return self._whole() if name == "log" else self._for_training(name)
+
+    def _whole(self) -> Iterator[Row]:
+        """Whatever a row refers to comes before it."""
+        names = [source.name for source in self.sources]
+        yield {"type": "log", "version": LOG_VERSION}
+        conditions = {
+            "repository": col(Source.name).in_(names),
+            "review": col(LoggedReview.repository).in_(names),
+            "unit": sa.exists().where(
+                col(LoggedReview.id) == LoggedUnit.review, col(LoggedReview.repository).in_(names)
+            ),
+            "finding": col(LoggedFinding.repository).in_(names),
+            "event": sa.exists().where(
+                col(LoggedFinding.id) == Event.finding, col(LoggedFinding.repository).in_(names)
+            ),
+            "row": col(ImportedRow.repository).in_(names),
+        }
+        # One snapshot, so that no row refers to one that was written after its table was read.
+        with self.log.snapshot() as session:
+            for kind, condition in conditions.items():
+                table = sa.inspect(TABLES[kind]).tables[0]
+                query = (
+                    sa.select(*map(_as_plain_data, table.columns))
+                    .where(condition)
+                    .order_by(*table.primary_key)
+                )
+                for row in session.connection().execute(query.execution_options(yield_per=_BATCH)).mappings():
+                    yield {"type": kind, **{key: row[key] for key in row if key != "imported_until"}}
+
+    def _for_training(self, name: str) -> Iterator[Row]:
+        private = {source.name: source.is_private for source in self.sources}
+        for (repository, _), group in groupby(self._answers(), key=lambda each: each[0]):
+            about = {"format": name, "repository": repository, "private": private[repository]}
+            yield from (row | about for row in rows_of(name, (answer for _, answer in group)))
+        is_derived = sa.exists().where(col(LoggedUnit.id) == ImportedRow.unit)
+        kept = select(ImportedRow).where(
+            ImportedRow.format == name, col(ImportedRow.repository).in_(private), ~is_derived
+        )
+        with self.log.snapshot() as session:
+            yield from (
+                e.row
+                for e in session.exec(kept.order_by(col(ImportedRow.id)).execution_options(yield_per=_BATCH))
+            )
+
+    def _answers(self) -> Iterator[tuple[tuple[str, str], Answer]]:
+        """Units that may share a prompt come together."""
+        query = (
+            select(LoggedUnit, LoggedReview)
+            .join(LoggedReview, col(LoggedReview.id) == LoggedUnit.review)
+            .where(col(LoggedReview.repository).in_([source.name for source in self.sources]))
+            .order_by(col(LoggedUnit.subject), col(LoggedUnit.id))
+        )
+        with self.log.snapshot() as session:
+            for batch in session.exec(query.execution_options(yield_per=_BATCH)).partitions():
+                findings = session.exec(
+                    select(LoggedFinding).where(col(LoggedFinding.unit).in_([u.id for u, _ in batch]))
+                ).all()
+                decided = [each for each in findings if label_of(each.outcome) is not None]
+                events, judgements = events_of(session, [each.id for each in decided]), defaultdict(list)
+                for finding in decided:
+                    judgements[finding.unit].append(_judgement(finding, events[finding.id]))
+                for unit, review in batch:
+                    for answer in answers_in(unit.trace, judgements[unit.id]):
+                        model, is_rebuilt = answer.model or review.model, review.kind == "rebuilt"
+                        yield (
+                            (review.repository, unit.subject),
+                            replace(answer, unit=unit.id, model=model, is_rebuilt=is_rebuilt),
+                        )
+
+
+def _as_plain_data(column: sa.Column[Any]) -> Any:
+    return (
+        sa.type_coerce(column, Packed(Any)).label(column.name) if isinstance(column.type, Packed) else column
+    )
+
+
+def _judgement(finding: LoggedFinding, events: list[Event]) -> Judgement:
+    was, deed = finding.particulars, latest(events, OF_CONTENT)
+    is_changed = finding.outcome in TAKEN and deed is not None and deed.kind == "applied-with-changes"
+    return Judgement(
+        finding.outcome,
+        bool(label_of(finding.outcome)),
+        finding.preference,
+        was.sampled if finding.evidence in FILTERED_LABELS else "",  # taking a fix says nothing of the prose
+        was.patch,
+        deed.circumstances.version if deed and is_changed else None,
+        is_changed,
+        sorted({finding.author, *(event.actor for event in events if event.permission == "write")} - {""}),
+    )

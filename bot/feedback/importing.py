@@ -1,0 +1,111 @@
+"""Rebuilding a repository's log from GitHub alone."""
+
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+
+from github import Github
+from sqlmodel import col, select
+
+from bot.feedback.log import Log
+from bot.feedback.people import Given
+from bot.feedback.reading import read_pull
+from bot.feedback.watching import note_reading
+from bot.github.access import Access, client_for
+from bot.github.faults import BranchMoved, Unavailable, retrying, speaking_to_github
+from bot.github.history import seconds_of
+from bot.github.pull import pull_of
+from bot.github.seeds import Seeds
+from bot.store.log import Source, Watch
+from review.progress import Progress
+
+WORKFLOW_LOGIN = "github-actions[bot]"
+RESERVE = 100  # requests that are left to whatever else uses the token
+_PAGE = 100
+
+
+@dataclass
+class Import:
+    """Each pull request is noted once it is read, so a second run does only what is left or new."""
+
+    log: Log
+    access: Access
+    name: str
+    progress: Progress
+    logins: Collection[str] = ()
+    read: int = 0
+    _writers: dict[str, bool] = field(default_factory=dict)
+
+    def run(self, limit: int | None = None) -> None:
+        """Raises Unavailable where it had to stop."""
+        self.logins = [*self.logins, WORKFLOW_LOGIN, *filter(None, [self.access.login])]
+        repository = self.name.lower()
+        with self.log.session() as session:
+            source = session.get(Source, repository)
+            watches = {
+                w.number: w for w in session.exec(select(Watch).where(col(Watch.repository) == repository))
+            }
+        # A reaction or a revert does not touch the pull request, so those that are watched are read again.
+        watched = {number for number, watch in watches.items() if watch.due_at}
+        newest, oldest = 0.0, max(source.imported_until if source else 0, self.log.oldest_kept)
+        with tempfile.TemporaryDirectory(prefix="cupper-") as folder:
+            listed = islice(self._changed_since(oldest), limit)
+            for number, updated_at in ((each["number"], seconds_of(each["updated_at"])) for each in listed):
+                newest, watch = max(newest, updated_at), watches.get(number)
+                if watch is None or watch.updated_at != updated_at:
+                    self._read(watch or Watch(repository=repository, number=number), Seeds(Path(folder)))
+                    watched.discard(number)
+            if limit is None and newest:
+                with self.log.session() as session:
+                    self.log.database.insert(
+                        session, Source(name=repository, imported_until=newest), imported_until=newest
+                    )
+            for watch in sorted((watches[number] for number in watched), key=lambda each: each.due_at or 0)[
+                :limit
+            ]:
+                self._read(watch, Seeds(Path(folder)))
+
+    def _changed_since(self, oldest: float) -> Iterator[Given]:
+        """Newest first. One that is touched meanwhile moves to the front, where the next run finds it."""
+        client, query = (
+            client_for(self.access),
+            {"state": "all", "sort": "updated", "direction": "desc", "per_page": _PAGE},
+        )
+
+        def fetch(number: int) -> list[Given]:
+            with speaking_to_github(f"list the pull requests of {self.name}"):
+                path = f"/repos/{self.name}/pulls"
+                return list(client.requester.requestJsonAndCheck("GET", path, query | {"page": number})[1])
+
+        for number in count(1):
+            page = retrying(partial(fetch, number))
+            _leave_a_reserve(client)
+            yield from (each for each in page if seconds_of(each["updated_at"]) >= oldest)
+            if len(page) < _PAGE or seconds_of(page[-1]["updated_at"]) < oldest:
+                return
+
+    def _read(self, watch: Watch, seeds: Seeds) -> None:
+        def attempt() -> Github:
+            pull = pull_of(self.access, self.name, watch.number)
+            try:
+                has_findings = read_pull(self.log, pull, seeds, self.logins, self._writers)
+            except BranchMoved as moved:
+                raise Unavailable(str(moved)) from moved
+            note_reading(self.log, watch, pull, has_findings)
+            return pull.client
+
+        self.progress(f"Reading {self.name}#{watch.number}")
+        client = retrying(attempt)
+        self.read += 1
+        _leave_a_reserve(client)
+
+
+def _leave_a_reserve(client: Github) -> None:
+    (left, limit), reset = client.requester.rate_limiting, client.requester.rate_limiting_resettime
+    if 0 <= left < min(RESERVE, limit // 10):
+        until = time.strftime("%H:%M UTC", time.gmtime(reset))
+        raise Unavailable(f"only {left} requests are left until {until}", max(reset - time.time(), 0))

@@ -1,0 +1,190 @@
+"""Writing to the feedback log, and the reads that a review needs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import sqlalchemy as sa
+from sqlmodel import Session, col, select, update
+
+from bot.feedback.entries import Entry
+from bot.feedback.outcomes import ACCEPTED, REJECTED, in_order, outcome_of
+from bot.feedback.places import Place, digest
+from bot.settings import Settings
+from bot.store.database import Database
+from bot.store.log import (
+    Circumstances,
+    Event,
+    Forgotten,
+    ImportedRow,
+    LoggedFinding,
+    LoggedReview,
+    Source,
+    Watch,
+)
+from review.errors import CupperError, InputError
+from review.taste import FILTERED_LABELS, Taste
+
+MOST_VOTES = 300  # the latest, as a taste changes
+OPERATOR = "(operator)"  # whoever has the terminal or the dashboard's password
+
+
+class Log:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database, self.settings = database, settings
+
+    @property
+    def oldest_kept(self) -> float:
+        days = self.settings.retention_days
+        return time.time() - days * 24 * 3600 if days else 0.0
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        try:
+            with self.database.session() as session:
+                yield session
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            raise CupperError(
+                f"cannot use the log at {self.database.url}: {getattr(error, 'orig', error)}"
+            ) from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """For a long read, which sees no later write and holds none up."""
+        with self.session() as session:
+            begin = "BEGIN" if self.database.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            session.connection().exec_driver_sql(begin)
+            yield session
+
+    def add(self, place: Place, entry: Entry) -> None:
+        """A finding that people have seen stays as they saw it. An unseen one gives way to its successor."""
+        with self.session() as session:
+            self.know(session, place)
+            for row in (entry.review, *entry.units):
+                self.database.insert(session, row)
+            for finding in entry.findings:
+                known = session.get(LoggedFinding, finding.id)
+                if known is None:
+                    self.database.insert(session, finding)
+                elif known.state in ("held", "unposted") and known.outcome == "open":
+                    session.merge(finding)
+
+    def know(self, session: Session, place: Place) -> None:
+        """Follows a repository's new name within its owner."""
+        source = Source(name=place.repository, github_id=place.github_id, is_private=place.is_private)
+        if place.github_id is None:
+            self.database.insert(session, source)
+            return
+        self.database.insert(session, source, github_id=place.github_id, is_private=place.is_private)
+        namesakes = select(Source).where(Source.github_id == place.github_id, Source.name != source.name)
+        for old in session.exec(namesakes).all():
+            if old.name.partition("/")[0] == source.name.partition("/")[0]:
+                for table in (LoggedReview, LoggedFinding, ImportedRow, Watch):
+                    session.exec(
+                        update(table).where(col(table.repository) == old.name).values(repository=source.name)
+                    )
+                session.delete(old)
+
+    def mark_posted(self, place: Place, texts: dict[str, str | None]) -> None:
+        """By fingerprint, with the exact text where that is known."""
+        with self.session() as session:
+            for fingerprint, text in texts.items():
+                if finding := session.get(LoggedFinding, place.id_for(fingerprint)):
+                    finding.state = "posted"
+                    finding.particulars = replace(
+                        finding.particulars, posted=text or finding.particulars.posted
+                    )
+
+    def append(self, events: Sequence[Event]) -> None:
+        """An event that is there already is passed over, so whatever led to it can be done again."""
+        with self.session() as session:
+            events = [event for event in events if not is_forgotten(session, event.actor)]
+            findings = sorted({event.finding for event in events})
+            lock = select(LoggedFinding.id).where(col(LoggedFinding.id).in_(findings)).with_for_update()
+            known = events_of(session, session.exec(lock.order_by(col(LoggedFinding.id))).all())
+            for event in (each for each in events if each.finding in known):
+                event.turn = 1 + max((each.turn for each in known[event.finding]), default=0)
+                if self.database.insert(session, event):
+                    known[event.finding].append(event)
+            settle_outcomes(session, known)
+
+    def decide(
+        self, finding: str, kind: str, circumstances: Circumstances, permission: str = "write"
+    ) -> None:
+        """What the operator does here and now. It comes after all that is known, whatever the clocks say."""
+        with self.session() as session:
+            at = max([time.time(), *(event.at for event in events_of(session, [finding])[finding])])
+        event = Event(
+            id=digest(finding, kind, time.time_ns()),
+            finding=finding,
+            kind=kind,
+            actor=OPERATOR,
+            permission=permission,
+            at=at,
+            circumstances=circumstances,
+        )
+        self.append([event])
+
+    def release(self, finding_id: str) -> LoggedFinding:
+        with self.session() as session:
+            finding = session.get(LoggedFinding, finding_id) if finding_id.isalnum() else None
+        if finding is None or finding.state != "held":
+            raise InputError(f"no finding {finding_id} is held back; see `cupper feedback list --held`")
+        if finding.outcome != "marked-accepted":
+            self.decide(finding.id, "released", Circumstances())
+        return finding
+
+    def sources(self) -> Sequence[Source]:
+        with self.session() as session:
+            return session.exec(select(Source)).all()
+
+    def findings_at(self, place: Place) -> list[tuple[LoggedFinding, list[Event]]]:
+        here = (LoggedFinding.repository == place.repository, LoggedFinding.place == place.name)
+        with self.session() as session:
+            findings = session.exec(select(LoggedFinding).where(*here)).all()
+            events = events_of(session, [each.id for each in findings])
+        return [(each, events[each.id]) for each in findings]
+
+    def released_at(self, place: Place) -> list[LoggedFinding]:
+        return [each for each, events in self.findings_at(place) if any(e.kind == "released" for e in events)]
+
+    def taste_at(self, place: Place) -> Taste | None:
+        """From this repository's votes alone."""
+        voted = select(LoggedFinding.text, LoggedFinding.preference, LoggedFinding.outcome).where(
+            LoggedFinding.repository == place.repository,
+            LoggedFinding.state != "missed",
+            col(LoggedFinding.evidence).in_(FILTERED_LABELS),
+            col(LoggedFinding.outcome).in_([*ACCEPTED, *REJECTED]),
+        )
+        with self.session() as session:
+            rows = session.exec(voted.order_by(col(LoggedFinding.at).desc()).limit(MOST_VOTES)).all()
+        if not rows:
+            return None
+        from review.models.encoder import open_encoder  # a second to load, and most reviews need none
+        from training.taste.learning import Vote, learn_taste
+
+        votes = [Vote(text, preference, outcome in REJECTED) for text, preference, outcome in rows]
+        released = {each.fingerprint for each in self.released_at(place)}
+        return learn_taste(votes, open_encoder(self.settings.encoder), released)
+
+
+def events_of(session: Session, findings: Collection[str]) -> dict[str, list[Event]]:
+    found = defaultdict[str, list[Event]](list)
+    for event in session.exec(select(Event).where(col(Event.finding).in_(findings))):
+        found[event.finding].append(event)
+    return {finding: in_order(found[finding]) for finding in findings}
+
+
+def settle_outcomes(session: Session, events: dict[str, list[Event]]) -> None:
+    by_outcome = defaultdict[str, list[str]](list)
+    for finding, own in events.items():
+        by_outcome[outcome_of(own)].append(finding)
+    for outcome, findings in by_outcome.items():
+        change = update(LoggedFinding).where(col(LoggedFinding.id).in_(findings)).values(outcome=outcome)
+        session.exec(change.execution_options(synchronize_session=False))
+
+
+def is_forgotten(session: Session, login: str) -> bool:
+    return session.get(Forgotten, digest(login.lower())) is not None

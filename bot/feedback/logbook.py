@@ -1,0 +1,93 @@
+"""What a review does with the log. A review can do without it, so a fault here is only a warning."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from bot.feedback.entries import entry_for
+from bot.feedback.log import Log
+from bot.feedback.places import Place
+from bot.feedback.versions import source_at
+from bot.github.markers import PostedFinding
+from bot.store.log import LoggedFinding
+from review.change.revisions import Change
+from review.errors import CupperError
+from review.finding import Finding, Review
+from review.progress import Progress
+from review.taste import Taste
+from review.verify.evidence import Verdict
+
+
+class Logbook:
+    def __init__(
+        self,
+        open_log: Callable[[], Log],
+        find_place: Callable[[], Place],
+        warn: Progress,
+        catch_up: Callable[[Log], None] = lambda log: None,
+    ) -> None:
+        """Nothing is opened until it is needed. `catch_up` runs before the votes are read."""
+        self._open_log, self._find_place, self._warn, self._catch_up = open_log, find_place, warn, catch_up
+        self._warned = set[str]()
+
+    @cached_property
+    def log(self) -> Log:
+        return self._open_log()
+
+    @cached_property
+    def place(self) -> Place:
+        return self._find_place()
+
+    @contextmanager
+    def forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (CupperError, OSError) as error:
+            if str(error) not in self._warned:
+                self._warn(f"The feedback log was not updated: {error}")
+            self._warned.add(str(error))
+
+    def taste(self) -> Taste | None:
+        with self.forgiving():
+            self._catch_up(self.log)
+        try:
+            return self.log.taste_at(self.place)
+        except OSError as error:
+            raise CupperError(str(error)) from error
+
+    def record(self, review: Review, change: Change, kind: str = "review") -> Review:
+        """The review, with the findings that someone has released since they were held back."""
+        with self.forgiving():
+            self.log.add(self.place, entry_for(self.place, review, kind))
+            raised = {finding.fingerprint for finding in review.findings}
+            released = [
+                e
+                for e in self.log.released_at(self.place)
+                if e.state == "held" and e.fingerprint not in raised
+            ]
+            return replace(
+                review, findings=(*review.findings, *filter(None, (_revived(e, change) for e in released)))
+            )
+        return review
+
+    def mark_posted(self, fingerprints: Collection[str]) -> None:
+        with self.forgiving():
+            self.log.mark_posted(self.place, dict.fromkeys(fingerprints))
+
+
+def _revived(held: LoggedFinding, change: Change) -> Finding | None:
+    """If its lines are still there. Its fix was for another commit, and is left out."""
+    was = held.particulars
+    record = PostedFinding.model_validate(
+        held.model_dump(include={"fingerprint", "preference"})
+        | {"path": was.path, "definition": was.definition, "severity": was.severity, "label": held.evidence}
+        | {"line": was.start_line, "length": was.end_line - was.start_line + 1}
+    )
+    source = source_at(change.repository, change.head.tree, was.path)
+    if source is None or (lines := record.lines_in(source)) is None:
+        return None
+    verdict = Verdict("unverified", "This opinion was held back, and someone asked to see it")
+    return Finding(
+        source, was.definition, *lines, record.preference, record.severity, was.confidence, verdict, held.text
+    )

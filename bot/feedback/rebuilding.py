@@ -1,0 +1,157 @@
+"""Entries for comments of which only GitHub has a record. Their prompts are made anew, and marked so."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import cast
+
+from markdown_it import MarkdownIt
+
+from bot.feedback.entries import Entry, entry_for
+from bot.feedback.people import Given
+from bot.feedback.places import Place
+from bot.feedback.versions import source_at
+from bot.github.fetch import DEFAULT
+from bot.github.history import Post, seconds_of
+from bot.github.markers import PostedFinding
+from review.change.fix import Fix
+from review.change.git import Repository
+from review.change.patch import UnsafePatch, read_patch
+from review.change.plan import Plan, plan_review
+from review.change.revisions import Change, find_head
+from review.change.source import Source
+from review.change.units import unit_around
+from review.errors import InputError
+from review.finding import Finding, Review
+from review.guide import Guides
+from review.models.protocol import Reply, Request, Usage
+from review.policy import POLICY_FILE, Policy, parse_policy
+from review.stack import critic
+from review.stack.editor import trace_attempt
+from review.stack.prompts import Subject, prompt_version, render, visible
+from review.stack.replies import MAX_COMMENT, Feedback, LineEdit, show_feedback
+from review.stack.selector import selector_prompt
+from review.trace import Exchange, Scored, Trace, UnitTrace
+from review.verify.evidence import Label, Verdict
+
+
+class Rebuilder:
+    def __init__(self, place: Place, request: Given, repository: Repository) -> None:
+        self._place, self._request, self._repository = place, request, repository
+        self._plans: dict[str, Plan] = {}
+
+    def posted(self, post: Post, record: PostedFinding, commit: str | None) -> Entry:
+        """Without the commit there is no code to follow, and only votes can tell."""
+        source = source_at(self._repository, commit, record.path) if commit else None
+        lines = record.line, record.line + record.length - 1
+        verdict = Verdict(
+            cast(Label, record.label), post.text.partition("\n")[0].partition("): ")[2].rstrip(".")
+        )
+        finding = Finding(
+            source or Source(record.path, b""),
+            record.definition,
+            *lines,
+            record.preference,
+            record.severity,
+            record.confidence,
+            verdict,
+            record.explanation,
+        )
+        if commit and source and record.lines_in(source) == lines:
+            entry = self._entry(
+                replace(finding, fix=self._fix(finding, commit, record.offered, record.patch)),
+                commit,
+                post.at,
+            )
+        else:
+            entry = self._entry(finding, None, post.at)
+        [row] = entry.findings
+        row.id, row.fingerprint = self._place.id_for(record.fingerprint), record.fingerprint
+        return entry
+
+    def missed(self, comment: Given, source: Source, commit: str) -> Entry:
+        said, end = visible(comment["body"]), comment["original_line"]
+        blocks = MarkdownIt().parse(said)
+        offered = next((b.content.split("\n")[:-1] for b in blocks if b.info.strip() == "suggestion"), None)
+        prose = " ".join(" ".join(b.content for b in blocks if b.type == "inline").split())[:MAX_COMMENT]
+        lines = comment.get("original_start_line") or end, end
+        verdict = Verdict("unverified", "A reviewer's own comment")
+        finding = Finding(source, "", *lines, "instruction-following", "medium", 1.0, verdict, prose)
+        entry = self._entry(
+            replace(finding, fix=self._fix(finding, commit, offered)),
+            commit,
+            seconds_of(comment["created_at"]),
+        )
+        [row] = entry.findings
+        row.id, row.state, row.author = (
+            self._place.id_for(f"comment {comment['id']}"),
+            "missed",
+            comment["user"]["login"].lower(),
+        )
+        row.particulars = replace(row.particulars, posted=said)
+        return entry
+
+    def _fix(
+        self, finding: Finding, commit: str, offered: list[str] | None, patch: str | None = None
+    ) -> Fix | None:
+        tree = self._plan(commit).change.head.tree
+        with suppress(UnicodeEncodeError, InputError, UnsafePatch):
+            if offered is not None:
+                fix = LineEdit(finding.start_line, finding.end_line, tuple(offered)).as_fix(
+                    tree, finding.source
+                )
+                return fix if fix.edits[0].replacements else None
+            if patch:
+                return read_patch(self._repository, tree, patch.encode(errors="replace"))
+        return None
+
+    def _entry(self, finding: Finding, commit: str | None, at: float) -> Entry:
+        trace = Trace(
+            "", prompt_version(), units=[self._trace(finding, self._plan(commit))] if commit else []
+        )
+        review = Review("complete", "", commit, None, (), (finding,), (), (), Usage(), 0.0, trace)
+        entry = entry_for(self._place, review, "rebuilt", at)
+        if commit is None:
+            entry.findings[0].particulars = replace(entry.findings[0].particulars, sites=[])
+        return entry
+
+    def _trace(self, finding: Finding, plan: Plan) -> UnitTrace:
+        start, end = finding.start_line, finding.end_line
+        holders = [u for u in plan.units if u.path == finding.path and u.start <= start and end <= u.end]
+        unit = min(holders, key=lambda each: len(each.lines), default=None)
+        unit = unit or unit_around(finding.source, start, end, self._policy.limits.unit_lines)
+        subject = Subject(
+            unit, plan.change.description, guide=Guides(plan.change, self._policy).for_path(unit.path)
+        )
+        trace, feedback = UnitTrace(unit.path, unit.start, unit.end), None
+        if finding.explanation and finding.verdict.label not in ("proven", "reproduced"):
+            feedback = Feedback(start, end, finding.severity, finding.preference, finding.explanation)
+            asked = Request(render("critic", subject), critic.MAX_TOKENS)
+            trace.exchanges += [
+                Exchange("critic", None, asked, [Reply(show_feedback(feedback, unit))], False),
+                Exchange("selector", None, Request(selector_prompt(subject, feedback), 1), [], False),
+            ]
+            trace.feedback.append(Scored(feedback.text, finding.confidence, True))
+        if finding.fix:
+            trace_attempt(trace, subject, feedback, "rebuilt", finding.fix, finding.verdict)
+        return trace
+
+    def _plan(self, commit: str) -> Plan:
+        if commit not in self._plans:
+            repository, request = self._repository, self._request
+            # Once merged, the default branch may hold the commit itself.
+            bases = (
+                repository.ask("merge-base", "--end-of-options", ref, commit)
+                for ref in (DEFAULT, request["base"]["sha"])
+            )
+            base = next((each for each in bases if each and each != commit), commit)
+            description = "\n\n".join(filter(None, [request.get("title"), request.get("body")]))
+            change = Change(repository, base, find_head(repository, commit), description)
+            self._plans[commit] = plan_review(change, self._policy)
+        return self._plans[commit]
+
+    @cached_property
+    def _policy(self) -> Policy:
+        with suppress(InputError):
+            return parse_policy(self._repository.read_file(DEFAULT, POLICY_FILE))
+        return Policy()

@@ -1,0 +1,187 @@
+"""Reading an export back. All of it is checked before any of it is stored."""
+
+import codecs
+import gzip
+import io
+import json
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError, create_model
+from sqlmodel import select
+
+from bot.feedback.exporting import LOG_VERSION, TABLES
+from bot.feedback.log import Log, events_of, settle_outcomes
+from bot.feedback.outcomes import CORRECTIONS, KINDS
+from bot.feedback.places import digest
+from bot.store.log import Forgotten
+from review.errors import InputError
+from review.redaction import redact_thoroughly
+from training.data.preferences import FORMATS, Row
+
+_BATCH = 500
+_NEEDED = {
+    "dpo": ("prompt", "chosen", "rejected"),
+    "codeultrafeedback": ("instruction", "responses", "annotations"),
+}
+_PARENTS = {
+    "review": "repository",
+    "unit": "review",
+    "finding": "review",
+    "event": "finding",
+    "row": "repository",
+}
+# The tables' fields without their instrumentation, which is most of the time that a row takes.
+_SHAPES = {
+    kind: create_model(
+        kind, **{name: (each.annotation, each.default) for name, each in table.model_fields.items()}
+    )  # type: ignore[call-overload]
+    for kind, table in TABLES.items()
+}
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def restore(log: Log, path: Path, name: str) -> Counter[str]:
+    """How many rows of each kind were read. Those that the log has already are left as they are."""
+    _check(path, name)
+    counts, left_out = Counter[str](), _of_forgotten_people(log, path, name)
+    rows = ((kind, row) for _, kind, row in _rows(path, name) if not left_out(kind, row))
+    for kind, group in groupby(rows, key=lambda pair: pair[0]):
+        while batch := [row for _, row in islice(group, _BATCH)]:
+            with log.session() as session:
+                log.database.insert_all(session, TABLES[kind], batch)
+                if kind in ("finding", "event"):
+                    touched = {row["finding" if kind == "event" else "id"] for row in batch}
+                    settle_outcomes(session, events_of(session, touched))
+            counts[kind] += len(batch)
+    return counts
+
+
+def _check(path: Path, name: str) -> None:
+    known = set[tuple[str, str]]()
+    for number, kind, row in _rows(path, name):
+        if (parent := _PARENTS.get(kind)) and (parent, row[parent]) not in known:
+            raise InputError(f"{name}, line {number}: its {parent}, {row[parent]}, is on no earlier line")
+        if kind in _PARENTS.values():
+            known.add((kind, row.get("id") or row["name"]))
+
+
+def _of_forgotten_people(log: Log, path: Path, name: str) -> Callable[[str, Row], bool]:
+    with log.session() as session:
+        gone = set(session.exec(select(Forgotten.digest)))
+    rows = _rows(path, name) if gone else ()
+    theirs = {
+        row[key]
+        for _, kind, row in rows
+        if kind == "finding" and digest(row["author"]) in gone
+        for key in ("id", "review")
+    }
+
+    def is_left_out(kind: str, row: Row) -> bool:
+        people = [row.get("actor", ""), *row.get("people", "").split(",")]
+        return bool(gone) and (
+            any(digest(e) in gone for e in people)
+            or any(row.get(k) in theirs for k in ("id", "review", "finding"))
+        )
+
+    return is_left_out
+
+
+def _rows(path: Path, name: str) -> Iterator[tuple[int, str, Row]]:
+    sources = set[str]()
+    for number, line in _lines(path, name):
+        try:
+            given = json.loads(line)
+            if not isinstance(given, dict):
+                raise ValueError("it is not a JSON object")
+            for kind, fields in _parts(given, sources):
+                yield number, kind, _validated(kind, fields)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{name}, line {number}: not JSON: {error.msg}, at column {error.colno}"
+            ) from error
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(
+                f"{name}, line {number}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}"
+            ) from error
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"{name}, line {number}: {error}") from error
+
+
+def _parts(given: Row, sources: set[str]) -> Iterator[tuple[str, Row]]:
+    kind, style = str(given.get("type")), str(given.get("format"))
+    if kind == "log":
+        if given.get("version") != LOG_VERSION:
+            raise ValueError(f"this log is of version {given.get('version')}, and Cupper reads {LOG_VERSION}")
+    elif kind in TABLES:
+        yield kind, given
+    elif style in FORMATS:
+        needed = (*_NEEDED.get(style, ("prompt", "completion")), "repository", *["label"] * (style == "kto"))
+        if missing := [key for key in needed if given.get(key) is None]:
+            raise ValueError(f"a row of the {style} format needs `{missing[0]}`")
+        if given["repository"] not in sources:
+            sources.add(given["repository"])
+            yield "repository", {"name": given["repository"], "is_private": given.get("private", True)}
+        about = {"format": style, "repository": given["repository"], "unit": given.get("unit", "")}
+        people = f",{','.join(given.get('people', []))},"
+        yield (
+            "row",
+            about
+            | {
+                "id": digest(json.dumps(given, sort_keys=True)),
+                "people": people,
+                "at": time.time(),
+                "row": given,
+            },
+        )
+    else:
+        raise ValueError("it is not from `cupper feedback export`: it has no known `type` or `format`")
+
+
+def _validated(kind: str, given: Row) -> Row:
+    row = _SHAPES[kind].model_validate(given)
+    fields: dict[str, Any] = dict(row)
+    for key, value in fields.items():
+        if isinstance(value, str):
+            if "\0" in value or value.encode(errors="ignore").decode() != value:
+                raise ValueError(f"`{key}` holds a character that cannot be stored")
+            fields[key] = redact_thoroughly(value) if key == "text" else value
+        elif isinstance(value, int | float) and not abs(value) < (
+            1e11 if key == "at" else 1 << 31 if key == "turn" else 1 << 63
+        ):
+            raise ValueError(f"`{key}` is out of range")
+    if kind == "event" and fields["kind"] not in KINDS:
+        raise ValueError(f"`kind` is none of {', '.join(KINDS)}")
+    if fields.get("kind") == "corrected" and fields["circumstances"].text not in CORRECTIONS:
+        raise ValueError(f"a correction is one of {', '.join(CORRECTIONS)}")
+    return fields
+
+
+def _lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
+    """However an editor, a shell or gzip saved it."""
+    try:
+        with path.open("rb") as file:
+            stream = (
+                io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            )
+            start = stream.peek(4)[:4]
+            encoding = next((each for mark, each in _MARKS.items() if start.startswith(mark)), None)
+            encoding = encoding or {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}.get(start[:2], "utf-8")
+            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "surrogateescape"), 1):
+                if any("\udc80" <= each <= "\udcff" for each in (() if line.isascii() else line)):
+                    line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
+                if line := line.lstrip("\ufeff").strip():
+                    yield number, line
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error

@@ -1,0 +1,42 @@
+"""The App's reading of outcomes, apart from its jobs, so that no review waits for it."""
+
+import structlog
+
+from bot.feedback.log import Log
+from bot.feedback.reading import read_pull
+from bot.feedback.watching import claim_due, note_reading
+from bot.github.app import App, InstallationAccess
+from bot.github.faults import BranchMoved, Refused, Unavailable
+from bot.github.pull import pull_of
+from bot.github.seeds import Seeds
+from bot.store.log import Source
+
+_RESERVE = 1000  # requests of the hour that are left to reviews
+_log = structlog.get_logger()
+
+
+def poll_outcomes(log: Log, app: App, seeds: Seeds) -> None:
+    """One that fails or is put off is due again when its lease ends."""
+    sparing = set[int | None]()
+    while watch := claim_due(log):
+        with log.session() as session:
+            source = session.get(Source, watch.repository)
+        if watch.installation in sparing:
+            continue
+        access = InstallationAccess(app, watch.installation or 0, (source and source.github_id) or 0)
+        pull = pull_of(access, watch.repository, watch.number)
+        try:
+            has_findings = read_pull(log, pull, seeds)
+        except (Unavailable, BranchMoved, Refused) as error:
+            _log.warning(
+                "outcomes not read", repository=watch.repository, pull=watch.number, reason=str(error)
+            )
+            if isinstance(error, Refused) and error.status != 401:
+                note_reading(log, watch, None)
+            elif isinstance(error, Unavailable) and error.wait is not None:
+                sparing.add(watch.installation)
+            continue
+        note_reading(log, watch, pull, has_findings)
+        _log.debug("outcomes read", repository=watch.repository, pull=watch.number)
+        if 0 <= pull.client.requester.rate_limiting[0] < _RESERVE:
+            sparing.add(watch.installation)

@@ -1,0 +1,137 @@
+"""The dashboard's routes. Every one but the login and the style sheet passes the same door."""
+
+import time
+from importlib.resources import files
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bot.feedback.log import Log
+from bot.feedback.outcomes import label_of
+from bot.jobs.board import Board
+from bot.store.database import OUTAGES
+from bot.web.bodies import read_body
+from bot.web.dashboard.login import ROOT, SHORTEST_PASSWORD, Door, Visitor, is_own_form, new_visitor
+from bot.web.dashboard.pages import Pages
+from review.errors import CupperError, InputError
+from review.report.safe_text import printable
+
+_MAX_FORM_BYTES = 10_000
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; form-action 'self'; "
+    "frame-ancestors 'none'; base-uri 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
+    """Without a password there are none."""
+    routes, password = APIRouter(prefix=ROOT), log.settings.dashboard_password
+    if password is None:
+        return routes
+    if len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"CUPPER_DASHBOARD_PASSWORD must have at least {SHORTEST_PASSWORD} characters")
+    dashboard = _Dashboard(Pages(log, board), Door(password, log.settings.webhook_secret or ""))
+    style = files(__package__).joinpath("style.css").read_text("utf-8")
+    routes.get("/style.css")(lambda: Response(style, media_type="text/css"))
+    routes.get("")(lambda: _go_to("overview"))
+    routes.get("/")(lambda: _go_to("overview"))
+    routes.get("/{name}")(dashboard.show)
+    routes.post("/{name}")(dashboard.submit)
+    return routes
+
+
+class _Dashboard:
+    def __init__(self, pages: Pages, door: Door) -> None:
+        self._log, self._door = pages.log, door
+        shown = (pages.overview, pages.findings, pages.finding, pages.reviews, pages.review, pages.jobs)
+        self._pages = {each.__name__: each for each in shown}
+        self._forms = {each.__name__: each for each in (pages.retry, pages.correct, pages.release)}
+        self._templates = Environment(
+            loader=PackageLoader(__package__),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            finalize=_as_text,
+        )
+        self._templates.filters |= {"when": _when, "tone": _tone}
+
+    def show(self, name: str, request: Request) -> Response:
+        visitor = self._door.visitor(request)
+        if not visitor.is_known:
+            return self._login_page(visitor, request, "", 200) if name == "login" else _go_to("login")
+        if name == "login":
+            return _go_to("overview")
+        try:
+            if name not in self._pages:
+                raise HTTPException(404, "There is no such page.")
+            query = _fields(request.url.query)
+            with self._log.session() as session:
+                return self._render(name, visitor, query=query, **self._pages[name](session, query))
+        except (CupperError, HTTPException) as error:
+            return self._problem(visitor, error)
+
+    async def submit(self, name: str, request: Request) -> Response:
+        form = _fields((await read_body(request, _MAX_FORM_BYTES) or b"").decode(errors="replace"))
+        visitor = self._door.visitor(request)
+        if not is_own_form(visitor, form):
+            return self._problem(
+                visitor, HTTPException(403, "This form is out of date, or from elsewhere. Reload its page.")
+            )
+        if name == "login":
+            if self._door.is_barred:
+                return self._login_page(visitor, request, "Too many wrong passwords. Wait a minute.", 429)
+            if not self._door.admits(form.get("password", "")):
+                return self._login_page(visitor, request, "That is not the password.", 401)
+            return self._door.remember(new_visitor(is_known=True), request, _go_to("overview"))
+        if name == "logout" or not visitor.is_known:
+            return self._door.remember(new_visitor(), request, _go_to("login"))
+        try:
+            if name not in self._forms:
+                raise HTTPException(404, "There is no such form.")
+            return _go_to(await run_in_threadpool(self._forms[name], form))
+        except (CupperError, HTTPException, *OUTAGES) as error:
+            return self._problem(visitor, error)
+
+    def _login_page(self, visitor: Visitor, request: Request, problem: str, status: int) -> Response:
+        return self._door.remember(visitor, request, self._render("login", visitor, status, problem=problem))
+
+    def _problem(self, visitor: Visitor, error: Exception) -> Response:
+        status, text = (
+            (400, str(error)) if isinstance(error, InputError) else (503, "The database is unavailable.")
+        )
+        if isinstance(error, HTTPException):
+            status, text = error.status_code, error.detail
+        return self._render("problem", visitor, status, problem=text)
+
+    def _render(self, name: str, visitor: Visitor, status: int = 200, **context: Any) -> Response:
+        page = self._templates.get_template(f"{name}.html").render(context, visitor=visitor, name=name)
+        return HTMLResponse(page, status, _HEADERS)
+
+
+def _when(at: float, form: str = "%Y-%m-%d %H:%M") -> str:
+    return time.strftime(form, time.gmtime(at))
+
+
+def _tone(outcome: str) -> str:
+    return {True: "good", False: "bad", None: "plain"}[label_of(outcome)]
+
+
+def _as_text(value: object) -> object:
+    """Escaping leaves control and direction characters, which could disguise code."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _fields(encoded: str) -> dict[str, str]:
+    return {name: value.replace("\0", "") for name, value in parse_qsl(encoded)}
+
+
+def _go_to(page: str) -> Response:
+    return RedirectResponse(f"{ROOT}/{page}", 303, _HEADERS)

@@ -1,0 +1,1 @@
+"""Learning from votes, with no training run, which opinions a team does not want."""
