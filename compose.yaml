@@ -14,6 +14,7 @@ x-environment: &environment
   CUPPER_APP_ID: ${CUPPER_APP_ID:?see docs/deployment.md}
   CUPPER_PRIVATE_KEY_FILE: /run/secrets/app_key
   CUPPER_GITHUB_API_URL: ${CUPPER_GITHUB_API_URL:-}
+  CUPPER_RETENTION_DAYS: ${CUPPER_RETENTION_DAYS:-}
   CUPPER_DATABASE_URL: postgresql://cupper:${POSTGRES_PASSWORD:?choose one of letters and digits}@postgres/cupper
 
 services:
@@ -23,6 +24,7 @@ services:
     environment:
       <<: *environment
       CUPPER_WEBHOOK_SECRET: ${CUPPER_WEBHOOK_SECRET:?see docs/deployment.md}
+      CUPPER_DASHBOARD_PASSWORD: ${CUPPER_DASHBOARD_PASSWORD:-}
       CUPPER_ALLOWED_OWNERS: ${CUPPER_ALLOWED_OWNERS:-}
     # For a proxy on this host that ends TLS.
     ports: ["127.0.0.1:8080:8080"]
