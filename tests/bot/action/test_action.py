@@ -61,7 +61,7 @@ def test_the_actions_own_steps_review_and_fix_with_no_torch_and_no_code_on_the_h
 
 @pytest.mark.model
 def test_a_model_can_run_on_the_runner(runner, repo, github):
-    policy = "[sampling]\ncritics = 1\n"
+    policy = "[sampling]\ncritics = 1\nedits = 1\n[probes]\nmodel_inputs = 0\n"
     pull = github.project().open(untested_branch(repo, policy))
     step = runner.cupper(pull.event(), "--model", "HuggingFaceTB/SmolLM2-135M-Instruct", CUPPER_ENDPOINT="")
     assert "Loading the model" in step.log and pull.checks[0]["status"] == "completed"
