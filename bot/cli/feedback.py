@@ -77,7 +77,7 @@ def _export(log: Log, arguments: Namespace) -> None:
         tell(f"Private or local repositories left out, for want of --private: {withheld}")
     written = 0
     with _output(arguments.output) as file:
-        for row in Export(log, allowed).rows(arguments.format):
+        for row in Export(log, allowed, arguments.private).rows(arguments.format):
             file.write(json.dumps(map_strings(row, redact), separators=(",", ":")) + "\n")
             written += 1
     tell(f"Wrote {count(written, 'line')}.")
@@ -120,6 +120,10 @@ def _import_repository(log: Log, arguments: Namespace) -> None:
             raise InputError(f"{refusal}; check the name, and that GITHUB_TOKEN has access") from refusal
         raise
     tell(f"Read {count(work.read, 'pull request')}, and trusted the markers of {', '.join(work.logins)}.")
+    if work.unreadable:
+        raise CupperError(
+            f"{count(len(work.unreadable), 'pull request')} could not be read, such as {work.unreadable[0]}"
+        )
 
 
 def _forget(log: Log, arguments: Namespace) -> None:

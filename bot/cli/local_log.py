@@ -10,7 +10,7 @@ from bot.feedback.deeds import BY_CUPPER
 from bot.feedback.forgetting import open_log
 from bot.feedback.local import read_working_tree
 from bot.feedback.logbook import Logbook
-from bot.feedback.places import Place, local_place, place_of
+from bot.feedback.places import LOCAL, Place, local_place, place_of
 from bot.feedback.sites import sites_of
 from bot.settings import Settings
 from bot.store.log import Circumstances
@@ -28,7 +28,7 @@ class LocalLog(Logbook):
                 return place_of(target.pull)
             place = local_place(target.change.repository)
             return (
-                replace(place, name=f"@{one_line(arguments.head)}")
+                replace(place, name=LOCAL + one_line(arguments.head))
                 if arguments.head not in (None, "HEAD")
                 else place
             )

@@ -42,7 +42,7 @@ def entry_for(place: Place, review: Review, kind: str = "review", at: float | No
         LoggedUnit(
             id=digest(row.id, number),
             review=row.id,
-            subject=digest(place.repository, each.path, _gist(each)),
+            subject=digest(place.repository, place.github_id is None, each.path, _gist(each)),
             trace=each,
         )
         for number, each in enumerate(_merged(trace.units))

@@ -11,6 +11,7 @@ from sqlmodel import SQLModel, col, select
 
 from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import OF_CONTENT, TAKEN, label_of, latest
+from bot.feedback.places import LOCAL
 from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedReview, LoggedUnit, Source
 from bot.store.packing import Packed
 from review.taste import FILTERED_LABELS
@@ -32,25 +33,29 @@ _BATCH = 200
 class Export:
     log: Log
     sources: Sequence[Source]
+    with_private: bool = True  # local work is private even where its repository is public
 
     def rows(self, name: str) -> Iterator[Row]:
         return self._whole() if name == "log" else self._for_training(name)
 
+    def _covers(self, table: type[LoggedReview | LoggedFinding]) -> sa.ColumnElement[bool]:
+        is_listed = col(table.repository).in_([source.name for source in self.sources])
+        return is_listed if self.with_private else is_listed & ~col(table.place).startswith(LOCAL)
+
+    def _covers_rows(self) -> sa.ColumnElement[bool]:
+        is_listed = col(ImportedRow.repository).in_([source.name for source in self.sources])
+        return is_listed if self.with_private else is_listed & ~col(ImportedRow.is_private)
+
     def _whole(self) -> Iterator[Row]:
         """Whatever a row refers to comes before it."""
-        names = [source.name for source in self.sources]
         yield {"type": "log", "version": LOG_VERSION}
         conditions = {
-            "repository": col(Source.name).in_(names),
-            "review": col(LoggedReview.repository).in_(names),
-            "unit": sa.exists().where(
-                col(LoggedReview.id) == LoggedUnit.review, col(LoggedReview.repository).in_(names)
-            ),
-            "finding": col(LoggedFinding.repository).in_(names),
-            "event": sa.exists().where(
-                col(LoggedFinding.id) == Event.finding, col(LoggedFinding.repository).in_(names)
-            ),
-            "row": col(ImportedRow.repository).in_(names),
+            "repository": col(Source.name).in_([source.name for source in self.sources]),
+            "review": self._covers(LoggedReview),
+            "unit": sa.exists().where(col(LoggedReview.id) == LoggedUnit.review, self._covers(LoggedReview)),
+            "finding": self._covers(LoggedFinding),
+            "event": sa.exists().where(col(LoggedFinding.id) == Event.finding, self._covers(LoggedFinding)),
+            "row": self._covers_rows(),
         }
         # One snapshot, so that no row refers to one that was written after its table was read.
         with self.log.snapshot() as session:
@@ -62,29 +67,27 @@ class Export:
                     .order_by(*table.primary_key)
                 )
                 for row in session.connection().execute(query.execution_options(yield_per=_BATCH)).mappings():
-                    yield {"type": kind, **{key: row[key] for key in row if key != "imported_until"}}
+                    yield {"type": kind, **{key: row[key] for key in row if not key.startswith("imported_")}}
 
     def _for_training(self, name: str) -> Iterator[Row]:
         private = {source.name: source.is_private for source in self.sources}
-        for (repository, _), group in groupby(self._answers(), key=lambda each: each[0]):
-            about = {"format": name, "repository": repository, "private": private[repository]}
+        for (repository, is_local, _), group in groupby(self._answers(), key=lambda each: each[0]):
+            about = {"format": name, "repository": repository, "private": is_local or private[repository]}
             yield from (row | about for row in rows_of(name, (answer for _, answer in group)))
         is_derived = sa.exists().where(col(LoggedUnit.id) == ImportedRow.unit)
-        kept = select(ImportedRow).where(
-            ImportedRow.format == name, col(ImportedRow.repository).in_(private), ~is_derived
-        )
+        kept = select(ImportedRow).where(ImportedRow.format == name, self._covers_rows(), ~is_derived)
         with self.log.snapshot() as session:
             yield from (
                 e.row
                 for e in session.exec(kept.order_by(col(ImportedRow.id)).execution_options(yield_per=_BATCH))
             )
 
-    def _answers(self) -> Iterator[tuple[tuple[str, str], Answer]]:
+    def _answers(self) -> Iterator[tuple[tuple[str, bool, str], Answer]]:
         """Units that may share a prompt come together."""
         query = (
             select(LoggedUnit, LoggedReview)
             .join(LoggedReview, col(LoggedReview.id) == LoggedUnit.review)
-            .where(col(LoggedReview.repository).in_([source.name for source in self.sources]))
+            .where(self._covers(LoggedReview))
             .order_by(col(LoggedUnit.subject), col(LoggedUnit.id))
         )
         with self.log.snapshot() as session:
@@ -100,7 +103,7 @@ class Export:
                     for answer in answers_in(unit.trace, judgements[unit.id]):
                         model, is_rebuilt = answer.model or review.model, review.kind == "rebuilt"
                         yield (
-                            (review.repository, unit.subject),
+                            (review.repository, review.place.startswith(LOCAL), unit.subject),
                             replace(answer, unit=unit.id, model=model, is_rebuilt=is_rebuilt),
                         )
 

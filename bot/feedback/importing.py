@@ -16,11 +16,12 @@ from bot.feedback.people import Given
 from bot.feedback.reading import read_pull
 from bot.feedback.watching import note_reading
 from bot.github.access import Access, client_for
-from bot.github.faults import BranchMoved, Unavailable, retrying, speaking_to_github
+from bot.github.faults import BranchMoved, GitHubError, Refused, Unavailable, retrying, speaking_to_github
 from bot.github.history import seconds_of
 from bot.github.pull import pull_of
 from bot.github.seeds import Seeds
 from bot.store.log import Source, Watch
+from review.change.git import GitError
 from review.progress import Progress
 
 WORKFLOW_LOGIN = "github-actions[bot]"
@@ -38,36 +39,46 @@ class Import:
     progress: Progress
     logins: Collection[str] = ()
     read: int = 0
+    unreadable: list[str] = field(default_factory=list)
     _writers: dict[str, bool] = field(default_factory=dict)
 
     def run(self, limit: int | None = None) -> None:
         """Raises Unavailable where it had to stop."""
-        self.logins = [*self.logins, WORKFLOW_LOGIN, *filter(None, [self.access.login])]
-        repository = self.name.lower()
-        with self.log.session() as session:
-            source = session.get(Source, repository)
-            watches = {
-                w.number: w for w in session.exec(select(Watch).where(col(Watch.repository) == repository))
-            }
+        self.logins = sorted({*self.logins, WORKFLOW_LOGIN, *filter(None, [self.access.login])})
+        source, watches = self._progress_so_far()
         # A reaction or a revert does not touch the pull request, so those that are watched are read again.
-        watched = {number for number, watch in watches.items() if watch.due_at}
-        newest, oldest = 0.0, max(source.imported_until if source else 0, self.log.oldest_kept)
+        watched = {number: watch for number, watch in watches.items() if watch.due_at}
+        newest = 0.0
         with tempfile.TemporaryDirectory(prefix="cupper-") as folder:
-            listed = islice(self._changed_since(oldest), limit)
-            for number, updated_at in ((each["number"], seconds_of(each["updated_at"])) for each in listed):
-                newest, watch = max(newest, updated_at), watches.get(number)
-                if watch is None or watch.updated_at != updated_at:
-                    self._read(watch or Watch(repository=repository, number=number), Seeds(Path(folder)))
-                    watched.discard(number)
-            if limit is None and newest:
+            seeds = Seeds(Path(folder))
+            for listed in islice(
+                self._changed_since(max(source.imported_until, self.log.oldest_kept)), limit
+            ):
+                number, updated_at = listed["number"], seconds_of(listed["updated_at"])
+                watch, newest = (
+                    watches.get(number, Watch(repository=source.name, number=number)),
+                    max(newest, updated_at),
+                )
+                if watch.updated_at != updated_at:
+                    self._read(watch, seeds, source)
+                    watched.pop(number, None)
+            if limit is None and newest and not self.unreadable:
                 with self.log.session() as session:
-                    self.log.database.insert(
-                        session, Source(name=repository, imported_until=newest), imported_until=newest
-                    )
-            for watch in sorted((watches[number] for number in watched), key=lambda each: each.due_at or 0)[
-                :limit
-            ]:
-                self._read(watch, Seeds(Path(folder)))
+                    self.log.database.insert(session, source, imported_until=newest)
+            for watch in sorted(watched.values(), key=lambda each: each.due_at or 0)[:limit]:
+                self._read(watch, seeds, source)
+
+    def _progress_so_far(self) -> tuple[Source, dict[int, Watch]]:
+        """There is none once other markers are trusted."""
+        name, trusted = self.name.lower(), " ".join(self.logins)
+        with self.log.session() as session:
+            source = session.get(Source, name) or Source(name=name, imported_as=trusted)
+            watches = session.exec(select(Watch).where(col(Watch.repository) == name)).all()
+            if source.imported_as != trusted:
+                source.imported_as, source.imported_until = trusted, 0.0
+                for watch in watches:
+                    watch.updated_at = 0.0
+        return source, {watch.number: watch for watch in watches}
 
     def _changed_since(self, oldest: float) -> Iterator[Given]:
         """Newest first. One that is touched meanwhile moves to the front, where the next run finds it."""
@@ -88,7 +99,7 @@ class Import:
             if len(page) < _PAGE or seconds_of(page[-1]["updated_at"]) < oldest:
                 return
 
-    def _read(self, watch: Watch, seeds: Seeds) -> None:
+    def _read(self, watch: Watch, seeds: Seeds, source: Source) -> None:
         def attempt() -> Github:
             pull = pull_of(self.access, self.name, watch.number)
             try:
@@ -99,9 +110,25 @@ class Import:
             return pull.client
 
         self.progress(f"Reading {self.name}#{watch.number}")
-        client = retrying(attempt)
+        with self.log.session() as session:
+            self.log.database.insert(session, source)
+        try:
+            client = retrying(attempt)
+        except (GitHubError, GitError) as error:
+            if not _is_its_own_fault(error):
+                raise
+            self.unreadable.append(f"#{watch.number}: {error}")
+            return
         self.read += 1
         _leave_a_reserve(client)
+
+
+def _is_its_own_fault(error: BaseException) -> bool:
+    """Then the other pull requests can be read all the same."""
+    cause = error.__cause__ if isinstance(error, Unavailable) else error
+    if isinstance(cause, GitError):
+        return "unable to access" not in cause.detail
+    return isinstance(cause, Refused) and cause.status in (404, 410, 422)
 
 
 def _leave_a_reserve(client: Github) -> None:

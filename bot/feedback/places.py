@@ -11,6 +11,7 @@ from review.report.safe_text import one_line
 if TYPE_CHECKING:
     from bot.github.pull import Pull
 
+LOCAL = "@"  # begins the name of a local branch
 _REMOTE = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
@@ -21,7 +22,7 @@ def digest(*parts: object) -> str:
 @dataclass(frozen=True)
 class Place:
     repository: str
-    name: str  # a pull request's number, or "@" and a local branch
+    name: str  # a pull request's number, or a local branch
     github_id: int | None = None
     is_private: bool = True
 
@@ -37,7 +38,7 @@ def place_of(pull: "Pull") -> Place:
 
 def local_place(repository: Repository) -> Place:
     """A clone shares the votes of the repository that it came from."""
-    branch = "@" + one_line(repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD")
+    branch = LOCAL + one_line(repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD")
     url = repository.ask("config", "remote.origin.url") or ""
     if not url.startswith("file:") and (found := _REMOTE.fullmatch(url)):
         return Place(found[1].lower(), branch)

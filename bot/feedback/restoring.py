@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError, create_model
-from sqlmodel import select
+from sqlmodel import col, select, update
 
 from bot.feedback.exporting import LOG_VERSION, TABLES
 from bot.feedback.log import Log, events_of, settle_outcomes
 from bot.feedback.outcomes import CORRECTIONS, KINDS
 from bot.feedback.places import digest
-from bot.store.log import Forgotten
+from bot.store.log import Forgotten, Source
 from review.errors import InputError
 from review.redaction import redact_thoroughly
 from training.data.preferences import FORMATS, Row
@@ -37,12 +37,11 @@ _PARENTS = {
     "row": "repository",
 }
 # The tables' fields without their instrumentation, which is most of the time that a row takes.
-_SHAPES = {
-    kind: create_model(
-        kind, **{name: (each.annotation, each.default) for name, each in table.model_fields.items()}
-    )  # type: ignore[call-overload]
+_FIELDS: dict[str, dict[str, Any]] = {
+    kind: {name: (each.annotation, each.default) for name, each in table.model_fields.items()}
     for kind, table in TABLES.items()
 }
+_SHAPES = {kind: create_model(kind, **fields) for kind, fields in _FIELDS.items()}
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -60,7 +59,10 @@ def restore(log: Log, path: Path, name: str) -> Counter[str]:
         while batch := [row for _, row in islice(group, _BATCH)]:
             with log.session() as session:
                 log.database.insert_all(session, TABLES[kind], batch)
-                if kind in ("finding", "event"):
+                if kind == "repository":  # what is private anywhere is private here
+                    private = col(Source.name).in_([row["name"] for row in batch if row["is_private"]])
+                    session.exec(update(Source).where(private).values(is_private=True))
+                elif kind in ("finding", "event"):
                     touched = {row["finding" if kind == "event" else "id"] for row in batch}
                     settle_outcomes(session, events_of(session, touched))
             counts[kind] += len(batch)
@@ -141,6 +143,7 @@ def _parts(given: Row, sources: set[str]) -> Iterator[tuple[str, Row]]:
             | {
                 "id": digest(json.dumps(given, sort_keys=True)),
                 "people": people,
+                "is_private": given.get("private", True),
                 "at": time.time(),
                 "row": given,
             },

@@ -65,6 +65,7 @@ class Source(SQLModel, table=True):
     name: str = Field(primary_key=True)
     github_id: int | None = Field(default=None, sa_type=BigInteger, index=True)
     is_private: bool = True
+    imported_as: str = ""  # the logins whose markers were trusted
     imported_until: float = Field(default=0.0, sa_type=Double)
 
 
@@ -150,6 +151,7 @@ class ImportedRow(SQLModel, table=True):
     format: str
     repository: str = Field(index=True)
     unit: str
+    is_private: bool
     people: str  # logins, each between commas
     at: float = Field(sa_type=Double)
     row: dict[str, Any] = Field(sa_column=packed(dict[str, Any]))

@@ -21,4 +21,5 @@ def fit(kernel: Matrix, is_rejected: Matrix) -> Matrix:
 
 def chances(kernel_to_votes: Matrix, weights: Matrix) -> Matrix:
     log_odds: Matrix = kernel_to_votes @ weights + PRIOR_LOG_ODDS
-    return (1 + np.tanh(log_odds / 2)) / 2
+    chance: Matrix = (1 + np.tanh(log_odds / 2)) / 2
+    return chance

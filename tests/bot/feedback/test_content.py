@@ -60,9 +60,9 @@ def slipped(source, line, chance, unlike=None):
 
 
 def test_a_formatter_neither_hides_a_fix_nor_makes_one(tmp_path):
-    chance, cases = random.Random(0), []
+    chance, cases = random.Random(size := int(os.environ.get("FORMATTED_CASES", 40))), []
     paths = sorted(path for path in (ROOT / "review").rglob("*.py") if path.stat().st_size > 2000)
-    for number in range(int(os.environ.get("FORMATTED_CASES", 40))):
+    for number in range(size):
         right = Source("a.py", chance.choice(paths).read_bytes())
         line = chance.choice(slips(right, range(1, len(right.lines) + 1))).line
         faulty = slipped(right, line, chance)

@@ -4,7 +4,8 @@ import pytest
 
 from review.taste import Taste
 from tests.bot.feedback.histories import OPINION, posted
-from tests.support.command import cupper, review
+from tests.support.command import cupper_in_process as cupper
+from tests.support.command import review
 from tests.support.model_server import about, comment
 from tests.support.pulls import MENDING_EDIT, untested_branch
 from tests.support.reviewing import run
@@ -37,6 +38,7 @@ def test_of_two_comments_the_one_of_the_accepted_preference_is_chosen(repo, mode
 
 @pytest.mark.model
 def test_the_action_and_a_clone_learn_from_github_alone(github, project, repo, model, tmp_path):
+    project.is_public = True
     posted(Story(project, repo, "earlier"), **OPINION | {"text": REJECTED}).say("/dismiss")
     repo.git("switch", "main")
     model.critic, pull = ALIKE, project.open(untested_branch(repo))
@@ -50,6 +52,8 @@ def test_the_action_and_a_clone_learn_from_github_alone(github, project, repo, m
     assert len(review(repo, model).json["held_back"]) == 1
     cupper("feedback", "release", cupper("feedback", "list", "--held").out.split()[0])
     assert len(review(repo, model).json["findings"]) == 1
+    public = cupper("feedback", "export").out
+    assert REJECTED in public and "@another" not in public  # local work is private all the same
 
 
 @pytest.mark.model

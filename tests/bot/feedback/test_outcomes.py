@@ -93,9 +93,9 @@ def test_an_import_stops_short_of_the_rate_limit_and_goes_on_from_there(github, 
             return *github.route(request)[:2], limits
         return None
 
-    def read_by_import(code):
+    def read_by_import(code, *flags):
         github.received.clear()
-        run = cupper("feedback", "import", "--repo", NAME, **github.variables)
+        run = cupper("feedback", "import", "--repo", NAME, *flags, **github.variables)
         assert run.code == code, run.err
         return [int(each.path.split("/")[-2]) for each in github.received if each.path.endswith("/reviews")]
 
@@ -106,6 +106,8 @@ def test_an_import_stops_short_of_the_rate_limit_and_goes_on_from_there(github, 
     new.react("+1").react("-1")
     assert sorted(read_by_import(0)) == [2, 3]  # they are still open, and a reaction touches nothing
     assert sorted(each["outcome"] for each in listed()) == ["closed", "disliked", "open"]
+    github.intercept = lambda request: (404, {}) if request.path.endswith("/2/reviews") else None
+    assert read_by_import(3, "--login", "cupper[bot]") == [3, 2, 1]  # anew, and past the one that is refused
     cupper("feedback", "import", "--repo", "acme/none", **github.variables).assert_one_line(
         2, "check the name"
     )

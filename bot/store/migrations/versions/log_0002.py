@@ -15,6 +15,7 @@ def upgrade() -> None:
         _column("name", primary_key=True),
         sa.Column("github_id", sa.BigInteger, index=True),
         _column("is_private", sa.Boolean),
+        _column("imported_as"),
         _column("imported_until", sa.Double),
     )
     op.create_table(
@@ -71,6 +72,7 @@ def upgrade() -> None:
         _column("repository", index=True),
         *map(_column, ["format", "unit", "people"]),
         _column("at", sa.Double),
+        _column("is_private", sa.Boolean),
         _column("row"),
     )
     op.create_table(
