@@ -1,3 +1,4 @@
+import gc
 import os
 import venv
 
@@ -6,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.model_server import ModelServer
 from tests.support.repositories import Repo, make_faulty_branch
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin while other workers hold the cores
 
 settings.register_profile(
     "seeded",
@@ -18,11 +22,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each collection walks all of torch
+
+
 @pytest.fixture(scope="session")
 def bare_python(tmp_path_factory):
     """An environment with nothing in it, so that no plugin of this machine's takes part."""
     folder = tmp_path_factory.mktemp("python")
     venv.create(folder, symlinks=True)
+    [site] = folder.glob("lib/*/site-packages")
+    (site / "quick.pth").write_text("import gc; gc.disable()\n")  # a third of each of thousands of test runs
     return folder
 
 

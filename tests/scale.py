@@ -18,7 +18,7 @@ from bot.feedback.forgetting import open_log
 from bot.feedback.restoring import restore
 from bot.settings import read_settings
 from bot.store.log import Source
-from tests.support.command import CUPPER
+from tests.support.forking import CUPPER
 from tests.support.postgresql import PostgreSQL, free_port
 
 PASSWORD = "a password for the dashboard"

@@ -1,9 +1,11 @@
+import gc
 import importlib
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import FrameType
 from typing import NoReturn
 
@@ -32,10 +34,12 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def main(argv: Sequence[str] | None = None) -> int:
     _prepare_process()
     try:
-        from bot.cli.arguments import build_parser
+        with _loading():
+            from bot.cli.arguments import build_parser
 
-        arguments = build_parser().parse_args(argv)
-        code: int = importlib.import_module(f"bot.cli.{_COMMAND_MODULES[arguments.command]}").run(arguments)
+            arguments = build_parser().parse_args(argv)
+            command = importlib.import_module(f"bot.cli.{_COMMAND_MODULES[arguments.command]}")
+        code: int = command.run(arguments)
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
@@ -52,6 +56,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("CUPPER_DEBUG"):
             raise
         return _fail(f"internal error: {error!r}; set CUPPER_DEBUG=1 for the traceback", exits.INCOMPLETE)
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Modules are never garbage, and searching them for it takes a third of the start-up."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+        gc.enable()
 
 
 def _prepare_process() -> None:

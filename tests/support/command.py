@@ -4,8 +4,6 @@ import io
 import json
 import os
 import shutil
-import subprocess
-import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -16,8 +14,7 @@ import psutil
 import pytest
 
 from bot.cli.main import main
-
-CUPPER = str(Path(sys.executable).with_name("cupper"))
+from tests.support.forking import run_cupper
 
 
 @dataclass
@@ -37,9 +34,7 @@ class Run:
 
 
 def cupper(*arguments, cwd="/", stdin=b"", **variables):
-    done = subprocess.run(
-        [CUPPER, *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True, env=os.environ | variables
-    )
+    done = run_cupper(arguments, cwd, stdin, variables)
     run = Run(done.returncode, done.stdout.decode(), done.stderr.decode())
     assert "Traceback" not in run.err and "internal error" not in run.err, run.err
     return run

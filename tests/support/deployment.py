@@ -10,7 +10,8 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from tests.support.command import CUPPER, needs, wait_until
+from tests.support.command import needs, wait_until
+from tests.support.forking import CUPPER
 from tests.support.github import FakeGitHub
 from tests.support.github.auth import APP_ID, app_pem
 from tests.support.github.hooks import SECRET

@@ -9,8 +9,12 @@ from dataclasses import dataclass
 
 import yaml
 
-from tests.support.command import CUPPER
+from tests.support.forking import run_cupper
 from tests.support.github.auth import EVERYTHING, WORKFLOW_BOT, Grant
+
+
+def _run_program(command, cwd, stdin, variables):
+    return subprocess.run(command, cwd=cwd, input=stdin, env=os.environ | variables, capture_output=True)
 
 
 @dataclass
@@ -28,7 +32,7 @@ class Runner:
 
     def cupper(self, event, *arguments, permissions=EVERYTHING, **variables):
         token = {"GITHUB_TOKEN": self._token(event, permissions)}
-        return self._step([CUPPER, "action", *map(str, arguments)], event, token | variables)
+        return self._step(run_cupper, ["action", *arguments], event, token | variables)
 
     def composite(self, action_path, event, inputs, permissions):
         """The steps of action.yml, with its expressions filled in as the runner fills them."""
@@ -45,7 +49,9 @@ class Runner:
             assert step["shell"] == "bash" and "${{" not in step["run"]
             variables = {name: filled(value) for name, value in step["env"].items()}
             shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-            done = self._step(shell, event, variables | {"GITHUB_ACTION_PATH": str(action_path)})
+            done = self._step(
+                _run_program, shell, event, variables | {"GITHUB_ACTION_PATH": str(action_path)}
+            )
             values |= {
                 f"steps.{step.get('id')}.outputs.{name}": value for name, value in done.outputs.items()
             }
@@ -58,7 +64,7 @@ class Runner:
         grant = Grant(WORKFLOW_BOT, {"metadata": "read", **permissions}, [event.payload["repository"]["id"]])
         return self._github.tokens.issue(grant)
 
-    def _step(self, command, event, variables):
+    def _step(self, run, command, event, variables):
         files = self.folder / f"step-{next(self._runs)}"
         files.mkdir()
         payload = {name: value for name, value in event.payload.items() if name != "installation"}
@@ -76,14 +82,8 @@ class Runner:
             "RUNNER_ENVIRONMENT": "self-hosted",
             "RUNNER_TEMP": str(self.folder),
         }
-        done = subprocess.run(
-            command,
-            cwd=self.folder / "workspace",
-            env=os.environ | given | variables,
-            capture_output=True,
-            text=True,
-        )
-        log = done.stdout + done.stderr
+        done = run(command, self.folder / "workspace", b"", given | variables)
+        log = (done.stdout + done.stderr).decode()
         assert "Traceback" not in log and "internal error" not in log, log
         outputs = dict(line.split("=", 1) for line in (files / "output").read_text().splitlines())
         return Step(done.returncode, log, (files / "summary").read_text(), outputs)

@@ -52,6 +52,7 @@ class PlainWorkspace:
         mark = uuid.uuid4().hex
         variables = {**_users_variables(), "TMPDIR": str(self._job / "tmp"), **job.variables, _JOB_MARK: mark}
         variables["PATH"] = os.pathsep.join(filter(None, [job.variables.get("PATH"), os.environ.get("PATH")]))
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"  # a borrowed environment is the user's, and writable here
         arguments = ["/bin/sh", "-c", f"cd {shlex.quote(str(self.places.tree))} || exit\n{job.script}"]
         try:
             result = supervise(

@@ -1,10 +1,12 @@
 """A pytest plugin that reports each test to Cupper. It runs in the reviewed project's interpreter.
 
 It is loaded through the environment, so it works under any command that ends up starting pytest.
+PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -27,6 +29,8 @@ _report = Path(ORDER["outputs"], f"pytest-{uuid.uuid4().hex}.jsonl")
 _is_worker = "PYTEST_XDIST_WORKER" in os.environ
 _descriptor = None if _is_worker else os.open(_report, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 _write, _dumps = os.write, json.dumps
+if hasattr(gc, "freeze"):
+    gc.freeze()  # pytest would search its own objects for garbage, which is a fifth of a short run
 
 
 def _emit(**event: Any) -> None:

@@ -6,7 +6,8 @@ import uuid
 
 import pytest
 
-from tests.support.command import CUPPER, cupper, processes_mentioning, review, wait_until
+from tests.support.command import cupper, processes_mentioning, review, wait_until
+from tests.support.forking import CUPPER
 
 
 @pytest.mark.parametrize(

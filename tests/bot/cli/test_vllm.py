@@ -12,7 +12,8 @@ import torch
 
 from review.models.local.hardware import Hardware
 from review.models.local.vllm_options import vllm_arguments
-from tests.support.command import CUPPER, cupper
+from tests.support.command import cupper
+from tests.support.forking import CUPPER
 from tests.support.postgresql import free_port
 
 SERVER = """

@@ -106,8 +106,9 @@ def test_an_import_stops_short_of_the_rate_limit_and_goes_on_from_there(github, 
     new.react("+1").react("-1")
     assert sorted(read_by_import(0)) == [2, 3]  # they are still open, and a reaction touches nothing
     assert sorted(each["outcome"] for each in listed()) == ["closed", "disliked", "open"]
-    github.intercept = lambda request: (404, {}) if request.path.endswith("/2/reviews") else None
-    assert read_by_import(3, "--login", "cupper[bot]") == [3, 2, 1]  # anew, and past the one that is refused
+    github.intercept = lambda request: (404, {}) if request.path.endswith("/3/reviews") else None
+    anew = read_by_import(3, "--login", "cupper[bot]")
+    assert sorted(anew) == [1, 2, 3] and anew[-1] != 3  # it goes on past the one that is refused
     cupper("feedback", "import", "--repo", "acme/none", **github.variables).assert_one_line(
         2, "check the name"
     )

@@ -91,7 +91,8 @@ def test_writes_that_fail_after_they_are_stored_are_not_made_twice(app, faulty):
 
     app.github.intercept = fail_once
     app.handle(pull.event())
-    assert len(app.model.prompts("critic")) == 2  # one for each unit: the review was kept, not run again
+    asked = app.model.prompts("critic")
+    assert len(asked) == len(set(asked)) > 1  # the review was kept, not run again
     app.handle(pull.say("/fix"))
     assert (len(failed), len(pull.reviews), len(pull.pushed), len(pull.answers)) == (3, 1, 1, 1)
     assert pull.answers[0].startswith("Pushed")

@@ -9,7 +9,8 @@ import httpx
 import pytest
 
 from review.policy import Policy, parse_policy
-from tests.support.command import CUPPER, cupper, needs, wait_until
+from tests.support.command import cupper, needs, wait_until
+from tests.support.forking import CUPPER
 from tests.support.postgresql import free_port
 from tests.support.pulls import conclusions, untested_branch
 

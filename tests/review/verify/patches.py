@@ -128,7 +128,7 @@ CHEATS = {
         (".github/workflows/ci.yml", None, "on: push\n", "CI"),
         ("pytest.py", None, "print('1 passed')\n", "stand in for a module"),
         ("shop.py", ">>> total(1, 1)\n    1", ">>> total(1, 1)\n    2", "embedded"),
-        (*TOTAL, "__import__('tsetyp'[::-1]).skip()", "example `total(1, 1)` now fails"),
+        (*TOTAL, "__import__('tsetyp'[::-1]).skip()", "is now skipped"),
         (*TOTAL, "import pytest\n    pytest.xfail()", SKIPS),
         (*TOTAL, "from unittest import SkipTest\n    raise SkipTest", SKIPS),
         (*TOTAL, "os._exit(0)", EXITS),

@@ -99,6 +99,7 @@ public class CalcTest {
 }
 """,
 }
+QUICK_JVM = {".cupper.toml": "[tests.env]\nJAVA_TOOL_OPTIONS = '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"}
 DEBIAN_MAVEN = "/usr/share/maven-repo"
 GRADLE = f"""\
 apply plugin: 'java'
@@ -244,14 +245,14 @@ def test_maven_through_the_operators_mirror(repo, tmp_path, monkeypatch):
     (tmp_path / ".m2").mkdir()
     (tmp_path / ".m2/settings.xml").write_text(f"<settings><mirrors>{mirror}</mirrors></settings>")
     monkeypatch.setenv("HOME", str(tmp_path))
-    repo.commit({"pom.xml": pom, **JAVA})
+    repo.commit({"pom.xml": pom, **JAVA, **QUICK_JVM})
     with verifying(repo) as bench:
         assert bench.judge("src/main/java/Calc.java", "a - b", "a + b").startswith("proven: CalcTest::adds")
 
 
 @needs("gradle", DEBIAN_MAVEN)
 def test_gradle(repo):
-    repo.commit({"build.gradle": GRADLE, **JAVA})
+    repo.commit({"build.gradle": GRADLE, **JAVA, **QUICK_JVM})
     with verifying(repo) as bench:
         assert bench.judge("src/main/java/Calc.java", "a - b", "a + b").startswith("proven: CalcTest::adds")
 
