@@ -6,12 +6,24 @@ from typing import Any
 
 REDACTED = "[redacted]"
 MIN_SECRET_LENGTH = 8  # a shorter one would blank out ordinary words
-_TOKENS = re.compile(
-    r"gh[pousr]_[\w.-]{36,}|github_pat_\w{22,}|\bhf_[A-Za-z0-9]{30,}|\bsk-[\w-]{32,}"
-    r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b|\bAIza[\w-]{35}|\bxox[abprs]-[\w-]{20,}|\b[sr]k_live_\w{16,}"
-    r"|\bglpat-[\w-]{20,}|\bnpm_[A-Za-z0-9]{36}|\bpypi-AgE[\w-]{50,}"
-    r"|(?<=PRIVATE KEY-----)(?:\s|\\n)*[A-Za-z0-9+/]{40}(?:[A-Za-z0-9+/=\s]|\\n)*"
-)
+# Each under a text that it must hold: looking for that first is many times as fast.
+_TOKENS = {
+    mark: re.compile(pattern)
+    for mark, pattern in {
+        "PRIVATE KEY": r"(?<=PRIVATE KEY-----)(?:\s|\\n)*[A-Za-z0-9+/]{40}(?:[A-Za-z0-9+/=\s]|\\n)*",
+        "gh": r"gh[pousr]_[\w.-]{36,}",
+        "github_pat_": r"github_pat_\w{22,}",
+        "hf_": r"\bhf_[A-Za-z0-9]{30,}",
+        "sk-": r"\bsk-[\w-]{32,}",
+        "IA": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        "AIza": r"\bAIza[\w-]{35}",
+        "xox": r"\bxox[abprs]-[\w-]{20,}",
+        "k_live_": r"\b[sr]k_live_\w{16,}",
+        "glpat-": r"\bglpat-[\w-]{20,}",
+        "npm_": r"\bnpm_[A-Za-z0-9]{36}",
+        "pypi-AgE": r"\bpypi-AgE[\w-]{50,}",
+    }.items()
+}
 # Often no secret at all, so the model still sees these.
 _LIKELY = re.compile(
     r"""(?i)((?:passw(?:or)?d|secret|api_?key|access_?key|token)\w{0,30}["']?[ \t]{0,4}[:=][ \t]{0,4}["'])"""
@@ -29,7 +41,11 @@ def keep_secret(*secrets: str | None) -> None:
 
 def redact(text: str) -> str:
     """Lines keep their numbers."""
-    text = _TOKENS.sub(lambda found: REDACTED + "\n" * found[0].count("\n"), text)
+    if len(text) < MIN_SECRET_LENGTH:
+        return text
+    for mark, token in _TOKENS.items():
+        if mark in text:
+            text = token.sub(lambda found: REDACTED + "\n" * found[0].count("\n"), text)
     for secret in tuple(_known):
         text = text.replace(secret, REDACTED)
     return text

@@ -75,6 +75,7 @@ def pages(originals):
         "findings",
         "findings?page=2000",
         "findings?state=held",
+        "findings?state=posted",
         "findings?state=posted&outcome=applied&repository=acme/widgets-3",
         "reviews",
         f"review?id={one['review']}",
@@ -130,9 +131,9 @@ def main():
             grow(log, originals, part)
             findings = (part.stop + 1) * len(originals["finding"][1])
             print(f"{(part.stop + 1) * each:,} events on {findings:,} findings", flush=True)
+            pages(originals)
             for name in ("log", "kto"):
                 print(f"  export as {name}: {export(name)}", flush=True)
-        pages(originals)
 
 
 if __name__ == "__main__":

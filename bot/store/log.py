@@ -99,16 +99,18 @@ class LoggedFinding(SQLModel, table=True):
     __table_args__ = (
         Index("ix_cupper_finding_place", "repository", "place"),
         Index("ix_cupper_finding_outcome", "outcome", "at"),
-        # It holds all that the charts read, so they never touch the rows.
+        Index("ix_cupper_finding_state", "state", "at"),
+        Index("ix_cupper_finding_at", "at", "repository"),
+        # It holds all that the charts read, in the order of their groups, so they neither touch rows nor sort.
         Index(
             "ix_cupper_finding_charts",
-            "at",
-            "repository",
-            "outcome",
             "state",
             "preference",
             "evidence",
             "model",
+            "outcome",
+            "at",
+            "repository",
         ),
     )
 
@@ -118,7 +120,7 @@ class LoggedFinding(SQLModel, table=True):
     repository: str
     place: str
     fingerprint: str
-    state: str = Field(index=True)  # posted, unposted, held, or missed: a person's comment
+    state: str  # posted, unposted, held, or missed: a person's comment
     author: str = ""  # of a missed one
     preference: str
     evidence: str

@@ -59,20 +59,20 @@ def acceptance(session: Session, repository: str, is_sqlite: bool) -> Acceptance
     periods = min(PERIODS, int(last // size - first // size) + 1)
     start = (last // size - periods + 1) * size
     # PostgreSQL's cast would round.
-    period = sa.cast((at - start) / size if is_sqlite else func.floor((at - start) / size), sa.Integer).label(
-        "period"
-    )
-    columns = [col(getattr(LoggedFinding, name)) for name in ("outcome", *_BY)]
-    query = sa.select(period, *columns, func.count()).where(
+    period = sa.cast((at - start) / size if is_sqlite else func.floor((at - start) / size), sa.Integer)
+    columns = [col(getattr(LoggedFinding, name)) for name in (*_BY, "outcome")]
+    # Periods are counted here: to group by them too, SQLite would sort every row.
+    query = sa.select(*columns, func.aggregate_strings(sa.cast(period, sa.Text), " ")).where(
         *scope, at >= start, col(LoggedFinding.state) == "posted"
     )
     outcomes = Counter[str]()
     accepted, decided = (defaultdict[tuple[str, str], Counter[int]](Counter) for _ in range(2))
-    for number, outcome, *values, total in connection.execute(query.group_by(period, *columns)):
-        outcomes[outcome] += total
+    for *values, outcome, listed in connection.execute(query.group_by(*columns)):
+        totals = Counter(map(int, listed.split()))
+        outcomes[outcome] += totals.total()
         for key in zip(_BY, values, strict=True) if outcome in (*ACCEPTED, *REJECTED, *PASSED_OVER) else ():
-            decided[key][number] += total
-            accepted[key][number] += total * (outcome in ACCEPTED)
+            decided[key].update(totals)
+            accepted[key].update(totals if outcome in ACCEPTED else ())
 
     def series(key: tuple[str, str]) -> Series:
         def point(number: int, total: int) -> Point:

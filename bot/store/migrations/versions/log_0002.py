@@ -37,24 +37,27 @@ def upgrade() -> None:
     op.create_table(
         "cupper_finding",
         _column("id", primary_key=True),
-        *(_column(name, index=True) for name in ["review", "unit", "state"]),
+        *(_column(name, index=True) for name in ["review", "unit"]),
         *map(
             _column,
-            ["repository", "place", "fingerprint", "author", "preference", "evidence", "model", "outcome"],
+            ["repository", "place", "fingerprint", "state", "author"],
         ),
+        *map(_column, ["preference", "evidence", "model", "outcome"]),
         _column("at", sa.Double),
         *map(_column, ["text", "particulars"]),
         sa.Index("ix_cupper_finding_place", "repository", "place"),
         sa.Index("ix_cupper_finding_outcome", "outcome", "at"),
+        sa.Index("ix_cupper_finding_state", "state", "at"),
+        sa.Index("ix_cupper_finding_at", "at", "repository"),
         sa.Index(
             "ix_cupper_finding_charts",
-            "at",
-            "repository",
-            "outcome",
             "state",
             "preference",
             "evidence",
             "model",
+            "outcome",
+            "at",
+            "repository",
         ),
     )
     op.create_table(
