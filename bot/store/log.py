@@ -101,7 +101,7 @@ class LoggedFinding(SQLModel, table=True):
         Index("ix_cupper_finding_outcome", "outcome", "at"),
         Index("ix_cupper_finding_state", "state", "at"),
         Index("ix_cupper_finding_at", "at", "repository"),
-        # It holds all that the charts read, in the order of their groups, so they neither touch rows nor sort.
+        # It holds all that the charts read, in the order of their groups, so they need no rows and no sort.
         Index(
             "ix_cupper_finding_charts",
             "state",
