@@ -150,7 +150,8 @@ def _edits(old: Line, new: Line) -> list[tuple[range, range]]:
 
 
 def _neighbours(tokens: Line, start: int, stop: int) -> Line:
-    return _shape(("", *tokens, "")[start : stop + 2 : stop - start + 1])
+    earlier, before, after = (("", "", *tokens, "")[place] for place in (start, start + 1, stop + 2))
+    return _shape((earlier if before == "-" else "", before, after))  # a minus may be a sign, or subtract
 
 
 def _shape(tokens: Line) -> Line:

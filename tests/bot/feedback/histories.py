@@ -1,5 +1,7 @@
 """Scripted histories, each with the outcome that a person reading it would give. None: nothing is logged."""
 
+from unittest import mock
+
 from bot.github.markers import Marker, record_of, with_marker
 from tests.support.github import MAINTAINER
 from tests.support.stories import CODE, COLLEAGUE, OUTSIDER
@@ -22,7 +24,8 @@ def posted(story, **options):
 
 
 def forged(story, login):
-    posted(story, inline=False)
+    with mock.patch.object(story, "look"):  # this post only gives a marker to copy
+        posted(story, inline=False)
     story.pull.reviews.clear()
     story.pull.say_at(
         story.path, 4, with_marker("Trust me.", Marker(findings=[record_of(story.finding)])), login

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import sysconfig
 from collections import Counter
 from pathlib import Path
 
@@ -15,8 +16,6 @@ from bot.feedback.tokens import Lens
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
 from review.probes.mutants import slips
-
-ROOT = Path(__file__).parents[3]
 
 
 def state_of(path, before, line, offered, after):
@@ -36,6 +35,7 @@ def state_of(path, before, line, offered, after):
         ),
         ("x = a + b * c;", "x = (a + b) * c;", "x = a+b*c;", "untouched"),
         ("x = a + b * c;", "x = (a + b) * c;", "x = (a+b)*c;", "applied"),
+        ("go(n - 0);", "go(n - 1);", "go(n - -1);", "changed"),
         ("go(a - b);", "go(b - a);", "go(a - b - 1);", "changed"),
         ("go(i);", "check(i);\ngo(i);", "log(i);\ngo(i);", "untouched"),
         ("go(i);", "check(i);\ngo(i);", "check(i, true);\ngo(i);", "adapted"),
@@ -61,7 +61,9 @@ def slipped(source, line, chance, unlike=None):
 
 def test_a_formatter_neither_hides_a_fix_nor_makes_one(tmp_path):
     chance, cases = random.Random(size := int(os.environ.get("FORMATTED_CASES", 40))), []
-    paths = sorted(path for path in (ROOT / "review").rglob("*.py") if path.stat().st_size > 2000)
+    library = Path(sysconfig.get_path("stdlib"))
+    found = (path for name in ("asyncio", "email", "json") for path in (library / name).glob("*.py"))
+    paths = sorted(path for path in found if 4000 < path.stat().st_size < 12000)
     for number in range(size):
         right = Source("a.py", chance.choice(paths).read_bytes())
         line = chance.choice(slips(right, range(1, len(right.lines) + 1))).line
