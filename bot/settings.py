@@ -29,6 +29,7 @@ class Settings:
     model: str | None
     endpoint: str | None
     api_key: str | None = field(repr=False)
+    judge_api_key: str | None = field(repr=False)
     concurrency: int | None
     adapters: dict[Role, str]
     caches_replies: bool
@@ -71,6 +72,7 @@ def read_settings(as_app: bool = False) -> Settings:
         model=_variable("CUPPER_MODEL"),
         endpoint=_variable("CUPPER_ENDPOINT"),
         api_key=_variable("CUPPER_API_KEY"),
+        judge_api_key=_variable("CUPPER_JUDGE_API_KEY"),
         concurrency=_positive("CUPPER_CONCURRENCY"),
         adapters={
             role: name for role in get_args(Role) if (name := _variable(f"CUPPER_{role.upper()}_ADAPTER"))
@@ -99,6 +101,7 @@ def read_settings(as_app: bool = False) -> Settings:
     passwords = map(_password_in, filter(None, [settings.database_url, settings.endpoint]))
     keep_secret(
         settings.api_key,
+        settings.judge_api_key,
         settings.github_token,
         settings.webhook_secret,
         settings.dashboard_password,
@@ -109,7 +112,15 @@ def read_settings(as_app: bool = False) -> Settings:
 
 def with_model(settings: Settings, model: str | None, endpoint: str | None) -> Settings:
     """Flags win over variables."""
-    return replace(settings, model=model or settings.model, endpoint=endpoint or settings.endpoint)
+    endpoint = endpoint or settings.endpoint
+    adapters = {role: as_adapter(name, endpoint) for role, name in settings.adapters.items()}
+    return replace(settings, model=model or settings.model, endpoint=endpoint, adapters=adapters)
+
+
+def as_adapter(name: str, endpoint: str | None) -> str:
+    """With a server, only what is written as a path is one: a reviewed repository may hold any folder."""
+    is_folder = endpoint is None or name.startswith(("/", "./", "../", "~"))
+    return str(Path(name).expanduser().resolve()) if is_folder else name
 
 
 def _registered(path: Path) -> dict[str, str]:

@@ -9,6 +9,7 @@ import sys
 import time
 from argparse import Namespace
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from bot.cli.output import tell
@@ -43,12 +44,19 @@ def run(arguments: Namespace) -> NoReturn:
     command += ["--host", arguments.host, "--port", str(arguments.port)]
     # On a CPU, room for adapters is made only when one is named.
     command += vllm_arguments(name, context, hardware, hardware.device == "cuda" or bool(arguments.adapter))
-    command += [*(["--lora-modules", *arguments.adapter] if arguments.adapter else []), *arguments.options]
+    adapters = [_with_whole_path(each) for each in arguments.adapter or ()]
+    command += [*(["--lora-modules", *adapters] if adapters else []), *arguments.options]
     tell(f"Model: {name} on {hardware.device}; {why}")
     url = f"http://{'127.0.0.1' if arguments.host == '0.0.0.0' else arguments.host}:{arguments.port}/v1"
     while True:
         code = _serve(command, vllm_variables(hardware, settings.api_key), url, settings.api_key)
         tell(f"cupper: vLLM ended with exit code {code}, and is started again")
+
+
+def _with_whole_path(adapter: str) -> str:
+    """Reviews find a served adapter by its folder."""
+    name, _, folder = adapter.partition("=")
+    return f"{name}={Path(folder).resolve()}" if folder and Path(folder).is_dir() else adapter
 
 
 def _serve(command: list[str], variables: dict[str, str], url: str, api_key: str | None) -> int:

@@ -22,6 +22,7 @@ from bot.feedback.places import digest
 from bot.store.log import Forgotten, Source
 from review.errors import InputError
 from review.redaction import redact_thoroughly
+from training.data.tables import text_lines
 from training.data.preferences import FORMATS, Row
 
 _BATCH = 500
@@ -42,12 +43,6 @@ _FIELDS: dict[str, dict[str, Any]] = {
     for kind, table in TABLES.items()
 }
 _SHAPES = {kind: create_model(kind, **fields) for kind, fields in _FIELDS.items()}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def restore(log: Log, path: Path, name: str) -> Counter[str]:
@@ -101,7 +96,7 @@ def _of_forgotten_people(log: Log, path: Path, name: str) -> Callable[[str, Row]
 
 def _rows(path: Path, name: str) -> Iterator[tuple[int, str, Row]]:
     sources = set[str]()
-    for number, line in _lines(path, name):
+    for number, line in text_lines(path, name):
         try:
             given = json.loads(line)
             if not isinstance(given, dict):
@@ -169,22 +164,3 @@ def _validated(kind: str, given: Row) -> Row:
     if fields.get("kind") == "corrected" and fields["circumstances"].text not in CORRECTIONS:
         raise ValueError(f"a correction is one of {', '.join(CORRECTIONS)}")
     return fields
-
-
-def _lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
-    """However an editor, a shell or gzip saved it."""
-    try:
-        with path.open("rb") as file:
-            stream = (
-                io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            )
-            start = stream.peek(4)[:4]
-            encoding = next((each for mark, each in _MARKS.items() if start.startswith(mark)), None)
-            encoding = encoding or {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}.get(start[:2], "utf-8")
-            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "surrogateescape"), 1):
-                if any("\udc80" <= each <= "\udcff" for each in (() if line.isascii() else line)):
-                    line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
-                if line := line.lstrip("\ufeff").strip():
-                    yield number, line
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from review.deadline import Deadline
@@ -28,6 +29,7 @@ class EndpointModel:
         self._transport = Transport(url, api_key, self.concurrency)
         served = self._list_models(deadline)
         self._names = [entry.id for entry in sorted(served, key=lambda entry: entry.parent is not None)]
+        self._by_folder = {entry.root: entry.id for entry in served if entry.parent}
         if name is None and not served:
             raise InputError(f"{self._transport.url} lists no models; name one with --model")
         self.name = name or self._names[0]
@@ -102,12 +104,18 @@ class EndpointModel:
             dialect.thinks = True
 
     def _complete(self, call: Call, body: dict[str, Any], deadline: Deadline) -> Completion:
-        if call.adapter and call.adapter not in self._names:  # some servers would answer as the base model
-            raise InputError(f"{self._transport.url} does not serve the adapter {call.adapter!r}")
         route = "completions" if "prompt" in body else "chat/completions"
-        answer = self._transport.ask(
-            route, {"model": call.adapter or self.name, **body}, Completion, deadline
-        )
+        name = self._served_as(call.adapter) if call.adapter else self.name
+        answer = self._transport.ask(route, {"model": name, **body}, Completion, deadline)
         with self._usage_lock:
             self.usage.add(answer.used)
         return answer
+
+    def _served_as(self, adapter: str) -> str:
+        """A folder is found by its path on the server, or else by its last part."""
+        folder = Path(adapter)
+        for name in (adapter, self._by_folder.get(adapter), folder.name if folder.is_absolute() else None):
+            if name and name in self._names:
+                return name
+        # Some servers would answer as the base model.
+        raise InputError(f"{self._transport.url} does not serve the adapter {adapter!r}")

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 from review.deadline import Deadline
+from review.models.adapters import identity_of
 from review.models.protocol import Call, Model, Reply, Request, Role, Token
 from review.trace import Exchange, UnitTrace
 
@@ -61,7 +62,7 @@ class Caller:
 
     def _key(self, call: Call, request: Request | str) -> str:
         """A request holds the prompt and the sampling policy, so a change to either is a miss."""
-        self._used.append(cache_key(self.model.identity, call.adapter, request))
+        self._used.append(cache_key(self.model.identity, identity_of(call.adapter), request))
         return self._used[-1]
 
     def _call(self, role: Role) -> Call:

@@ -52,12 +52,11 @@ def write_edits(
     feedback: Feedback | None,
     samples: int,
     failed: FailedAttempt | None = None,
+    temperature: float = TEMPERATURE,
 ) -> Sampled[LineEdit]:
-    unit = subject.unit
-    replies = _sample(
-        caller, editor_prompt(subject, feedback, failed), room_for(unit), samples, edit_pattern(unit)
-    )
-    return parse_all(replies, lambda reply: edit_in(reply, unit))
+    unit, prompt = subject.unit, editor_prompt(subject, feedback, failed)
+    request = Request(prompt, room_for(unit), samples, temperature, TOP_P, edit_pattern(unit))
+    return parse_all(caller.generate("editor", [request])[0], lambda reply: edit_in(reply, unit))
 
 
 def editor_prompt(

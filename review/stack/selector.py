@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from review.models.adapters import scaling_of
 from review.models.protocol import Message, Reply, Request
 from review.stack.caller import Caller
 from review.stack.prompts import Subject, describe_lines, render
@@ -17,9 +18,10 @@ def score(
         Request(selector_prompt(subject, c, patch), max_tokens=1, wants_first_token=True) for c in candidates
     ]
     scores = Sampled[tuple[Feedback, float]]([], [])
+    scaling = scaling_of(caller.adapters.get("selector"))
     for candidate, replies in zip(candidates, caller.generate("selector", requests), strict=True):
         parsed = parse_all(replies, probability_of_yes)
-        scores.usable.extend((candidate, probability) for probability in parsed.usable)
+        scores.usable.extend((candidate, scaling.applied_to(p) if scaling else p) for p in parsed.usable)
         scores.faults.extend(parsed.faults)
     return scores
 

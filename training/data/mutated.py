@@ -1,49 +1,85 @@
-"""Examples for the editor whose truth comes from running: a mutant that fails its test, and the edit back."""
+"""Bugs whose truth comes from running: mutants that fail their tests, each with its fault described."""
 
-import random
-import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from importlib.resources import files
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from random import Random
 
-from review.change.revisions import find_head
-from review.change.source import Source
-from review.change.units import unit_around
-from review.deadline import Deadline
-from review.models.protocol import Message
-from review.policy import ChecksPolicy, Limits
-from review.probes.mutants import slips
-from review.stack.editor import editor_prompt
-from review.stack.prompts import Subject
-from review.stack.replies import LineEdit, show_edit
-from review.verify.lab import Lab
-from review.verify.verifier import Verifier
-from training.benchmarks.trials import repository_of
+from review.change.syntax import breaks_syntax, prose_lines
+from review.probes.mutants import guesses, slips
+from training.data.bugs import Bug, source_of
+from training.data.describing import describe
+from training.data.exercises import Exercise, tested, with_examples
+from training.rewards.harness import TIMED_OUT
+from training.rewards.running import Runner, share_passed
 
-_CODE, _TESTS = "tools.py", "test_tools.py"
+_SHARE_WITH_A_FAILURE = 0.5  # reviews meet bugs both with a failing test and without
+_TRIES_TO_MISLEAD = 2
 
 
-@dataclass(frozen=True)
-class Example:
-    prompt: tuple[Message, ...]
-    reply: str
+def mutants_of(exercises: Sequence[Exercise], count: int, seed: int, runner: Runner) -> list[Bug]:
+    """One of each exercise before a second of any. There may be fewer than `count`."""
+    random, bugs = Random(seed), list[Bug]()
+    sound = tested(random.sample(exercises, len(exercises)), runner)
+    turns = zip_longest(*(_drafts(with_examples(each, random.choice((0, 0, 1, 2))), seed) for each in sound))
+    drafts = (each for turn in turns for each in turn if each)
+    while batch := list(islice(drafts, count - len(bugs))):
+        runs = runner.on_tests([(each, each.wrong_code) for each in batch])
+        bugs += [
+            bug
+            for bug, outcomes in zip(batch, runs, strict=True)
+            # A review learns nothing from a test that hangs.
+            if share_passed(bug, outcomes) < 1 and all(each.fault != TIMED_OUT for each in outcomes)
+        ]
+    shown = [number for number in range(len(bugs)) if random.random() < _SHARE_WITH_A_FAILURE]
+    for number, failure in zip(shown, _failures([bugs[number] for number in shown], runner), strict=True):
+        bugs[number] = bugs[number].model_copy(update={"failure": failure})
+    return with_wrong_feedback(bugs, seed, runner)
 
 
-def editor_examples(seed: int, lab: Lab) -> Iterator[Example]:
-    exercises = tomllib.loads(files(__package__).joinpath("exercises.toml").read_text("utf-8"))["exercise"]
-    tested = [(Source(_CODE, each["code"].encode()), each["checks"]) for each in exercises]
-    drafts = [(s, checks, mutant) for s, checks in tested for mutant in slips(s, range(1, len(s.lines) + 1))]
-    with repository_of({_CODE: "", _TESTS: ""}) as repository:
-        verifier = Verifier(
-            repository, find_head(repository).tree, None, ChecksPolicy(timeout=20), lab, Deadline()
-        )
-        [baseline] = verifier.baselines_for(_CODE)
-        for right, checks, mutant in random.Random(seed).sample(drafts, len(drafts)):
-            faulty = Source(_CODE, mutant.applied_to(right))
-            tests = "from tools import *\n\n\ndef test_it():\n" + "".join(f"    assert {c}\n" for c in checks)
-            run = baseline.suite.run({_CODE: faulty.content, _TESTS: tests.encode()})
-            for test in () if run.problem or run.unloaded else run.having("failed"):
-                unit = unit_around(faulty, 1, len(faulty.lines), Limits().unit_lines)
-                prompt = editor_prompt(Subject(unit, failure=f"{test}\n{run.messages[test]}"))
-                edit = LineEdit(mutant.line, mutant.line, (right.lines[mutant.line - 1],))
-                yield Example(prompt, show_edit(edit, unit))
+def with_wrong_feedback(bugs: Sequence[Bug], seed: int, runner: Runner) -> list[Bug]:
+    """Where a tested bug has none: the description of a further mutation, with which it still fails."""
+    attempts = [
+        (bug, code)
+        for bug in bugs
+        if bug.tests and not bug.wrong_feedback
+        for code in islice(_mutations(bug.wrong_code, seed), _TRIES_TO_MISLEAD)
+    ]
+    failing = {
+        bug: {"misled_code": code, "wrong_feedback": text}
+        for (bug, code), share in zip(attempts, runner.shares_passed(attempts), strict=True)
+        if share < 1 and (text := describe(bug.wrong_code, code))
+    }
+    return [bug.model_copy(update=failing.get(bug)) for bug in bugs]
+
+
+def _drafts(sound: Bug, seed: int) -> Iterator[Bug]:
+    for code in _mutations(sound.correct_code, seed):
+        if feedback := describe(code, sound.correct_code):
+            yield sound.model_copy(update={"wrong_code": code, "feedback": feedback})
+
+
+def _mutations(code: str, seed: int) -> Iterator[str]:
+    """Each sort in turn, or the many swaps of one name for another would crowd out the rest."""
+    source, random = source_of(code), Random(f"{seed} {code}")
+    lines = set(range(1, len(source.lines) + 1)) - prose_lines(source)
+    small = slips(source, lines)
+    others = [each for each in guesses(source, lines, 1, len(source.lines)) if each not in small]
+    renamed = [each for each in others if each.before.isidentifier() and each.after.isidentifier()]
+    random.shuffle(small)
+    sorts = [small[::2], small[1::2], renamed, [each for each in others if each not in renamed]]
+    for turn in zip_longest(*(random.sample(each, len(each)) for each in random.sample(sorts, len(sorts)))):
+        changed = (mutant.applied_to(source).decode() for mutant in turn if mutant)
+        yield from (each for each in changed if not breaks_syntax(source, source_of(each)))
+
+
+def _failures(bugs: Sequence[Bug], runner: Runner) -> list[str]:
+    """What pytest prints of each, as a review would show it. All run at once, under numbered names."""
+    texts = {}
+    for number, bug in enumerate(bugs):
+        checks = "".join(f"    assert {test.input} == {test.output}\n" for test in bug.tests)
+        texts[f"tools_{number}.py"] = bug.wrong_code
+        texts[f"test_tools_{number}.py"] = f"from tools_{number} import *\n\n\ndef test_{bug.function}():\n{checks}"
+    messages = runner.pytest(texts).messages if bugs else {}
+    tests = [f"test_tools_{number}.py::test_{bug.function}" for number, bug in enumerate(bugs)]
+    return [re.sub(r"tools_\d+", "tools", f"{test}\n{messages[test]}") if test in messages else "" for test in tests]

@@ -3,8 +3,8 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,11 @@ from llguidance import LLTokenizer
 
 from review.deadline import Deadline
 from review.errors import InputError, ModelError, PromptRefused
+from review.models.adapters import identity_of
 from review.models.local.batches import Batch, batch_for
 from review.models.local.catalog import choose_model, download
 from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.models.local.lora import Lora
 from review.models.local.rounds import Rounds
 from review.models.local.sampling import Sample, likeliest
 from review.models.protocol import Call, Reply, Request, Token, Usage
@@ -26,6 +28,7 @@ from review.progress import Progress
 
 MAX_BATCH_ROWS = 32
 UNITS_AT_ONCE = 4
+_ADAPTERS_KEPT = 6
 
 
 @dataclass
@@ -41,6 +44,8 @@ class _Engine:
     vocabulary: LLTokenizer
     batch: Batch
     context_length: int
+    network: Any
+    lora: Lora | None = None
 
 
 class LocalModel:
@@ -54,14 +59,14 @@ class LocalModel:
         self._rounds = Rounds[_Work]()
         self._times_asked = Counter[int]()
         self._engine: _Engine | None = None
+        self._adapted: dict[str | None, _Engine] = {}  # each has a cached prefix of its own
         weights = sorted((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*.safetensors"))
         self.identity = f"{self._folder.resolve()} {weights} {self._hardware.dtype} {self._hardware.packed}"
         self.concurrency = UNITS_AT_ONCE
 
     def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
-        _refuse_adapter(call)
         work = _Work(requests)
-        self._rounds.join(work, call.deadline, partial(self._run_round, call))
+        self._rounds.join(work, call.deadline, partial(self._run_round, call), call.adapter)
         if work.refusal:
             raise work.refusal
         return [[sample.reply for sample in group] for group in work.samples]
@@ -93,7 +98,6 @@ class LocalModel:
         return [Sample(request, engine.vocabulary, generator) for _ in range(request.samples)]
 
     def read(self, call: Call, text: str) -> list[Token]:
-        _refuse_adapter(call)
         with self._rounds.alone(call.deadline), self._running(call) as engine:
             encoded = engine.tokenizer(text, return_offsets_mapping=True)
             ids, spans = encoded["input_ids"], encoded["offset_mapping"]
@@ -134,17 +138,22 @@ class LocalModel:
             if self._engine is None:
                 self._progress("Loading the model")
                 self._engine = _load(self._folder, self._hardware, call.deadline)
-            with torch.inference_mode():
-                yield self._engine
+            engine = self._with_adapter(self._engine, call.adapter) if call.adapter else self._engine
+            with torch.inference_mode(), engine.lora.applied() if engine.lora else nullcontext():
+                yield engine
         except torch.OutOfMemoryError as error:
             raise ModelError(
                 f"{self.name} ran out of memory on {self._hardware}; name a smaller one"
             ) from error
 
-
-def _refuse_adapter(call: Call) -> None:
-    if call.adapter is not None:
-        raise InputError(f"the in-process model cannot apply adapter {call.adapter!r}; serve it with vLLM")
+    def _with_adapter(self, base: _Engine, adapter: str) -> _Engine:
+        key = identity_of(adapter)
+        self._adapted[key] = engine = self._adapted.pop(key, None) or replace(
+            base, batch=batch_for(base.network), lora=Lora(Path(adapter), base.network)
+        )
+        if len(self._adapted) > _ADAPTERS_KEPT:
+            del self._adapted[next(iter(self._adapted))]
+        return engine
 
 
 def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
@@ -171,7 +180,7 @@ def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
         tokenizer, max(config.vocab_size, len(tokenizer)), sorted(endings)
     )
     context_length = getattr(config, "max_position_embeddings", tokenizer.model_max_length)
-    return _Engine(tokenizer, vocabulary, batch_for(network), context_length)
+    return _Engine(tokenizer, vocabulary, batch_for(network), context_length, network)
 
 
 def _encode(engine: _Engine, request: Request) -> list[int]:

@@ -18,18 +18,19 @@ Work = TypeVar("Work")
 @dataclass(eq=False)
 class _Entry(Generic[Work]):
     work: Work
+    kind: object
     is_done: bool = False
 
 
 class Rounds(Generic[Work]):
-    """Whichever waiting thread gets the model runs everyone's work."""
+    """Whichever waiting thread gets the model runs all the work of its own kind."""
 
     def __init__(self) -> None:
         self._model = threading.Lock()
         self._waiting: list[_Entry[Work]] = []
 
-    def join(self, work: Work, deadline: Deadline, run: Callable[[list[Work]], None]) -> None:
-        mine = _Entry(work)
+    def join(self, work: Work, deadline: Deadline, run: Callable[[list[Work]], None], kind: object = None) -> None:
+        mine = _Entry(work, kind)
         self._waiting.append(mine)
         try:
             with self.alone(deadline, unless=lambda: mine.is_done):
@@ -37,7 +38,7 @@ class Rounds(Generic[Work]):
                     return
                 time.sleep(_GATHER_SECONDS)
                 # If this fails, or its own deadline passes, the others are still waiting and go again.
-                entries = [entry for entry in list(self._waiting) if not entry.is_done]
+                entries = [each for each in list(self._waiting) if not each.is_done and each.kind == kind]
                 run([entry.work for entry in entries])
                 for entry in entries:
                     entry.is_done = True

@@ -1,0 +1,45 @@
+"""An adapter is named by its folder, as an absolute path, or by the name that a server knows it by."""
+
+import math
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from review.errors import InputError
+
+CARD = "cupper.json"
+CONFIG = "adapter_config.json"
+WEIGHTS = "adapter_model.safetensors"
+
+
+class Scaling(BaseModel, frozen=True, allow_inf_nan=False):
+    """Platt's: a line through the selector's log odds, fitted on problems that it did not train on."""
+
+    slope: float = 1.0
+    shift: float = 0.0
+
+    def applied_to(self, probability: float) -> float:
+        if not 0 < probability < 1:
+            return probability
+        log_odds = math.log(probability) - math.log1p(-probability)
+        return (1 + math.tanh((self.slope * log_odds + self.shift) / 2)) / 2
+
+
+class _Card(BaseModel):
+    scaling: Scaling | None = None
+
+
+def scaling_of(adapter: str | None) -> Scaling | None:
+    path = Path(adapter or "", CARD)
+    if not (path.is_absolute() and path.is_file()):
+        return None
+    try:
+        return _Card.model_validate_json(path.read_text("utf-8-sig", "replace")).scaling
+    except ValidationError as error:
+        raise InputError(f"{path} is not an adapter's card: {error.errors()[0]['msg']}") from error
+
+
+def identity_of(adapter: str | None) -> str | None:
+    """It changes when a folder is trained anew, so that no cached reply outlives the weights."""
+    path = Path(adapter or "", WEIGHTS)
+    return f"{adapter} {path.stat().st_mtime_ns}" if path.is_absolute() and path.is_file() else adapter

@@ -1,0 +1,61 @@
+"""All that one recipe trains on, and is scored on."""
+
+from collections.abc import Mapping, Sequence
+
+from pydantic import BaseModel
+
+from review.errors import InputError
+from review.models.protocol import Role
+from training.data.bugs import Bug, Part
+from training.data.examples import Example
+from training.data.lessons import Lessons
+from training.data.sources import Source
+from training.data.ultra_feedback import Panel, Rated, build_set
+from training.recipes import Recipe
+from training.workshop import Workshop
+
+_FROM_ANY_ROWS = ("sft", "dpo", "kto", "selector")
+
+
+class Material(BaseModel):
+    examples: list[Example]
+    held_out: list[Example]
+    bugs: list[Bug] = []  # one for each example, where replies are rewarded while it trains
+    left_out: dict[str, int] = {}
+
+
+def material_for(recipe: Recipe, adapters: Mapping[Role, str], workshop: Workshop) -> Material:
+    source = Source(recipe.data, workshop, recipe.split, recipe.seed, recipe.benchmarks, recipe.teacher)
+    lessons, bugs = Lessons(recipe, adapters, workshop), list[Bug]()
+
+    def from_bugs(drawn: Sequence[Bug]) -> list[Example]:
+        return [each for made in workshop.each("Making examples", drawn, lessons.of) for each in made]
+
+    def from_rows(parts: Sequence[Part], count: int | None) -> list[Example]:
+        if recipe.pairs == "judged":
+            panel = Panel(recipe.answerers or [None], recipe.teacher, recipe.max_tokens // 2)
+            rated = build_set(source.instructions(parts, count), panel, recipe.seed, workshop)
+            return workshop.each("Making pairs", rated, Rated.as_pair)
+        found = source.examples(parts, count)
+        workshop.left_out[f"of no use to {recipe.method}"] += sum(not e.suits(recipe.method) for e in found)
+        return [each for each in found if each.suits(recipe.method)]
+
+    if source.holds_bugs or recipe.method not in _FROM_ANY_ROWS:
+        tests = recipe.tests if recipe.runs_tests else 0
+        bugs = source.bugs(["train"], recipe.examples, tests)
+        examples = from_bugs(bugs)
+        held_out = from_bugs(source.bugs(["validation"], recipe.held_out, tests)) if recipe.held_out else []
+    else:
+        examples = from_rows(["train", "test"], recipe.examples)
+        held_out = from_rows(["validation"], recipe.held_out) if recipe.held_out else []
+    left_out = dict(+workshop.left_out)
+    if recipe.method == "selector" and {each.good for each in examples} - {"Yes", "No"}:
+        raise InputError(f"a selector's completions are Yes or No, and those in {recipe.data} are not")
+    if not examples:
+        raise InputError(f"{recipe.data} leaves nothing to train on. {summary_of(left_out)}")
+    return Material(examples=examples, held_out=held_out, bugs=bugs if recipe.is_online else [], left_out=left_out)
+
+
+def summary_of(left_out: Mapping[str, int]) -> str:
+    reasons = "; ".join(f"{reason}: {count}" for reason, count in sorted(left_out.items()) if count)
+    return f"Left out ({reasons})." if reasons else "Nothing was left out."

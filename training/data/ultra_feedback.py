@@ -1,0 +1,96 @@
+"""CodeUltraFeedback's preference set: several models answer, a judge rates, and the extremes make a pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from random import Random
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator
+
+from review.models.protocol import Message, Request
+from training.data.examples import Example
+from training.rewards.judge import rate, rubrics
+from training.workshop import LeftOut, Workshop
+
+ANSWERS = 4
+_TEMPERATURE = _TOP_P = 0.8
+_UNRATED = "N/A"
+
+Item = TypeVar("Item")
+
+
+class Response(BaseModel):
+    model: str
+    response: str
+
+
+class Annotation(BaseModel):
+    model: str
+    rating: Annotated[str, BeforeValidator(str)]
+    rationale: str | None = ""
+
+
+class Rated(BaseModel):
+    instruction: str
+    preference: str = ""
+    models: list[str] = []
+    responses: list[Response]
+    annotations: list[Annotation]
+
+    def as_pair(self) -> Example:
+        ratings = {each.model: each.rating.strip() for each in self.annotations}
+        values = [int(text) if (text := ratings.get(each.model, "")).isdecimal() else None for each in self.responses]
+        best, worst = extremes(list(zip(self.responses, values, strict=True)), self.instruction)
+        return Example(self.instruction, (Message("user", self.instruction),), best.response, worst.response)
+
+
+@dataclass(frozen=True)
+class Panel:
+    answerers: Sequence[str | None]
+    judge: str | None
+    max_tokens: int = 1024
+
+
+def extremes(scored: Sequence[tuple[Item, float | None]], seed: str) -> tuple[Item, Item]:
+    """The best and the worst of those that have a score. Ties break at random."""
+    known = [(item, score) for item, score in scored if score is not None]
+    if len(known) < 2 <= len(scored):
+        raise LeftOut("the judge gave no ratings")
+    if len({score for _, score in known}) < 2:
+        raise LeftOut("all candidates scored alike")
+    Random(seed).shuffle(known)
+    return max(known, key=lambda pair: pair[1])[0], min(known, key=lambda pair: pair[1])[0]
+
+
+def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Workshop) -> list[Rated]:
+    """Each instruction gets one preference, and each preference an equal share."""
+
+    def rated(task: tuple[str, str]) -> Rated:
+        instruction, preference = task
+        random, responses = Random(f"{seed} {instruction}"), []
+        models = random.sample(panel.answerers, min(ANSWERS, len(panel.answerers)))
+        principles = random.sample(rubrics()[preference].principles, len(rubrics()[preference].principles))
+        for number, model, principle in zip(range(ANSWERS), cycle(models), cycle(principles)):
+            caller = workshop.caller(model=model)
+            prompt = (Message("system", principle), Message("user", instruction))
+            [[reply]] = caller.generate("editor", [Request(prompt, panel.max_tokens, 1, _TEMPERATURE, _TOP_P)])
+            name = caller.model.name + (f" #{number + 1}" if number >= len(models) else "")
+            if not reply.cut_off:
+                responses.append(Response(model=name, response=reply.text))
+        if len(responses) < 2:
+            raise LeftOut("the answers were too long")
+        judge = workshop.caller(model=panel.judge)
+        ratings = rate(judge, instruction, [each.response for each in responses], str(rubrics()[preference]))
+        return Rated(
+            instruction=instruction,
+            preference=preference,
+            models=[each.model for each in responses],
+            responses=responses,
+            annotations=[
+                Annotation(model=each.model, rating=str(rating.value or _UNRATED), rationale=rating.rationale)
+                for each, rating in zip(responses, ratings, strict=True)
+            ],
+        )
+
+    return workshop.each("Answering and rating", list(zip(instructions, cycle(rubrics()))), rated)

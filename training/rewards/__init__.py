@@ -1,0 +1,1 @@
+"""What scores a reply: tests in the sandbox, or a judge."""

@@ -1,0 +1,79 @@
+"""All that making data and measuring use: models, the sandbox, and a count of what was left out."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from review.deadline import Deadline
+from review.errors import PromptRefused
+from review.models.protocol import Model, Role
+from review.progress import Progress
+from review.stack.caller import Cache, Caller
+from review.trace import UnitTrace
+from training import processes
+from training.rewards.running import Runner
+
+TOO_LONG = "too long"
+_REPORTS = 20
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class LeftOut(Exception):
+    """One item is of no use, for the reason in the message. It is counted, and the work goes on."""
+
+
+@dataclass(frozen=True)
+class Workshop:
+    open_model: Callable[[str | None], Model]  # by name; None is the main one
+    open_runner: Callable[[], Runner]
+    cache: Cache
+    progress: Progress
+    threads: int = 8
+    left_out: Counter[str] = field(default_factory=Counter[str])
+    _deadline: Deadline = field(default_factory=Deadline)
+    _opening: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def runner(self) -> Runner:
+        with self._opening:
+            return self.open_runner()
+
+    def caller(self, adapters: Mapping[Role, str] | None = None, model: str | None = None) -> Caller:
+        with self._opening:
+            opened = self.open_model(model)
+        return Caller(opened, adapters or {}, self.cache, self._deadline, UnitTrace("", 0, 0))
+
+    def each(self, title: str, items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
+        """Shared among the processes. All get every result, in order, less what was left out."""
+        done = processes.gathered(self.at_once(processes.own_share(items), work, title))
+        self.left_out.update(str(each) for each in done if isinstance(each, LeftOut))
+        return [each for each in done if not isinstance(each, LeftOut)]
+
+    def at_once(
+        self, items: Sequence[Item], work: Callable[[Item], Result], title: str = ""
+    ) -> list[Result | LeftOut]:
+        def attempt(item: Item) -> Result | LeftOut:
+            try:
+                return work(item)
+            except LeftOut as reason:
+                return reason
+            except PromptRefused:
+                return LeftOut(TOO_LONG)
+
+        done = []
+        with ThreadPoolExecutor(self.threads) as pool:
+            try:
+                for result in pool.map(attempt, items):
+                    done.append(result)
+                    if title and (len(done) % (len(items) // _REPORTS + 1) == 0 or len(done) == len(items)):
+                        self.progress(f"{title}: {len(done)}/{len(items)}")
+            except BaseException:
+                self._deadline.cancel()
+                pool.shutdown(cancel_futures=True)
+                raise
+        return done
