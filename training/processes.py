@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
@@ -46,4 +47,5 @@ def state() -> Any:
 
     from review.models.local.hardware import detect_hardware
 
-    return PartialState(cpu=detect_hardware().device == "cpu")
+    # One process may wait long for another that is still sampling or testing its share.
+    return PartialState(cpu=detect_hardware().device == "cpu", timeout=timedelta(hours=12))

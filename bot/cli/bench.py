@@ -1,21 +1,15 @@
 """`cupper bench`."""
 
+import importlib
 from argparse import Namespace
 
-from bot.cli import bench_review, bench_speed, bench_verify
-from bot.labs import open_lab
 from bot.settings import read_settings
-from review.errors import SandboxError
+from bot.workshops import sandboxed_lab
+
+_IN_A_LAB = ("review", "speed", "verify")
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.name == "filter":
-        from bot.cli import bench_filter
-
-        return bench_filter.run(arguments)
-    lab = open_lab("bwrap", read_settings(), None, is_optional=False)
-    if isinstance(lab.sandbox, SandboxError):
-        raise lab.sandbox
-    return {"review": bench_review.run, "speed": bench_speed.run, "verify": bench_verify.run}[arguments.name](
-        arguments, lab
-    )
+    name = arguments.name if arguments.name in (*_IN_A_LAB, "filter") else "papers"
+    lab = [sandboxed_lab(read_settings())] if name in _IN_A_LAB else []
+    return int(importlib.import_module(f"bot.cli.bench_{name}").run(arguments, *lab))

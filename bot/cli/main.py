@@ -26,6 +26,7 @@ _COMMAND_MODULES = {
     "action": "action",
     "vllm": "vllm",
     "train": "train",
+    "data": "data",
     "feedback": "feedback",
 }
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

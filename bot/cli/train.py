@@ -1,47 +1,55 @@
 """`cupper train`."""
 
+import os
+import shlex
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
-from itertools import islice
 from pathlib import Path
 
 from bot.cli import exits
-from bot.cli.output import tell
-from bot.labs import open_lab
+from bot.cli.output import progress_since
 from bot.settings import read_settings
+from bot.workshops import open_workshop
+from review.deadline import Deadline
 from review.errors import InputError
-from training.data.mutated import editor_examples
-from training.recipes import read_recipe
-
-_RECIPE = "recipe.json"
+from training import processes
+from training.recipes import Recipe, read_recipe
+from training.runs import Runs
 
 
 def run(arguments: Namespace) -> int:
-    recipe, settings = read_recipe(arguments.recipe), read_settings()
-    recipe = recipe.model_copy(update={"model": arguments.model or recipe.model})
+    recipe = recipe_of(arguments)
+    output = arguments.output or Path("adapters", Path(arguments.recipe).stem)
+    with open_runs(recipe, arguments.endpoint) as runs:
+        card = runs.train(recipe, output)
+    if processes.is_first():
+        print(*card.score_lines(), f"The adapter is in {output}. To review with it:", sep="\n")
+        variables = (
+            f"CUPPER_{role.upper()}_ADAPTER={shlex.quote(str(output.resolve()))}" for role in card.roles
+        )
+        print(" ", *variables, "cupper review --model", shlex.quote(recipe.model))
+    return exits.COMPLETE
+
+
+def recipe_of(arguments: Namespace) -> Recipe:
+    return read_recipe(
+        arguments.recipe, dict(arguments.set) | ({"model": arguments.model} if arguments.model else {})
+    )
+
+
+@contextmanager
+def open_runs(recipe: Recipe, endpoint: str | None) -> Iterator[Runs]:
+    """The model and server that reviews use have no bearing on a recipe."""
     if missing := [package for package in ("torch", "trl", "peft") if find_spec(package) is None]:
         raise InputError(
             f"training needs {missing[0]}: run `scripts/setup train`, or install the `train` extra"
         )
-    output = arguments.output or Path("adapters", Path(arguments.recipe).stem)
-    record = output / _RECIPE
-    is_resumed = (
-        (output / "checkpoints").is_dir()
-        and record.is_file()
-        and record.read_text() == recipe.model_dump_json()
-    )
-    if output.exists() and not is_resumed and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(
-            f"{output} is neither empty nor an unfinished run of this recipe; name another --output"
-        )
-    tell("Making examples")
-    lab = open_lab("bwrap", settings, None, is_optional=False)
-    examples = list(islice(editor_examples(recipe.seed, lab), recipe.examples))
-    (output / "checkpoints").mkdir(parents=True, exist_ok=True)
-    record.write_text(recipe.model_dump_json())
-
-    from training.methods.sft import train_sft
-
-    losses = train_sft(recipe, examples, output, tell)
-    print(f"The loss went from {losses[0]:.3f} to {losses[-1]:.3f}. The adapter is in {output}")
-    return exits.COMPLETE
+    if processes.count() == 1:
+        # TRL refuses one process that sees several GPUs.
+        os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+    settings = replace(read_settings(), model=recipe.model, endpoint=endpoint)
+    with open_workshop(settings, progress_since(Deadline())) as workshop:
+        yield Runs(settings.home / "runs", workshop)

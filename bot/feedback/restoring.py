@@ -1,11 +1,7 @@
 """Reading an export back. All of it is checked before any of it is stored."""
 
-import codecs
-import gzip
-import io
 import json
 import time
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice
@@ -22,8 +18,8 @@ from bot.feedback.places import digest
 from bot.store.log import Forgotten, Source
 from review.errors import InputError
 from review.redaction import redact_thoroughly
-from training.data.tables import text_lines
 from training.data.preferences import FORMATS, Row
+from training.data.tables import text_lines
 
 _BATCH = 500
 _NEEDED = {

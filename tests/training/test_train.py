@@ -1,27 +1,101 @@
+"""Real training of a real small model."""
+
+import contextlib
 import json
+import signal
+import subprocess
 
 import pytest
 
-from tests.support.command import cupper
+from tests.support.command import CUPPER, cupper_in_process
+from training.card import read_card
+from training.recipes import read_recipe, shipped_recipes
 
-RECIPE = 'method = "sft"\nmodel = "HuggingFaceTB/SmolLM2-135M-Instruct"\nexamples = 1\nsteps = 3\nbatch = 1\n'
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RECIPE = f'method = "sft"\nmodel = "{MODEL}"\nsteps = 8\nbatch = 1\nlayers = 2\ndata = "rows.jsonl"\n'
+FALLS, RISES = "loss on good replies", "log odds of good over bad"
+MOVED = {
+    "sft": FALLS,
+    "dpo": RISES,
+    "selector": FALLS,
+    "faithful-editor": FALLS,
+    "rejection-sampling": FALLS,
+    "ppo": RISES,
+    "grpo": RISES,
+    "kto": FALLS,
+}
 
 
 @pytest.mark.model
-def test_training_lowers_the_loss_and_leaves_an_adapter_with_its_card(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [("sft", "rejection-sampling", "ppo", "grpo"), ("dpo", "kto", "selector", "faithful-editor")],
+    ids=" ".join,
+)
+def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, repo, tmp_path):
+    repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n"})
+    repo.write({"calc.py": "def double(x):\n    return x + 2\n"})
+    for name in names:
+        run = cupper_in_process("train", f"smoke/{name}", "--output", output := tmp_path / name)
+        assert run.code == 0 and "First smoke/" not in run.err, run.err
+        card = read_card(output)
+        change = card.scores["trained on"][MOVED[name]]
+        assert (change.after > change.before) == (MOVED[name] == RISES) and change.after != change.before, (
+            name
+        )
+        assert len(card.curve) == card.recipe.steps and (card.scaling is not None) == (name == "selector")
+
+        # The critic is the one role that every review calls.
+        trace = tmp_path / "trace.json"
+        arguments = ("--repo", repo.root, "--model", MODEL, "--trace", trace)
+        review = cupper_in_process("review", *arguments, CUPPER_CRITIC_ADAPTER=str(output))
+        assert review.code in (0, 3) and json.dumps(str(output)) in trace.read_text(), review.err
+
+
+@pytest.mark.model
+def test_a_killed_run_goes_on_and_what_is_too_long_is_counted(tmp_path):
+    rows = [
+        {"prompt": "Name a drink.", "completion": "Coffee."},
+        {"prompt": "Why? " * 2000, "completion": "So."},
+    ]
+    (tmp_path / "rows.jsonl").write_text("\r\n".join(map(json.dumps, rows)), "utf-16")
     (tmp_path / "tiny.toml").write_text(f"{RECIPE}learning_rate = 2e-3\n", "utf-8-sig")
-    run = cupper("train", "tiny.toml", cwd=tmp_path)
-    assert run.code == 0, run.err
     output = tmp_path / "adapters" / "tiny"
-    losses = (output / "README.md").read_text().rpartition(": ")[2].split(", ")
-    assert float(losses[-1]) < float(losses[0]) and (output / "adapter_model.safetensors").exists()
-    assert (
-        "SmolLM2-135M" in json.loads((output / "adapter_config.json").read_text())["base_model_name_or_path"]
-    )
-    cupper("train", "tiny.toml", cwd=tmp_path).assert_one_line(2, "neither empty nor an unfinished run")
+    with subprocess.Popen([CUPPER, "train", "tiny.toml"], cwd=tmp_path, stderr=subprocess.PIPE) as first:
+        assert any(b"step 3/8" in line for line in first.stderr)
+        first.send_signal(signal.SIGKILL)
+    with contextlib.chdir(tmp_path):
+        again = cupper_in_process("train", "tiny.toml")
+        assert again.code == 0 and "step 8/8" in again.err and "step 1/8" not in again.err, again.err
+        cupper_in_process("train", "tiny.toml").assert_one_line(2, "neither empty nor an unfinished run")
+    card = read_card(output)
+    assert (card.examples, card.left_out, len(card.curve)) == (1, {"too long": 1}, 8)
+    assert "too long: 1" in (output / "README.md").read_text()
+    assert json.loads((output / "adapter_config.json").read_text())["base_model_name_or_path"] == MODEL
 
 
-def test_a_bad_recipe_is_named(tmp_path):
-    (tmp_path / "bad.toml").write_text(RECIPE)
-    cupper("train", tmp_path / "bad.toml").assert_one_line(2, "`learning_rate`")
-    cupper("train", "smoke/none").assert_one_line(2, "smoke/sft")
+def test_every_shipped_recipe_is_valid_and_builds_only_on_shipped_ones_of_its_size():
+    names = shipped_recipes()
+    assert {name for name in names if name.startswith("smoke/")} == {f"smoke/{each}" for each in MOVED}
+    for name in names:
+        recipe, size = read_recipe(name), name.partition("/")[0]
+        assert all(
+            e in names and e.startswith(size) for e in (recipe.start, recipe.critic, recipe.editor) if e
+        )
+        assert size == "gpu" or name.replace(size, "gpu") in names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["smoke/none"], "smoke/sft"),
+        (["smoke/sft", "--set", "learning_rate=fast"], "`learning_rate`"),
+        (["smoke/sft", "--set", "colour=1"], "`colour`"),
+        (["smoke/kto", "--set", "batch=1"], "KTO needs"),
+        (["smoke/sft", "--set", "data=bigcode/humanevalpack"], "is a benchmark"),
+        (["smoke/sft", "--set", "start=/"], "adapter_model.safetensors"),
+    ],
+)
+def test_a_bad_recipe_is_named(arguments, words, tmp_path):
+    cupper_in_process("train", *arguments, "--output", tmp_path / "out").assert_one_line(2, words)
+    assert not (tmp_path / "out").exists()

@@ -66,6 +66,12 @@ def _python(task: Task, body: str) -> Layout:
     return Layout("solution.py", task.prompt + body, {"test_solution.py": test})
 
 
+def python_tests(task: Task, checks: str) -> str:
+    """As a person would keep them, so that a failure shows its assertion."""
+    helper, name = re.sub(r"^check\(.*\)\s*$", "", checks, flags=re.MULTILINE).strip(), task.entry_point
+    return f"from solution import *\n\n\n{helper}\n\n\ndef test_{name}():\n    check({name})\n"
+
+
 def _javascript(task: Task, body: str) -> Layout:
     test = (
         "console.assert = require('node:assert');  // as it stands, it only prints\n"

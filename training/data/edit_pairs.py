@@ -50,7 +50,7 @@ def read_pairs(lines: Sequence[Line], workshop: Workshop) -> list[Bug]:
 
 
 def with_feedback(bugs: Sequence[Bug], workshop: Workshop, teacher: str | None) -> list[Bug]:
-    """Where it is missing: a teacher's account of the difference, or with no teacher, the difference itself."""
+    """Where it is missing: a teacher's account of the difference, or else the difference itself."""
 
     def account(bug: Bug, target: str) -> str:
         if teacher is None:

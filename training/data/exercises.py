@@ -65,7 +65,9 @@ def tested(exercises: list[Exercise], runner: Runner) -> list[Bug]:
                 raise InputError(f"the exercise's own call {call} {outcome.fault}")
             tests.append(Test(input=call, output=outcome.output))
         name, code = exercise.name, exercise.code
-        bugs.append(Bug(problem_id=name, wrong_code=code, correct_code=code, function=name, tests=tuple(tests)))
+        bugs.append(
+            Bug(problem_id=name, wrong_code=code, correct_code=code, function=name, tests=tuple(tests))
+        )
     return bugs
 
 

@@ -50,9 +50,15 @@ def judged_pairs(
 ) -> list[Example]:
     subject, caller = subject_for(bug, preference), workshop.caller(adapters)
     comments = list(dict.fromkeys(critic.criticise(caller, subject, samples).usable))
-    ratings = rate_comments(judge, subject, preference, comments) if len(comments) > 1 else [0] * len(comments)
+    ratings = (
+        rate_comments(judge, subject, preference, comments) if len(comments) > 1 else [0] * len(comments)
+    )
     best, worst = extremes(list(zip(comments, ratings, strict=True)), bug.wrong_code)
-    pairs = [Example(bug.problem_id, render("critic", subject), as_written(best, subject), as_written(worst, subject))]
+    pairs = [
+        Example(
+            bug.problem_id, render("critic", subject), as_written(best, subject), as_written(worst, subject)
+        )
+    ]
     if best is None:
         return pairs
     edits = list(dict.fromkeys(write_edits(caller, subject, best, samples).usable))
@@ -61,7 +67,10 @@ def judged_pairs(
     if sound:
         request = f"Edit this code to deal with the comment: {best.text}\n{numbered(subject.unit)}"
         texts = [show_edit(each, subject.unit) for each in sound]
-        scored = [(t, r.value) for t, r in zip(texts, rate(judge, request, texts, str(rubrics()[preference])), strict=True)]
+        scored = [
+            (t, r.value)
+            for t, r in zip(texts, rate(judge, request, texts, str(rubrics()[preference])), strict=True)
+        ]
         scored += [(show_edit(each, subject.unit), 0) for each in edits if each not in sound]
         with suppress(LeftOut):
             pairs.append(Example(bug.problem_id, editor_prompt(subject, best), *extremes(scored, best.text)))

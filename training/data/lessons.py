@@ -71,7 +71,9 @@ class Lessons:
             return
         good, bad = self._better_and_worse(bug)
         subject = bug.subject
-        yield Example(bug.problem_id, render("critic", subject), as_written(good, subject), as_written(bad, subject))
+        yield Example(
+            bug.problem_id, render("critic", subject), as_written(good, subject), as_written(bad, subject)
+        )
 
     def _better_and_worse(self, bug: Bug) -> tuple[Feedback, Feedback | None]:
         if self.recipe.pairs == "correct-wrong":
@@ -109,7 +111,12 @@ class Lessons:
             (bug.comment, bug.edit, "[Correct]"),
             (_wrong_comment(bug), bug.misled_edit, "[Wrong]"),
         ):
-            yield Example(bug.problem_id, editor_prompt(subject, comment), show_edit(edit, subject.unit), keyword=keyword)
+            yield Example(
+                bug.problem_id,
+                editor_prompt(subject, comment),
+                show_edit(edit, subject.unit),
+                keyword=keyword,
+            )
 
     def _best_of_many(self, bug: Bug, _: Random) -> Iterator[Example]:
         reward = CoffeeEval(self.workshop, self.adapters)

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from review.errors import InputError
 from review.models.protocol import Role
+from training.card import summary_of
 from training.data.bugs import Bug, Part
 from training.data.examples import Example
 from training.data.lessons import Lessons
@@ -20,7 +21,7 @@ _FROM_ANY_ROWS = ("sft", "dpo", "kto", "selector")
 class Material(BaseModel):
     examples: list[Example]
     held_out: list[Example]
-    bugs: list[Bug] = []  # one for each example, where replies are rewarded while it trains
+    bugs: list[Bug] = []  # where replies are rewarded while it trains
     left_out: dict[str, int] = {}
 
 
@@ -43,8 +44,9 @@ def material_for(recipe: Recipe, adapters: Mapping[Role, str], workshop: Worksho
     if source.holds_bugs or recipe.method not in _FROM_ANY_ROWS:
         tests = recipe.tests if recipe.runs_tests else 0
         bugs = source.bugs(["train"], recipe.examples, tests)
-        examples = from_bugs(bugs)
-        held_out = from_bugs(source.bugs(["validation"], recipe.held_out, tests)) if recipe.held_out else []
+        unseen = source.bugs(["validation"], recipe.held_out, tests) if recipe.held_out else []
+        examples, held_out = from_bugs(bugs), from_bugs(unseen)
+        bugs += unseen
     else:
         examples = from_rows(["train", "test"], recipe.examples)
         held_out = from_rows(["validation"], recipe.held_out) if recipe.held_out else []
@@ -53,9 +55,6 @@ def material_for(recipe: Recipe, adapters: Mapping[Role, str], workshop: Worksho
         raise InputError(f"a selector's completions are Yes or No, and those in {recipe.data} are not")
     if not examples:
         raise InputError(f"{recipe.data} leaves nothing to train on. {summary_of(left_out)}")
-    return Material(examples=examples, held_out=held_out, bugs=bugs if recipe.is_online else [], left_out=left_out)
-
-
-def summary_of(left_out: Mapping[str, int]) -> str:
-    reasons = "; ".join(f"{reason}: {count}" for reason, count in sorted(left_out.items()) if count)
-    return f"Left out ({reasons})." if reasons else "Nothing was left out."
+    return Material(
+        examples=examples, held_out=held_out, bugs=bugs if recipe.is_online else [], left_out=left_out
+    )

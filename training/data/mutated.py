@@ -79,7 +79,12 @@ def _failures(bugs: Sequence[Bug], runner: Runner) -> list[str]:
     for number, bug in enumerate(bugs):
         checks = "".join(f"    assert {test.input} == {test.output}\n" for test in bug.tests)
         texts[f"tools_{number}.py"] = bug.wrong_code
-        texts[f"test_tools_{number}.py"] = f"from tools_{number} import *\n\n\ndef test_{bug.function}():\n{checks}"
+        texts[f"test_tools_{number}.py"] = (
+            f"from tools_{number} import *\n\n\ndef test_{bug.function}():\n{checks}"
+        )
     messages = runner.pytest(texts).messages if bugs else {}
     tests = [f"test_tools_{number}.py::test_{bug.function}" for number, bug in enumerate(bugs)]
-    return [re.sub(r"tools_\d+", "tools", f"{test}\n{messages[test]}") if test in messages else "" for test in tests]
+    return [
+        re.sub(r"tools_\d+", "tools", f"{test}\n{messages[test]}") if test in messages else ""
+        for test in tests
+    ]

@@ -12,7 +12,9 @@ from training.data.ultra_feedback import Rated
 
 
 def _as_chat(role: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: [{"role": role, "content": value}] if isinstance(value, str) else value)
+    return BeforeValidator(
+        lambda value: [{"role": role, "content": value}] if isinstance(value, str) else value
+    )
 
 
 _Asked = Annotated[tuple[Message, ...], _as_chat("user"), Field(min_length=1)]
@@ -42,13 +44,17 @@ def example_in(line: Line) -> Example:
     line = Line(line.place, _in_trl_columns(line.columns))
     if "chosen" in line.columns or "rejected" in line.columns:
         pair = line.read_as(_Pair)
-        return Example(_problem(line, pair.prompt), pair.prompt, pair.chosen[-1].content, pair.rejected[-1].content)
+        return Example(
+            _problem(line, pair.prompt), pair.prompt, pair.chosen[-1].content, pair.rejected[-1].content
+        )
     if "prompt" not in line.columns and "completion" not in line.columns:
         found = ", ".join(list(line.columns)[:6]) or "none"
         raise InputError(f"{line.place}: Cupper knows no data with these columns: {found}")
     single = line.read_as(_Single)
     text = single.completion[-1].content
-    return Example(_problem(line, single.prompt), single.prompt, *((text, None) if single.label else (None, text)))
+    return Example(
+        _problem(line, single.prompt), single.prompt, *((text, None) if single.label else (None, text))
+    )
 
 
 def _in_trl_columns(columns: dict[str, Any]) -> dict[str, Any]:

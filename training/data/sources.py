@@ -53,7 +53,9 @@ class Source:
         clean = [bug for bug in drawn if self._is_clean(bug.description, bug.correct_code)]
         bugs = with_feedback(clean, workshop, self.teacher)
         if tests:
-            bugs = with_wrong_feedback(with_tests(bugs, tests, workshop, self.teacher), self.seed, workshop.runner)
+            bugs = with_wrong_feedback(
+                with_tests(bugs, tests, workshop, self.teacher), self.seed, workshop.runner
+            )
         return bugs
 
     def examples(self, parts: Sequence[Part], count: int | None) -> list[Example]:
@@ -62,7 +64,9 @@ class Source:
 
     def instructions(self, parts: Sequence[Part], count: int | None) -> list[str]:
         texts = dict.fromkeys(line.read_as(Instructed).instruction for line in self._lines)
-        return list(filter(self._is_clean, self._drawn([each for each in texts if part_of(each) in parts], count)))
+        return list(
+            filter(self._is_clean, self._drawn([each for each in texts if part_of(each) in parts], count))
+        )
 
     @property
     def _is_mutated(self) -> bool:
@@ -79,7 +83,10 @@ class Source:
     def _lines(self) -> list[Line]:
         if self.name == EXERCISES:
             return [
-                Line(each.name, {"instruction": each.instruction, "response": fenced(each.code.strip(), "python")})
+                Line(
+                    each.name,
+                    {"instruction": each.instruction, "response": fenced(each.code.strip(), "python")},
+                )
                 for each in self._exercises
             ]
         refuse_benchmark_name(self.name)

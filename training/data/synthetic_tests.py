@@ -45,14 +45,18 @@ def _tests_for(group: Sequence[Bug], count: int, workshop: Workshop, teacher: st
     bug = group[0]
     wanted = f"one call of `{bug.function}`" if bug.function else "one valid standard input for this program"
     prompt = f"{bug.description}\n\n{fenced(bug.correct_code, 'python')}\n\nWrite {wanted}, in a code block."
-    request = Request((Message("user", prompt.strip()),), _MAX_TOKENS, count, _TEMPERATURE, 0.95, r"```\n[^`]+```")
+    request = Request(
+        (Message("user", prompt.strip()),), _MAX_TOKENS, count, _TEMPERATURE, 0.95, r"```\n[^`]+```"
+    )
     replies = parse_all(workshop.caller(model=teacher).generate("critic", [request])[0], text_of).usable
     blocks = (re.search(r"```\w*\n(.+?)```", each, re.DOTALL) for each in replies)
     inputs = list(dict.fromkeys(block[1].strip() + "\n" * (not bug.function) for block in blocks if block))
     solutions = list(dict.fromkeys(each.correct_code for each in group))[:_SOLUTIONS_ASKED]
     tests = []
     for given in inputs:
-        first, *others = workshop.runner.run([Program(code, [given], bool(bug.function)) for code in solutions])
+        first, *others = workshop.runner.run(
+            [Program(code, [given], bool(bug.function)) for code in solutions]
+        )
         test = Test(input=given, output=first[0].output or "")
         if test.output.strip() and all(each[0].meets(test, bool(bug.function)) for each in others):
             tests.append(test)

@@ -59,7 +59,9 @@ def _files(path: Path, split: str, subset: str | None) -> list[Path]:
     """Of a folder, those that are named after the subset and the split, as in a copy from the hub."""
     if not path.is_dir():
         return [path]
-    files = sorted(each for each in path.rglob("*") if each.name.endswith(_ENDINGS) and each.suffix != ".json")
+    files = sorted(
+        each for each in path.rglob("*") if each.name.endswith(_ENDINGS) and each.suffix != ".json"
+    )
 
     def named(word: str) -> list[Path]:
         return [each for each in files if word in re.split(r"[/._-]", each.relative_to(path).as_posix())]

@@ -40,7 +40,10 @@ class Rated(BaseModel):
 
     def as_pair(self) -> Example:
         ratings = {each.model: each.rating.strip() for each in self.annotations}
-        values = [int(text) if (text := ratings.get(each.model, "")).isdecimal() else None for each in self.responses]
+        values = [
+            int(text) if (text := ratings.get(each.model, "")).isdecimal() else None
+            for each in self.responses
+        ]
         best, worst = extremes(list(zip(self.responses, values, strict=True)), self.instruction)
         return Example(self.instruction, (Message("user", self.instruction),), best.response, worst.response)
 
@@ -74,7 +77,9 @@ def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Wo
         for number, model, principle in zip(range(ANSWERS), cycle(models), cycle(principles)):
             caller = workshop.caller(model=model)
             prompt = (Message("system", principle), Message("user", instruction))
-            [[reply]] = caller.generate("editor", [Request(prompt, panel.max_tokens, 1, _TEMPERATURE, _TOP_P)])
+            [[reply]] = caller.generate(
+                "editor", [Request(prompt, panel.max_tokens, 1, _TEMPERATURE, _TOP_P)]
+            )
             name = caller.model.name + (f" #{number + 1}" if number >= len(models) else "")
             if not reply.cut_off:
                 responses.append(Response(model=name, response=reply.text))

@@ -20,7 +20,9 @@ class CoffeeEval:
     adapters: Mapping[Role, str]
 
     def of_feedback(self, bug: Bug, feedback: Feedback | None) -> float:
-        edits = write_edits(self.workshop.caller(self.adapters), bug.subject, feedback, 1, temperature=0).usable
+        edits = write_edits(
+            self.workshop.caller(self.adapters), bug.subject, feedback, 1, temperature=0
+        ).usable
         return share_with(edits[0], bug, bug.subject, self.workshop) if edits else 0.0
 
     def of_reply(self, bug: Bug, reply: Reply) -> float:
@@ -28,7 +30,9 @@ class CoffeeEval:
             feedback = parse_feedback(reply, bug.subject.unit)
         except Unusable:
             return MALFORMED
-        return self.of_feedback(bug, feedback) if feedback else 0.0  # the code is wrong, so silence earns nothing
+        return (
+            self.of_feedback(bug, feedback) if feedback else 0.0
+        )  # the code is wrong, so silence earns nothing
 
 
 def share_with(edit: LineEdit, bug: Bug, subject: Subject, workshop: Workshop) -> float:

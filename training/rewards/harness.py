@@ -1,4 +1,4 @@
-"""Runs inside the sandbox: each program on each input, in a process of its own. It sees no expected output."""
+"""In the sandbox: each program on each input, in a process of its own. It sees no expected output."""
 
 from __future__ import annotations
 

@@ -47,12 +47,15 @@ def rate(judge: Caller, instruction: str, answers: Sequence[str], rubric: str) -
     order = Random(instruction).sample(range(len(answers)), len(answers))
     shown = "".join(f"Answer {n}:\n{fenced(answers[index])}\n\n" for n, index in enumerate(order, 1))
     prompt = (
-        f"The request:\n{fenced(instruction)}\n\n{shown}Rate each answer by itself, on this scale.\n{rubric}\n\n"
+        f"The request:\n{fenced(instruction)}\n\n{shown}"
+        f"Rate each answer by itself, on this scale.\n{rubric}\n\n"
         "Give one line for each answer, in this form:\nAnswer NUMBER | RATING | the reason, in one sentence."
     )
     pattern = r"\n".join(rf"Answer {n} \| [1-5] \| {SENTENCE}" for n in range(1, len(answers) + 1))
     text = _ask(judge, prompt, _TOKENS_FOR_A_RATING * len(answers), pattern)
-    found = {int(number): Rating(int(value), reason.strip()) for number, value, reason in _RATING.findall(text)}
+    found = {
+        int(number): Rating(int(value), reason.strip()) for number, value, reason in _RATING.findall(text)
+    }
     return [found.get(order.index(index) + 1, Rating()) for index in range(len(answers))]
 
 
@@ -64,8 +67,8 @@ def grade(
     shown = "\n\n".join(reversed(parts) if answer_first else parts)
     prompt = (
         f"The request:\n{fenced(instruction)}\n\n{shown}\n\nCompare the answer with the reference on one "
-        f"question. {rubrics()[preference].question}\nGive your reasons in up to four sentences. Then rate the "
-        "answer from 1 (worst) to 10 (best), on a last line in this form:\nRating: NUMBER"
+        f"question. {rubrics()[preference].question}\nGive your reasons in up to four sentences. "
+        "Then rate the answer from 1 (worst) to 10 (best), on a last line in this form:\nRating: NUMBER"
     )
     pattern = rf"{SENTENCE}( {SENTENCE}){{0,3}}\nRating: (10|[1-9])"
     found = _GRADE.findall(_ask(judge, prompt, _TOKENS_FOR_A_GRADE, pattern))

@@ -1,4 +1,4 @@
-"""Many small Python programs in one sandbox job. An outage raises, so it is never taken for a wrong answer."""
+"""Many small Python programs in one sandbox job. An outage raises, and is never a wrong answer."""
 
 import ast
 import json
@@ -26,6 +26,7 @@ from training.data.bugs import CODE_FILE, Bug, Test
 SECONDS_FOR_A_CALL = 0.5
 SECONDS_FOR_A_PROGRAM = 5.0
 _AT_ONCE = 100
+_VARIABLES = "PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1"  # NumPy's threads would use up the memory cap
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Program:
     code: str
     inputs: Sequence[str]
     is_call: bool
+    patience: float | None = None
 
     @property
     def seconds(self) -> float:
-        return SECONDS_FOR_A_CALL if self.is_call else SECONDS_FOR_A_PROGRAM
+        return self.patience or (SECONDS_FOR_A_CALL if self.is_call else SECONDS_FOR_A_PROGRAM)
 
 
 class Outcome(BaseModel, frozen=True):
@@ -67,7 +69,9 @@ class Runner:
         )
 
     def shares_passed(self, attempts: Sequence[tuple[Bug, str]]) -> list[float]:
-        return [share_passed(bug, each) for (bug, _), each in zip(attempts, self.on_tests(attempts), strict=True)]
+        return [
+            share_passed(bug, each) for (bug, _), each in zip(attempts, self.on_tests(attempts), strict=True)
+        ]
 
     def pytest(self, texts: Mapping[str, str]) -> CheckRun:
         with self._lock:
@@ -94,7 +98,7 @@ class Runner:
         inputs = {"harness.py": files(__package__).joinpath("harness.py").read_bytes(), "order.json": order}
         paths = (places.inputs / "harness.py", places.inputs / "order.json", places.outputs / "outcomes.json")
         with self._lock:
-            result = self._suite.shell(f"PYTHONHASHSEED=0 python {shlex.join(map(str, paths))}", {}, inputs)
+            result = self._suite.shell(f"{_VARIABLES} python {shlex.join(map(str, paths))}", {}, inputs)
         try:
             found = _Outcomes.validate_json(result.outputs.get("outcomes.json", b""))
         except ValidationError:
@@ -104,8 +108,9 @@ class Runner:
 
 
 @contextmanager
-def open_runner(lab: Lab) -> Iterator[Runner]:
-    with repository_of({CODE_FILE: "", f"test_{CODE_FILE}": ""}) as repository:
+def open_runner(lab: Lab, packages: Sequence[str] = ()) -> Iterator[Runner]:
+    needs = {"requirements.txt": "\n".join(packages)} if packages else {}
+    with repository_of({CODE_FILE: "", f"test_{CODE_FILE}": "", **needs}) as repository:
         verifier = Verifier(repository, find_head(repository).tree, None, ChecksPolicy(), lab, Deadline())
         yield Runner(verifier.baselines_for(CODE_FILE)[0].suite)
 

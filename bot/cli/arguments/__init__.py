@@ -6,6 +6,7 @@ from typing import NoReturn
 from bot.cli.arguments.bench import add_benchmarks
 from bot.cli.arguments.feedback import add_feedback_commands
 from bot.cli.arguments.shared import add_model_options, as_command, as_count_or_zero, as_port, as_seconds
+from bot.cli.arguments.training import add_data_commands, add_train_options
 from review.errors import InputError
 
 DEFAULT_PORT = 8080
@@ -77,11 +78,8 @@ def build_parser() -> argparse.ArgumentParser:
     add_feedback_commands(command("feedback", "what people accepted and rejected"))
 
     _add_vllm_options(command("vllm", "start vLLM with the right model and options, and keep it up"))
-    train = command("train", "train an adapter by a recipe")
-    train.add_argument("recipe", metavar="RECIPE", help="a name such as smoke/sft, or a file")
-    train.add_argument("--output", type=Path, metavar="DIR", help="default: adapters/NAME")
-    train.add_argument("--model", metavar="NAME", help="instead of the recipe's")
-
+    add_train_options(command("train", "train an adapter by a recipe"))
+    add_data_commands(command("data", "make training data"))
     add_benchmarks(command("bench", "measure Cupper"))
     return parser
 

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from bot.cli.arguments.shared import add_model_options, as_count, as_seconds
+from bot.cli.arguments.training import add_paper_benchmarks
 
 
 def add_benchmarks(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     taste.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
     taste.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
     taste.add_argument("--format", choices=["text", "json"], default="text")
+    add_paper_benchmarks(names.add_parser)
 
 
 def _add_review_bench_options(parser: argparse.ArgumentParser) -> None:

@@ -29,7 +29,9 @@ class Rounds(Generic[Work]):
         self._model = threading.Lock()
         self._waiting: list[_Entry[Work]] = []
 
-    def join(self, work: Work, deadline: Deadline, run: Callable[[list[Work]], None], kind: object = None) -> None:
+    def join(
+        self, work: Work, deadline: Deadline, run: Callable[[list[Work]], None], kind: object = None
+    ) -> None:
         mine = _Entry(work, kind)
         self._waiting.append(mine)
         try:

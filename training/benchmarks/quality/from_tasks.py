@@ -1,7 +1,6 @@
 """Cases from HumanEvalFix's Python. Its example tests are the visible ones, and its full tests are hidden."""
 
 import random
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from review.probes.mutants import slips
 from review.verify.lab import Lab
 from review.verify.suite import Suite
 from review.verify.verifier import Verifier
-from training.benchmarks.humanevalpack import Task
+from training.benchmarks.humanevalpack import Task, python_tests
 from training.benchmarks.quality.cases import KINDS, TASKS, Case, Kind, span_of_fault
 from training.benchmarks.quality.rewriting import (
     REFACTORING_TITLES,
@@ -42,7 +41,7 @@ class _TaskCases:
     def __init__(self, task: Task, suite: Suite) -> None:
         self._task, self._suite, self._name = task, suite, task.entry_point
         self._right, self._buggy = task.prompt + task.canonical_solution, task.prompt + task.buggy_solution
-        self._full, self._examples = self._as_file(task.test), self._as_file(task.example_test)
+        self._full, self._examples = python_tests(task, task.test), python_tests(task, task.example_test)
         self._nothing = f"import solution\n\n\ndef test_it_loads():\n    assert solution.{self._name}\n"
         self._title = REFACTORING_TITLES[task.number // 2 % len(REFACTORING_TITLES)].format(self._name)
 
@@ -100,12 +99,6 @@ class _TaskCases:
         files = {_CODE: code.encode(), _TESTS: f"{tests}\ntest_{self._name}()\n".encode()}
         result = self._suite.shell(f"python {_TESTS}", files, timeout=_SECONDS)
         return not (result.exit_code or result.stopped)
-
-    def _as_file(self, checks: str) -> str:
-        helper = re.sub(r"^check\(.*\)\s*$", "", checks, flags=re.MULTILINE).strip()
-        return (
-            f"from solution import *\n\n\n{helper}\n\n\ndef test_{self._name}():\n    check({self._name})\n"
-        )
 
     def _source_of(self, code: str) -> str:
         return {self._right: "none", self._buggy: "hand-made"}.get(code, "mutant")

@@ -1,0 +1,118 @@
+"""`cupper train`, `cupper data`, and the benchmarks of the three papers."""
+
+import argparse
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bot.cli.arguments.shared import add_model_options, as_count, as_count_or_zero
+
+_ANOTHER_MODEL = "NAME, or NAME@URL on another server"
+
+
+def add_train_options(parser: argparse.ArgumentParser) -> None:
+    _add_recipe(parser)
+    parser.add_argument("--output", type=Path, metavar="DIR", help="default: adapters/NAME")
+
+
+def add_data_commands(parser: argparse.ArgumentParser) -> None:
+    names = parser.add_subparsers(dest="name", required=True, metavar="NAME")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        added = names.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        added.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+        return added
+
+    triples = command("triples", "wrong code, feedback and correct code, with tests and wrong feedback")
+    _add_source(triples, "mutants")
+    triples.add_argument("--teacher", metavar="MODEL", help=f"writes missing feedback: {_ANOTHER_MODEL}")
+    triples.add_argument(
+        "--tests",
+        type=as_count_or_zero,
+        default=0,
+        metavar="N",
+        help="inputs to propose for an untested problem",
+    )
+    rated = command("ultrafeedback", "answers from several models, a judge's ratings, and pairs")
+    _add_source(rated, "exercises")
+    rated.add_argument("--answerer", action="append", metavar="MODEL", help="may be repeated")
+    rated.add_argument("--judge", dest="teacher", metavar="MODEL", help=_ANOTHER_MODEL)
+    rated.add_argument("--max-tokens", type=as_count, default=1024, metavar="N", help="for one answer")
+    _add_recipe(command("rows", "what a recipe would train on, in TRL's columns"))
+
+
+def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
+    def benchmark(name: str, purpose: str, data: str, *roles: str) -> argparse.ArgumentParser:
+        parser = add(name, help=purpose, description=purpose, allow_abbrev=False)
+        parser.add_argument(
+            "--data", default=data, metavar="SOURCE", help=f"a path or hub name (default: {data})"
+        )
+        add_model_options(parser)
+        for role in roles:
+            parser.add_argument(f"--{role}", metavar="ADAPTER", help=f"or set CUPPER_{role.upper()}_ADAPTER")
+        parser.add_argument("--limit", type=as_count, metavar="N", help="so many cases of each kind")
+        parser.add_argument("--results", type=Path, metavar="FILE", help="keep each result here, and resume")
+        parser.add_argument(
+            "--against", type=Path, metavar="FILE", help="another run's results, for paired gains"
+        )
+        parser.add_argument("--format", choices=["text", "json"], default="text")
+        return parser
+
+    fix = benchmark("fix", "HumanEvalFix pass@1", "bigcode/humanevalpack", "critic", "selector", "editor")
+    fix.add_argument("--language", action="append", choices=["python", "js", "go", "java", "cpp", "rust"])
+    fix.add_argument(
+        "--protocol", choices=["paper", "ours"], default="paper", help="ours shows and runs the tests"
+    )
+    fix.add_argument("--samples", type=as_count_or_zero, default=5, metavar="N", help="comments (default: 5)")
+    fix.add_argument("--no-resampling", action="store_true", help="under ours, only the editor's own edits")
+
+    written = benchmark("humaneval", "HumanEval(+) pass@k", "evalplus/humanevalplus", "editor")
+    written.add_argument("--samples", type=as_count, default=1, metavar="N", help="1 is greedy")
+
+    codal = benchmark("codal", "CODAL-Bench: a judge's grades", "coseal/codal-bench", "editor")
+    codal.add_argument("--reference", default="gpt-4-turbo", metavar="NAME", help="the column NAME_response")
+    codal.add_argument("--bias", action="store_true", help="also test the judge for position and length bias")
+    codal.add_argument("--max-tokens", type=as_count, default=1024, metavar="N", help="for one answer")
+
+    reward = benchmark("reward", "whether CoffeeEval tells right feedback from wrong", "mutants", "editor")
+    reward.add_argument("--ordinary", metavar="ADAPTER", help="the editor to compare with (default: untuned)")
+
+    taste = benchmark("preferences", "a judge's ratings of comments, before and after", "mutants", "critic")
+    taste.add_argument("--before", metavar="ADAPTER", help="the critic to compare with (default: untuned)")
+    for parser in (codal, reward, taste):
+        parser.add_argument(
+            "--judge", metavar="MODEL", help=f"{_ANOTHER_MODEL} (default: the model, untuned)"
+        )
+
+
+def _add_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a name such as smoke/sft, or a file")
+    parser.add_argument("--model", metavar="NAME", help="instead of the recipe's")
+    parser.add_argument(
+        "--set", type=_as_setting, action="append", default=[], metavar="KEY=VALUE", help="may be repeated"
+    )
+    parser.add_argument("--endpoint", metavar="URL", help="a server of the model, to sample data and rewards")
+
+
+def _add_source(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("source", nargs="?", default=default, metavar="SOURCE", help=f"default: {default}")
+    parser.add_argument("--split", default="train", metavar="NAME", help="of a folder or the hub")
+    parser.add_argument("--part", action="append", choices=["train", "validation", "test"], help="by problem")
+    parser.add_argument("--limit", type=as_count, metavar="N", help="draw so many")
+    parser.add_argument("--seed", type=as_count_or_zero, default=0, metavar="N")
+    parser.add_argument(
+        "--benchmark", action="append", default=[], metavar="SOURCE", help="leave out its problems"
+    )
+    add_model_options(parser)
+
+
+def _as_setting(text: str) -> tuple[str, Any]:
+    """A TOML value, or else plain text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value

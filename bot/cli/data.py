@@ -1,0 +1,80 @@
+"""`cupper data`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from bot.cli import exits
+from bot.cli.output import progress_since
+from bot.cli.train import open_runs, recipe_of
+from bot.settings import read_settings, with_model
+from bot.workshops import open_workshop
+from review.deadline import Deadline
+from review.errors import InputError
+from training import processes
+from training.card import summary_of
+from training.data.bugs import Part
+from training.data.material import material_for
+from training.data.sources import Source
+from training.data.ultra_feedback import Panel, Rated, build_set
+from training.workshop import LeftOut, Workshop
+
+Row = dict[str, Any]
+
+
+def run(arguments: Namespace) -> int:
+    if (output := arguments.output) and (output.is_dir() or not output.parent.is_dir()):
+        raise InputError(f"{output} cannot be written: it is a folder, or its folder does not exist")
+    if arguments.name == "rows":
+        recipe = recipe_of(arguments)
+        with open_runs(recipe, arguments.endpoint) as runs:
+            material = material_for(recipe, runs.adapters_for(recipe), runs.workshop)
+            _write(
+                [row for each in material.examples for row in each.rows(recipe.method)], output, runs.workshop
+            )
+        return exits.COMPLETE
+    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    with open_workshop(settings, progress_since(Deadline())) as workshop:
+        source = Source(
+            arguments.source,
+            workshop,
+            arguments.split,
+            arguments.seed,
+            arguments.benchmark,
+            arguments.teacher,
+        )
+        parts = arguments.part or get_args(Part)
+        if arguments.name == "triples":
+            rows = [bug.model_dump() for bug in source.bugs(parts, arguments.limit, arguments.tests)]
+        else:
+            panel = Panel(arguments.answerer or [None], arguments.teacher, arguments.max_tokens)
+            rated = build_set(source.instructions(parts, arguments.limit), panel, arguments.seed, workshop)
+            rows = list(_with_pairs(rated))
+        _write(rows, output, workshop)
+    return exits.COMPLETE
+
+
+def _with_pairs(rated: Iterable[Rated]) -> Iterator[Row]:
+    for each in rated:
+        row = each.model_dump()
+        with suppress(LeftOut):
+            pair = each.as_pair()
+            row |= {"chosen": pair.good, "rejected": pair.bad}
+        yield row
+
+
+def _write(rows: list[Row], output: Path | None, workshop: Workshop) -> None:
+    if not rows:
+        raise InputError(f"there is nothing to write. {summary_of(workshop.left_out)}")
+    if processes.is_first():
+        lines = (json.dumps(row) + "\n" for row in rows)
+        if output:
+            with output.open("w") as file:
+                file.writelines(lines)
+        else:
+            sys.stdout.writelines(lines)
+    workshop.progress(f"{len(rows)} rows. {summary_of(workshop.left_out)}")

@@ -1,0 +1,54 @@
+"""What training, data and their benchmarks work with, from the operator's settings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from bot.cache import open_cache
+from bot.labs import open_lab
+from bot.settings import Settings
+from review.deadline import Deadline
+from review.errors import SandboxError
+from review.models.opening import open_model
+from review.models.protocol import Model
+from review.progress import Progress, silent
+from review.verify.lab import Lab
+from training import processes
+from training.rewards.running import Runner, open_runner
+from training.workshop import Workshop
+
+_ELSEWHERE = re.compile(r"(.*?)@(https?://.+)")
+_THREADS_IN_PROCESS, _THREADS_ON_A_SERVER = 8, 16
+
+
+@contextmanager
+def open_workshop(settings: Settings, progress: Progress, packages: Sequence[str] = ()) -> Iterator[Workshop]:
+    """Models and the sandbox are opened at their first use. `packages` are installed for the programs."""
+    progress = progress if processes.is_first() else silent
+
+    @cache
+    def model_named(name: str | None) -> Model:
+        if name is not None and name == settings.model:
+            return model_named(None)
+        if found := _ELSEWHERE.fullmatch(name or ""):
+            place = (found[1] or None, found[2], settings.judge_api_key)
+            return open_model(*place, Deadline(), progress, settings.concurrency)
+        place_here = (name or settings.model, settings.endpoint, settings.api_key)
+        return open_model(*place_here, Deadline(), progress, settings.concurrency)
+
+    with ExitStack() as stack:
+
+        @cache
+        def runner() -> Runner:
+            return stack.enter_context(open_runner(sandboxed_lab(settings), packages))
+
+        threads = settings.concurrency or (_THREADS_ON_A_SERVER if settings.endpoint else _THREADS_IN_PROCESS)
+        yield Workshop(model_named, runner, open_cache(settings), progress, threads)
+
+
+def sandboxed_lab(settings: Settings) -> Lab:
+    lab = open_lab("bwrap", settings, None, is_optional=False)
+    if isinstance(lab.sandbox, SandboxError):
+        raise lab.sandbox
+    return lab

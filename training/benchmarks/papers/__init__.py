@@ -1,0 +1,1 @@
+"""The benchmarks of CodeUltraFeedback, Coffee and Coffee-Gym."""

@@ -1,0 +1,63 @@
+"""CODAL-Bench: a judge grades each answer from 1 to 10 beside a reference, on one preference."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field, create_model
+
+from review.errors import InputError
+from review.models.protocol import Message, Request, Role
+from training.benchmarks.papers.sheets import Values
+from training.data.tables import Line
+from training.rewards.judge import grade, rubrics
+from training.workshop import Workshop
+
+# It adds length and nothing else, so a judge without bias gives no more for it.
+_PADDING = "\n\nTo say it once more, here is the same answer again.\n\n"
+
+
+@dataclass(frozen=True)
+class Question:
+    instruction: str
+    preference: str
+    reference: str
+
+
+def question_in(line: Line, reference: str) -> Question:
+    text = Field(alias=f"{reference}_response")
+    shape = create_model("Question", instruction=(str, ...), preference=(str, ...), reference=(str, text))
+    question = Question(**dict(line.read_as(shape)))
+    if question.preference not in rubrics():
+        raise InputError(f"{line.place}: `preference` is not one of {', '.join(rubrics())}")
+    return question
+
+
+@dataclass(frozen=True)
+class Grader:
+    workshop: Workshop
+    adapters: Mapping[Role, str]
+    judge: str | None
+    max_tokens: int
+    checks_bias: bool
+
+    def grade(self, question: Question) -> Values:
+        principle = rubrics()[question.preference].principles[0]
+        prompt = (Message("user", f"{principle}\n\n{question.instruction}"),)
+        [[reply]] = self.workshop.caller(self.adapters).generate("editor", [Request(prompt, self.max_tokens)])
+        judge = self.workshop.caller(model=self.judge)
+
+        def graded(answer: str, answer_first: bool = False) -> int | None:
+            return grade(
+                judge, question.instruction, question.preference, answer, question.reference, answer_first
+            )
+
+        plain = graded(reply.text)
+        values: Values = {"all": plain, question.preference: plain}
+        values |= {"judge failures": plain is None, "answers cut off": reply.cut_off}
+        if self.checks_bias and plain is not None:
+            others = {
+                "position bias, first - second": graded(reply.text, answer_first=True),
+                "length bias, doubled - plain": graded(reply.text + _PADDING + reply.text),
+            }
+            values |= {name: None if other is None else other - plain for name, other in others.items()}
+        return values

@@ -1,0 +1,130 @@
+"""HumanEvalFix pass@1. The paper's protocol shows no test; ours is a review of a change whose test fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import fmean
+
+from review.calibration import Calibration
+from review.change.fix import Fix
+from review.change.git import open_repository
+from review.change.plan import plan_review
+from review.change.revisions import find_change, find_head
+from review.change.source import Source
+from review.change.units import Unit
+from review.deadline import Deadline
+from review.engine import review
+from review.errors import CupperError
+from review.means import Means
+from review.models.protocol import Role
+from review.policy import Policy
+from review.stack import critic, selector
+from review.stack.editor import write_edits
+from review.stack.prompts import Subject
+from review.stack.replies import Feedback, LineEdit
+from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
+from review.verify.guards import refusal_of
+from review.verify.lab import Lab
+from review.verify.verifier import Verifier
+from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Layout, Task, python_tests
+from training.benchmarks.papers.sheets import Values
+from training.benchmarks.speed.changes import branch_of
+from training.benchmarks.trials import repository_of
+from training.workshop import LeftOut, Workshop
+
+_NO_OPINIONS = Calibration(threshold=None, precision=0, bar=0, opinions=0, cases=0, prompt_version="")
+
+
+@dataclass(frozen=True)
+class Fixer:
+    workshop: Workshop
+    adapters: Mapping[Role, str]
+    lab: Lab
+    samples: int
+    resamples: bool
+
+    def as_in_the_paper(self, language: str, task: Task) -> Values:
+        """One edit for each comment and for none. The tests judge them, and guide nothing."""
+        layout, caller = LAYOUTS[language](task, task.buggy_solution), self.workshop.caller(self.adapters)
+        subject = Subject(_whole(layout, task))
+        sampled = critic.criticise(caller, subject, self.samples) if self.samples else None
+        drawn = [*sampled.usable, *[None] * len(sampled.faults)] if sampled else []
+        comments = list(dict.fromkeys(filter(None, drawn)))
+        scored = selector.score(caller, subject, comments).usable
+        sure = [pair for pair in scored if pair[1] >= MIN_CONFIDENCE_TO_GUIDE]
+        chosen = max(sure, key=lambda pair: pair[1])[0] if sure else None
+        edits = {
+            each: write_edits(caller, subject, each, 1, temperature=0).usable for each in (None, *comments)
+        }
+        passes = self._judge(
+            language, task, subject.unit.source, [e for each in edits.values() for e in each]
+        )
+
+        def fixed(feedback: Feedback | None) -> float:
+            return float(any(passes[each] for each in edits[feedback]))
+
+        values = {"no feedback": fixed(None)}
+        if drawn:
+            at_random = fmean(map(fixed, drawn))
+            values |= {"random feedback": at_random, "selected feedback": fixed(chosen)}
+            values |= {
+                "selected - random": fixed(chosen) - at_random,
+                "selected - none": fixed(chosen) - fixed(None),
+            }
+        return {f"{language}, {name}": value for name, value in values.items()}
+
+    def as_served(self, language: str, task: Task) -> Values:
+        layout = LAYOUTS[language](task, task.buggy_solution)
+        if language == "python" and task.entry_point:
+            layout = replace(layout, other_files={"test_solution.py": python_tests(task, task.test)})
+        self._judge(language, task, Source(layout.path, layout.solution.encode()), [])
+        policy = Policy().with_tests(command=layout.command, timeout=TIMEOUT, reruns=1, examples=False)
+        policy = policy.with_values("probes", mutants=0).with_values("sampling", critics=max(self.samples, 1))
+        if not self.resamples:
+            policy = policy.with_values("sampling", unlikely_places=0, swaps_first=0, mutations=0)
+        caller, head = self.workshop.caller(), {layout.path: layout.solution, **layout.other_files}
+        with branch_of({}, head, "Add a solution") as folder, open_repository(folder) as repository:
+            change = find_change(repository, "main")
+            verifier = Verifier.for_change(change, policy.tests, self.lab, caller.deadline)
+            means = Means(
+                caller.model, verifier, caller.deadline, caller.cache, self.adapters, calibration=_NO_OPINIONS
+            )
+            done = review(plan_review(change, policy), policy, means)
+        is_proven = any(each.verdict.label == "proven" for each in done.findings)
+        if done.status == "failed" and not is_proven:
+            raise CupperError(f"{task.task_id}: {done.problems[0]}")
+        return {
+            f"{language}, proven": float(is_proven),
+            f"{language}, unfinished": float(bool(done.problems)),
+        }
+
+    def _judge(
+        self, language: str, task: Task, source: Source, edits: list[LineEdit]
+    ) -> dict[LineEdit, bool]:
+        """The correct solution runs first, so that a missing toolchain is not taken for a wrong answer."""
+        right = LAYOUTS[language](task, task.canonical_solution)
+        policy = Policy().with_tests(command=right.command, timeout=TIMEOUT).tests
+        with repository_of({right.path: right.solution, **right.other_files}) as repository:
+            tree = find_head(repository).tree
+            [baseline] = Verifier(repository, tree, None, policy, self.lab, Deadline()).baselines_for(
+                right.path
+            )
+
+            @cache
+            def passes(code: bytes) -> bool:
+                run = baseline.suite.run({right.path: code})
+                return bool(run.having("passed")) and not (run.exit_code or run.problem)
+
+            def is_right(fix: Fix) -> bool:
+                return not refusal_of(fix) and passes(fix.edits[0].after or b"")
+
+            if not passes(right.solution.encode()):
+                raise LeftOut(f"the correct {language} solution fails here")
+            return {edit: is_right(edit.as_fix(tree, source)) for edit in edits}
+
+
+def _whole(layout: Layout, task: Task) -> Unit:
+    """The statement and all the code, but not the tests that Rust keeps in the same file."""
+    count = len(layout.solution.removesuffix(task.test).rstrip().split("\n"))
+    source = Source(layout.path, layout.solution.encode())
+    return Unit(source, task.entry_point, True, 1, count, tuple(range(1, count + 1)), (), ())

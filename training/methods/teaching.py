@@ -1,0 +1,73 @@
+"""From a recipe's material to an adapter and its card."""
+
+import math
+from pathlib import Path
+
+from review.errors import InputError, ModelError
+from review.models.local.hardware import detect_hardware
+from review.progress import Progress
+from review.stack.prompts import prompt_version
+from training import processes
+from training.card import Card
+from training.data.examples import Example
+from training.data.material import Material
+from training.methods.learner import Learner
+from training.methods.ppo import Ppo
+from training.methods.scores import Scorer
+from training.methods.trainers import train_with_trl
+from training.recipes import Recipe
+from training.rewards.rollouts import Rollouts
+from training.workshop import TOO_LONG
+
+_FEWEST_SCORED = 3
+
+
+def teach(
+    recipe: Recipe,
+    start: str | None,
+    material: Material,
+    rollouts: Rollouts,
+    checkpoints: Path,
+    progress: Progress,
+) -> Card:
+    """The adapter goes into the folder that holds the checkpoints."""
+    learner = Learner(recipe, start)
+
+    def fits(example: Example) -> bool:
+        return learner.length_of(example) <= recipe.max_tokens
+
+    examples, held_out = list(filter(fits, material.examples)), list(filter(fits, material.held_out))
+    too_long = len(material.examples) + len(material.held_out) - len(examples) - len(held_out)
+    if not examples:
+        raise InputError(f"all {len(material.examples)} examples are over `max_tokens`, {recipe.max_tokens}")
+    if recipe.method == "ppo":
+        curve = Ppo(recipe, learner, rollouts).train(examples, checkpoints, progress)
+    else:
+        curve = train_with_trl(recipe, learner, examples, rollouts, checkpoints, progress)
+    if not all(math.isfinite(float(each.detach().sum())) for each in learner.weights):
+        raise ModelError("the weights are no longer numbers; lower `learning_rate`")
+    processes.wait_for_all()
+
+    progress("Scoring")
+    scorer, scaling = Scorer(recipe, learner, rollouts), None
+    seen = (rollouts.best_and_worst() if recipe.is_online else examples)[: max(len(held_out), _FEWEST_SCORED)]
+    scores = {"trained on": scorer.likelihoods(seen)}
+    if recipe.method == "selector":
+        scores["held out"], scaling = scorer.verdicts(held_out)
+    else:
+        scores["held out"] = (scorer.rewards if recipe.is_online else scorer.likelihoods)(held_out)
+    if processes.is_first():
+        learner.save(checkpoints.parent)
+    left_out = material.left_out | {TOO_LONG: material.left_out.get(TOO_LONG, 0) + too_long}
+    return Card(
+        recipe=recipe,
+        roles=recipe.taught,
+        prompt_version=prompt_version(),
+        hardware=f"{processes.count()} x {detect_hardware().device}",
+        examples=len(examples),
+        held_out=len(held_out),
+        left_out={reason: count for reason, count in left_out.items() if count},
+        curve=curve,
+        scores=scores,
+        scaling=scaling,
+    )

@@ -1,0 +1,147 @@
+"""The methods that TRL has: SFT with the loss on the reply alone, DPO, KTO and GRPO."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import transformers
+from datasets import Dataset, disable_progress_bars
+from transformers.trainer_utils import get_last_checkpoint
+
+from review.progress import Progress
+from training import processes
+from training.card import Point, show_point
+from training.data.examples import CHAT_OPTIONS, Example, Row
+from training.methods.learner import Learner
+from training.recipes import Recipe
+from training.rewards.rollouts import Rollouts
+
+CHECKPOINTS = 8
+_CURVES = {"loss": "loss", "reward": "reward", "kl": "KL", "rewards/margins": "margin"}
+
+
+class _Reporter(transformers.TrainerCallback):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_log(self, args: Any, state: Any, control: Any, **details: Any) -> None:
+        if "loss" in (logs := details["logs"]):
+            self._progress(show_point(state.global_step, state.max_steps, _as_point(logs)))
+
+
+def train_with_trl(
+    recipe: Recipe,
+    learner: Learner,
+    examples: Sequence[Example],
+    rollouts: Rollouts,
+    checkpoints: Path,
+    progress: Progress,
+) -> list[Point]:
+    """A run that was killed goes on from its last checkpoint."""
+    disable_progress_bars()
+    rows = [row for example in examples for row in example.rows(recipe.method)]
+    steps = recipe.steps_for(len(rows), processes.count())
+    if recipe.method == "faithful-editor":
+        steps *= 1 if recipe.steps else 2
+        rows = in_two_phases(examples, steps * _rows_a_step(recipe), recipe.seed)
+    settings = {
+        "output_dir": str(checkpoints),
+        "max_steps": steps,
+        "per_device_train_batch_size": recipe.batch,
+        "gradient_accumulation_steps": recipe.accumulate,
+        "learning_rate": recipe.learning_rate,
+        "lr_scheduler_type": recipe.schedule.replace("constant", "constant_with_warmup"),
+        "warmup_steps": recipe.warmup,
+        "seed": recipe.seed,
+        "use_cpu": learner.device.type == "cpu",
+        "bf16": learner.has_bf16,
+        "activation_checkpointing": learner.device.type == "cuda",
+        "pad_to_multiple_of": "auto" if learner.device.type == "cuda" else None,
+        "ddp_find_unused_parameters": False,
+        "logging_steps": 1,
+        "save_steps": min(max(1, steps // CHECKPOINTS), 100),
+        "save_total_limit": 2,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
+    trainer = _trainer(recipe, learner, rows, settings, rollouts)
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.add_callback(_Reporter(progress))
+    trainer.train(resume_from_checkpoint=_whole_checkpoint(checkpoints))
+    return [_as_point(entry) for entry in trainer.state.log_history if "loss" in entry]
+
+
+def in_two_phases(examples: Sequence[Example], count: int, seed: int) -> list[Row]:
+    """Coffee-Gym's order: replies begin with their keyword in the first half, and not in the second."""
+    random, drawn = Random(seed), list[Example]()
+    while len(drawn) < count:
+        drawn += random.sample(examples, len(examples))
+    first = [replace(each, good=f"{each.keyword}\n{each.good}") for each in drawn[: count // 2]]
+    return [row for each in (*first, *drawn[count // 2 : count]) for row in each.rows("sft")]
+
+
+def _rows_a_step(recipe: Recipe) -> int:
+    return recipe.batch * recipe.accumulate * processes.count()
+
+
+def _trainer(
+    recipe: Recipe, learner: Learner, rows: list[Row], settings: dict[str, Any], rollouts: Rollouts
+) -> Any:
+    import trl
+
+    library: Any = trl  # it loads each trainer when first named, which hides them from the type checker
+    extra = {}
+    if recipe.method == "grpo":
+
+        def coffee_eval(prompts: list[Any], completion_ids: list[list[int]], **_: Any) -> list[float | None]:
+            return rollouts.rewards(
+                [p[-1]["content"] for p in prompts], list(map(learner.as_reply, completion_ids))
+            )
+
+        kind, extra = "GRPO", {"reward_funcs": coffee_eval}
+        # TRL drops a batch that is not full, and would then have none.
+        rows = [{"prompt": row["prompt"]} for row in rows] * -(-_rows_a_step(recipe) // len(rows))
+        own = {
+            "per_device_train_batch_size": recipe.batch * recipe.samples,
+            "num_generations": recipe.samples,
+            "max_completion_length": recipe.reply_tokens,
+            "temperature": recipe.temperature,
+            "beta": recipe.beta,
+            "chat_template_kwargs": CHAT_OPTIONS,
+        }
+    else:
+        kind = recipe.method.upper() if recipe.method in ("dpo", "kto") else "SFT"
+        rows = [row | {"chat_template_kwargs": CHAT_OPTIONS} for row in rows]
+        own = {"max_length": None} | ({} if kind == "SFT" else {"beta": recipe.beta})
+        if recipe.method == "faithful-editor":
+            own["train_sampling_strategy"] = "sequential"
+        if recipe.method == "kto":
+            good = sum(row["label"] for row in rows)
+            own["undesirable_weight"] = max(good, 1) / max(len(rows) - good, 1)  # votes are seldom even
+    return getattr(library, f"{kind}Trainer")(
+        model=learner.network,
+        args=getattr(library, f"{kind}Config")(**settings | own),
+        train_dataset=Dataset.from_list(rows),
+        processing_class=learner.tokenizer,
+        **extra,
+    )
+
+
+def _as_point(logs: dict[str, Any]) -> Point:
+    return {name: float(logs[key]) for key, name in _CURVES.items() if logs.get(key) is not None}
+
+
+def _whole_checkpoint(folder: Path) -> str | None:
+    """The trainer's state is written last, so a checkpoint without all of it was cut short."""
+    while processes.is_first() and (last := get_last_checkpoint(folder)) and not _has_state(Path(last)):
+        shutil.rmtree(last)
+    processes.wait_for_all()
+    return get_last_checkpoint(folder) or None
+
+
+def _has_state(checkpoint: Path) -> bool:
+    path = checkpoint / "trainer_state.json"
+    return path.is_file() and path.read_bytes().endswith(b"\n}\n")

@@ -1,0 +1,104 @@
+"""One run of a recipe: the adapters that it builds on, its data, its training and its card."""
+
+import hashlib
+import shutil
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from review.errors import InputError
+from review.models.adapters import WEIGHTS
+from review.models.protocol import Role
+from review.stack.prompts import prompt_version
+from training import processes
+from training.card import Card, read_card, summary_of
+from training.data.material import Material, material_for
+from training.recipes import Recipe, read_recipe
+from training.rewards.rollouts import Rollouts
+from training.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Runs:
+    shelf: Path  # of runs that others build on, by their recipes
+    workshop: Workshop
+    _waiting: tuple[str, ...] = ()
+
+    def train(self, recipe: Recipe, output: Path) -> Card:
+        from training.methods.learner import require_hardware_for
+        from training.methods.teaching import teach
+
+        checkpoints = output / "checkpoints"
+        _refuse_unless_free(output, recipe)
+        require_hardware_for(recipe)
+        start, adapters = self._adapter(recipe.start, recipe), self.adapters_for(recipe)
+        material = self._material(recipe, adapters, checkpoints)
+        self.workshop.progress(f"{len(material.examples)} examples. {summary_of(material.left_out)}")
+        rollouts = Rollouts(material.bugs, adapters, self.workshop, checkpoints)
+        card = teach(recipe, start, material, rollouts, checkpoints, self.workshop.progress)
+        processes.wait_for_all()
+        if processes.is_first():
+            card.write(output)
+            shutil.rmtree(checkpoints)
+            with suppress(OSError):  # the place is taken, or the shelf cannot be written
+                self.shelf.mkdir(parents=True, exist_ok=True)
+                self._place_of(recipe).symlink_to(output.resolve())
+        processes.wait_for_all()
+        return card
+
+    def adapters_for(self, recipe: Recipe) -> dict[Role, str]:
+        """Those that sample comments and follow them, while data or rewards are made."""
+        names: dict[Role, str | None] = {"critic": recipe.critic or recipe.start, "editor": recipe.editor}
+        return {role: found for role, name in names.items() if (found := self._adapter(name, recipe))}
+
+    def _adapter(self, name: str | None, user: Recipe) -> str | None:
+        """A folder as it is. A recipe's is trained now, unless a finished run of it is known."""
+        if name is None:
+            return None
+        if (folder := Path(name).expanduser()).is_dir():
+            if not (folder / WEIGHTS).is_file():
+                raise InputError(f"the adapter {folder} is not a folder that holds {WEIGHTS}")
+            return str(folder.resolve())
+        if name in self._waiting:
+            raise InputError(f"the recipe {name} builds on itself")
+        recipe = read_recipe(name, {"model": user.model})
+        place = self._place_of(recipe)
+        is_known = (card := read_card(place)) is not None and card.recipe == recipe
+        processes.wait_for_all()
+        if not is_known:
+            if processes.is_first() and place.is_symlink():
+                place.unlink()
+            processes.wait_for_all()
+            self.workshop.progress(f"First {name}, which this builds on")
+            replace(self, _waiting=(*self._waiting, name)).train(recipe, place)
+        return str(place.resolve())
+
+    def _place_of(self, recipe: Recipe) -> Path:
+        return self.shelf / hashlib.sha256(f"{prompt_version()} {recipe!r}".encode()).hexdigest()[:16]
+
+    def _material(self, recipe: Recipe, adapters: dict[Role, str], checkpoints: Path) -> Material:
+        """Kept with the checkpoints, so that a resumed run sees the same examples."""
+        path = checkpoints / "material.json"
+        if path.exists():
+            self.workshop.progress("Going on with the unfinished run")
+            return Material.model_validate_json(path.read_bytes())
+        material = material_for(recipe, adapters, replace(self.workshop, left_out=Counter()))
+        processes.wait_for_all()
+        if processes.is_first():
+            checkpoints.mkdir(parents=True, exist_ok=True)
+            (checkpoints / "recipe.json").write_text(recipe.model_dump_json(), "utf-8")
+            (draft := path.with_suffix(".part")).write_text(material.model_dump_json(), "utf-8")
+            draft.replace(path)
+        processes.wait_for_all()
+        return Material.model_validate_json(path.read_bytes())
+
+
+def _refuse_unless_free(output: Path, recipe: Recipe) -> None:
+    record = output / "checkpoints" / "recipe.json"
+    is_resumed = record.is_file() and record.read_text("utf-8") == recipe.model_dump_json()
+    is_empty = output.is_dir() and not any(each.is_file() for each in output.rglob("*"))
+    if output.exists() and not (is_resumed or is_empty):
+        raise InputError(
+            f"{output} is neither empty nor an unfinished run of this recipe; name another --output"
+        )
