@@ -51,7 +51,7 @@ class Card(BaseModel, ser_json_inf_nan="constants"):
         return (
             f"---\nbase_model: {json.dumps(self.recipe.model)}\nlibrary_name: peft\n---\n\n"
             f"# An adapter for Cupper's {' and '.join(self.roles)}\n\n"
-            f"Method `{self.recipe.method}`, for prompt version {self.prompt_version}, on {self.hardware}.\n\n"
+            f"Method `{self.recipe.method}`, prompt version {self.prompt_version}, on {self.hardware}.\n\n"
             f"## Data\n\n{fenced(self.recipe.data)}\n\n{self.examples} examples, and {self.held_out} "
             f"held out from other problems. {summary_of(self.left_out)}\n\n"
             f"## Settings\n\n{settings}\n\n"

@@ -1,4 +1,4 @@
-"""Formulas against numbers worked by hand."""
+"""Formulas against worked numbers."""
 
 import math
 
@@ -21,7 +21,7 @@ def test_each_token_pays_for_divergence_and_the_last_is_rewarded():
 
 
 def test_advantages():
-    # The surprises are 0 + 0.9 * 0.6 - 0.5, 0 + 0.9 * 0.7 - 0.6 and 1 - 0.7; each adds 0.72 of the next advantage.
+    # The surprises are 0 + 0.9 * 0.6 - 0.5, 0 + 0.9 * 0.7 - 0.6 and 1 - 0.7; each gains 0.72 of the next.
     found = ppo.advantages_of(tensor([0.0, 0, 1]), tensor([0.5, 0.6, 0.7]), discount=0.9, decay=0.8)
     assert found.tolist() == pytest.approx([0.21712, 0.246, 0.3], abs=1e-6)
     assert torch.cat(ppo.whitened([tensor([1.0]), tensor([3.0])])).tolist() == pytest.approx([-1, 1])
