@@ -1,6 +1,7 @@
 """All that making data and measuring use: models, the sandbox, and a count of what was left out."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from training import processes
 from training.rewards.running import Runner
 
 TOO_LONG = "too long"
-_REPORTS = 20
+_SECONDS_BETWEEN_REPORTS = 10
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -65,12 +66,13 @@ class Workshop:
             except PromptRefused:
                 return LeftOut(TOO_LONG)
 
-        done = []
+        done, told = [], time.monotonic()
         with ThreadPoolExecutor(self.threads) as pool:
             try:
                 for result in pool.map(attempt, items):
                     done.append(result)
-                    if title and (len(done) % (len(items) // _REPORTS + 1) == 0 or len(done) == len(items)):
+                    if title and (time.monotonic() > told + _SECONDS_BETWEEN_REPORTS or len(done) == len(items)):
+                        told = time.monotonic()
                         self.progress(f"{title}: {len(done)}/{len(items)}")
             except BaseException:
                 self._deadline.cancel()

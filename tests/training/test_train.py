@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.support.command import CUPPER, cupper_in_process
+from tests.support.command import cupper_in_process
+from tests.support.forking import CUPPER
 from training.card import read_card
 from training.recipes import read_recipe, shipped_recipes
 

@@ -1,5 +1,6 @@
 """CodeUltraFeedback's preference set: several models answer, a judge rates, and the extremes make a pair."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -71,15 +72,16 @@ def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Wo
 
     def rated(task: tuple[str, str]) -> Rated:
         instruction, preference = task
-        random, responses = Random(f"{seed} {instruction}"), []
+        random, responses, asked = Random(f"{seed} {instruction}"), [], Counter[tuple[str | None, str]]()
         models = random.sample(panel.answerers, min(ANSWERS, len(panel.answerers)))
         principles = random.sample(rubrics()[preference].principles, len(rubrics()[preference].principles))
         for number, model, principle in zip(range(ANSWERS), cycle(models), cycle(principles)):
             caller = workshop.caller(model=model)
             prompt = (Message("system", principle), Message("user", instruction))
-            [[reply]] = caller.generate(
-                "editor", [Request(prompt, panel.max_tokens, 1, _TEMPERATURE, _TOP_P)]
-            )
+            # The same request twice would be answered from the cache, so a repeat takes a further sample.
+            asked[model, principle] += 1
+            request = Request(prompt, panel.max_tokens, asked[model, principle], _TEMPERATURE, _TOP_P)
+            reply = caller.generate("editor", [request])[0][-1]
             name = caller.model.name + (f" #{number + 1}" if number >= len(models) else "")
             if not reply.cut_off:
                 responses.append(Response(model=name, response=reply.text))

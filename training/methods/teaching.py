@@ -19,7 +19,7 @@ from training.recipes import Recipe
 from training.rewards.rollouts import Rollouts
 from training.workshop import TOO_LONG
 
-_FEWEST_SCORED = 3
+_FEWEST_SCORED = 2
 
 
 def teach(

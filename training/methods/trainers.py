@@ -1,5 +1,6 @@
 """The methods that TRL has: SFT with the loss on the reply alone, DPO, KTO and GRPO."""
 
+import importlib
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -93,6 +94,8 @@ def _trainer(
     import trl
 
     library: Any = trl  # it loads each trainer when first named, which hides them from the type checker
+    # Off a GPU, TRL also computes logits for the prompt, to spare chips that recompile. That doubles a step.
+    importlib.import_module("trl.trainer.utils").__dict__["_use_triton"] = lambda device: True
     extra = {}
     if recipe.method == "grpo":
 
