@@ -71,7 +71,9 @@ class Workshop:
             try:
                 for result in pool.map(attempt, items):
                     done.append(result)
-                    if title and (time.monotonic() > told + _SECONDS_BETWEEN_REPORTS or len(done) == len(items)):
+                    if title and (
+                        time.monotonic() > told + _SECONDS_BETWEEN_REPORTS or len(done) == len(items)
+                    ):
                         told = time.monotonic()
                         self.progress(f"{title}: {len(done)}/{len(items)}")
             except BaseException:

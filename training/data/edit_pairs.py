@@ -44,7 +44,7 @@ def read_pairs(lines: Sequence[Line], workshop: Workshop) -> list[Bug]:
         if earlier.user_id and (earlier.problem_id, earlier.user_id) == (later.problem_id, later.user_id)
     }
     return [
-        Bug(**dict(each) | {"misled_code": each.misled_code or following.get(key, "")})
+        Bug.model_validate(dict(each) | {"misled_code": each.misled_code or following.get(key, "")})
         for key, each in kept.items()
     ]
 
