@@ -60,6 +60,7 @@ def test_the_actions_own_steps_review_and_fix_with_no_torch_and_no_code_on_the_h
 
 
 @pytest.mark.model
+@pytest.mark.slow
 def test_a_model_can_run_on_the_runner(runner, repo, github):
     policy = "[sampling]\ncritics = 1\nedits = 1\n[probes]\nmodel_inputs = 0\n"
     pull = github.project().open(untested_branch(repo, policy))

@@ -1,6 +1,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import peft
 import pytest
 import torch
 import transformers
@@ -10,6 +11,7 @@ from review.errors import InputError, OutOfTime, PromptRefused
 from review.models.local import catalog
 from review.models.local.batches import BranchingBatch, PaddedBatch, batch_for
 from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.models.local.lora import Lora
 from review.models.local.model import LocalModel
 from review.models.protocol import Call, Message, Request
 from review.progress import silent
@@ -74,6 +76,19 @@ def test_packed_weights_give_the_same_logits_as_float32():
     pack_linear_layers(network, Deadline())
     assert not any(type(module) is torch.nn.Linear for module in network.modules())
     torch.testing.assert_close(network(ids).logits, expected, atol=1e-3, rtol=0)
+
+
+def test_an_adapter_gives_the_logits_that_peft_gives_and_only_while_applied(tmp_path):
+    settings = peft.LoraConfig(r=4, lora_alpha=12, target_modules="all-linear", init_lora_weights=False)
+    tuned, ids = peft.get_peft_model(random_network("full attention"), settings), torch.arange(20)[None]
+    tuned.save_pretrained(tmp_path)
+    network = random_network("full attention")
+    with Lora(tmp_path, network).applied():
+        torch.testing.assert_close(network(ids).logits, tuned(ids).logits, atol=1e-3, rtol=0)
+    assert not torch.allclose(network(ids).logits, tuned(ids).logits, atol=0.1)
+    wider = transformers.LlamaForCausalLM(transformers.LlamaConfig(**TINY | {"hidden_size": 64}))
+    with pytest.raises(InputError, match="does not fit"):
+        Lora(tmp_path, wider)
 
 
 @pytest.mark.parametrize(

@@ -147,6 +147,7 @@ def test_jest_with_npm(repo):
 
 @needs("npm")
 @pytest.mark.registry
+@pytest.mark.slow
 def test_vitest_and_typescript_with_pnpm(repo):
     manifest = json.loads(package("vitest", vitest="3.2.4", vite="6.3.5")) | {
         "packageManager": "pnpm@10.28.0",
@@ -164,6 +165,7 @@ def test_vitest_and_typescript_with_pnpm(repo):
 @needs("npm")
 @pytest.mark.registry
 @pytest.mark.parametrize("yarn", ["yarn@1.22.22", "yarn@4.9.2"])
+@pytest.mark.slow
 def test_mocha_with_yarn(repo, yarn):
     manifest = json.loads(package("mocha calc.test.js", mocha="10.8.2")) | {"packageManager": yarn}
     test = f"{REQUIRE}describe('calc', () => {{\n{JS_CASES.replace('test(', 'it(')}}});\n"
@@ -176,6 +178,7 @@ def test_mocha_with_yarn(repo, yarn):
 
 @needs("npm")
 @pytest.mark.registry
+@pytest.mark.slow
 def test_bun(repo):
     manifest = json.loads(package("bun test", **{"is-number": "7.0.0"})) | {"packageManager": "bun@1.4.4"}
     test = "import 'is-number';\nimport { test } from 'bun:test';\n" + IMPORT + JS_CASES
@@ -251,6 +254,7 @@ def test_maven_through_the_operators_mirror(repo, tmp_path, monkeypatch):
 
 
 @needs("gradle", DEBIAN_MAVEN)
+@pytest.mark.slow
 def test_gradle(repo):
     repo.commit({"build.gradle": GRADLE, **JAVA, **QUICK_JVM})
     with verifying(repo) as bench:
