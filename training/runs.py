@@ -41,9 +41,7 @@ class Runs:
         if processes.is_first():
             card.write(output)
             shutil.rmtree(checkpoints)
-            with suppress(OSError):  # the place is taken, or the shelf cannot be written
-                self.shelf.mkdir(parents=True, exist_ok=True)
-                self._place_of(recipe).symlink_to(output.resolve())
+            self._shelve(recipe, output)
         processes.wait_for_all()
         return card
 
@@ -73,6 +71,14 @@ class Runs:
             self.workshop.progress(f"First {name}, which this builds on")
             replace(self, _waiting=(*self._waiting, name)).train(recipe, place)
         return str(place.resolve())
+
+    def _shelve(self, recipe: Recipe, output: Path) -> None:
+        place = self._place_of(recipe)
+        with suppress(OSError):  # the run is there itself, or the shelf cannot be written
+            self.shelf.mkdir(parents=True, exist_ok=True)
+            if place.is_symlink():
+                place.unlink()
+            place.symlink_to(output.resolve())
 
     def _place_of(self, recipe: Recipe) -> Path:
         return self.shelf / hashlib.sha256(f"{prompt_version()} {recipe!r}".encode()).hexdigest()[:16]
