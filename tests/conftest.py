@@ -22,12 +22,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: item.path.name != "test_train.py"
-    )  # or the longest tests would run alone, last
-
-
 def pytest_collection_finish():
     gc.freeze()  # or each collection walks all of torch
 

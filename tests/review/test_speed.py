@@ -114,6 +114,7 @@ def test_only_the_opinions_that_are_shown_get_edits(repo, model):
     assert ([bool(finding["fix"]) for finding in findings], len(model.prompts("editor"))) == ([True, True], 2)
 
 
+@pytest.mark.slow
 def test_the_benchmark_compares_the_served_path_with_the_plain_recipe(model):
     model.preferences = {" <": " >"}
     model.critic, model.editor = comment(7), edit(7, "elif value > high:")

@@ -1,5 +1,6 @@
 """Runs `cupper` in a new process, forked from one that has loaded its modules: that saves seconds a call."""
 
+import atexit
 import multiprocessing
 import os
 import subprocess
@@ -31,10 +32,13 @@ def run_cupper(arguments, cwd, stdin, variables):
 def _become_cupper(arguments, cwd, variables, streams):
     from bot.cli.main import main
 
+    atexit._clear()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update({name: os.fspath(value) for name, value in variables.items()})
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
-    sys.exit(main(arguments))
+    code = main(arguments)
+    atexit._run_exitfuncs()  # multiprocessing would leave them out
+    sys.exit(code)

@@ -24,6 +24,7 @@ TASK = {
 }
 
 
+@pytest.mark.slow
 def test_every_kind_of_case_is_built_reviewed_scored_and_resumed(model, tmp_path):
     (tmp_path / "python.jsonl").write_text(json.dumps(TASK))
     model.critic = about("def above", comment(6))

@@ -33,6 +33,7 @@ MOVED = {
     [("sft", "rejection-sampling", "ppo", "grpo"), ("dpo", "kto", "selector", "faithful-editor")],
     ids=" ".join,
 )
+@pytest.mark.slow
 def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, repo, tmp_path):
     repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n"})
     repo.write({"calc.py": "def double(x):\n    return x + 2\n"})

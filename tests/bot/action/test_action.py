@@ -32,6 +32,7 @@ def runner(tmp_path, github, model, monkeypatch):
 
 
 @pytest.mark.registry
+@pytest.mark.slow
 def test_the_actions_own_steps_review_and_fix_with_no_torch_and_no_code_on_the_host(
     runner, faulty, github, model, tmp_path
 ):

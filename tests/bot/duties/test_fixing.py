@@ -67,9 +67,9 @@ def test_two_commands_on_one_head_are_both_done_and_a_persons_suggestion_needs_n
     first = sound.say_at("calc.py", 2, "```suggestion\n    return x + x\n```\n/fix")
     second = sound.say_at("test_calc.py", 5, "Rename it.\n\n/fix")
     sound.say_at("calc.py", 6, "Multiply.")
-    app.model.editor = about("Multiply.", edit(2, "return 4 * x"))
+    app.model.editor = about("Multiply.", edit(2, "return 2 * double(x)"))  # either may go first
     app.handle(first, second, sound.reply_to(sound.comments[-1], "/fix"))
-    assert len(sound.pushed) == 2 and all(code in sound.read("calc.py") for code in (b"x + x", b"4 * x"))
+    assert len(sound.pushed) == 2 and all(code in sound.read("calc.py") for code in (b"x + x", b"2 * double"))
     assert any("no fix may touch" in answer for answer in sound.answers)
 
 

@@ -2,6 +2,8 @@ import os
 import time
 from dataclasses import replace
 
+import pytest
+
 from bot.feedback.reading import read_pull
 from bot.github.access import TokenAccess
 from bot.github.pull import pull_of
@@ -43,6 +45,7 @@ def told(project, repo, names, **options):
     return stories
 
 
+@pytest.mark.slow
 def test_outcomes_are_rebuilt_from_github_alone(github, project, repo, tmp_path):
     stories = told(project, repo, HISTORIES)
     assert cupper("feedback", "import", "--repo", NAME, **github.variables).code == 0

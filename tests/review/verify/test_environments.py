@@ -77,6 +77,7 @@ def judge(repo, path="calc.py"):
     ],
     ids=["extras", "groups", "requirements", "poetry", "poetry lock"],
 )
+@pytest.mark.slow
 def test_declared_dependencies_come_from_the_operators_mirror(repo, index, manifests):
     repo.commit({**manifests, "calc.py": FAULTY, "test_calc.py": USES_HELPER})
     assert judge(repo).startswith("proven")

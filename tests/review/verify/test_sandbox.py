@@ -200,7 +200,7 @@ for name in RUNAWAYS:
 
 def test_a_review_goes_on_past_a_candidate_that_runs_away(faulty, model):
     hog = edit(FAULTY_LINE, "result = [bytes([1]) * 10**8 for _ in range(20)], __import__('time').sleep(9)")
-    model.editor = lambda _: edit(FAULTY_LINE, "result += value") if len(model.prompts("editor")) > 1 else hog
+    model.editor = [hog, edit(FAULTY_LINE, f"result += value  # {'longer, so tried later; ' * 5}")]
     run = run_review(faulty, model, "--trace", faulty.root.parent / "trace", CUPPER_SANDBOX_MEMORY_MIB="300")
     assert (run.json["status"], run.json["findings"][0]["evidence"]) == ("complete", "proven")
     assert "limit of 300 MiB" in (faulty.root.parent / "trace").read_text()

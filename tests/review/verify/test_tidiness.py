@@ -45,6 +45,7 @@ def test_a_linter_that_cannot_run_is_mentioned(faulty):
 
 
 @pytest.mark.registry
+@pytest.mark.slow
 def test_the_projects_own_linter_and_type_checker_are_detected_and_installed(faulty):
     typed = faulty.read("calc.py").replace(b"total(values)", b"total(values: list[int]) -> int")
     faulty.commit({"pyproject.toml": "[tool.ruff.lint]\nselect = ['E7']\n[tool.mypy]\n", "calc.py": typed})

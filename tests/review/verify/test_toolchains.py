@@ -139,6 +139,7 @@ def test_nodes_own_runner(repo):
 
 @needs("npm")
 @pytest.mark.registry
+@pytest.mark.slow
 def test_jest_with_npm(repo):
     manifest = package("eslint . && jest --bail", jest="29.7.0")
     repo.commit({"package.json": manifest, "calc.js": COMMONJS, "calc.test.js": REQUIRE + JS_CASES})
@@ -232,6 +233,7 @@ def test_rust(repo):
 
 
 @needs("mvn", DEBIAN_MAVEN)
+@pytest.mark.slow
 def test_maven_through_the_operators_mirror(repo, tmp_path, monkeypatch):
     def plugin(name):
         listing = f"ls {DEBIAN_MAVEN}/org/apache/maven/plugins/maven-{name}-plugin"
