@@ -25,6 +25,13 @@ def open_lab(
     return Lab(sandbox, local, settings.home / "installed", read_mirrors(), settings.egress)
 
 
+def sandboxed_lab(settings: Settings) -> Lab:
+    lab = open_lab("bwrap", settings, None, is_optional=False)
+    if isinstance(lab.sandbox, SandboxError):
+        raise lab.sandbox
+    return lab
+
+
 @contextmanager
 def clone_of(change: Change, folder: Path | None) -> Iterator[Repository | None]:
     """The folder's repository, if the fetched change belongs to it. A pull request needs none."""

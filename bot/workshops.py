@@ -6,14 +6,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from bot.cache import open_cache
-from bot.labs import open_lab
+from bot.labs import sandboxed_lab
 from bot.settings import Settings
 from review.deadline import Deadline
-from review.errors import SandboxError
 from review.models.opening import open_model
 from review.models.protocol import Model
 from review.progress import Progress, silent
-from review.verify.lab import Lab
 from training import processes
 from training.rewards.running import Runner, open_runner
 from training.workshop import Workshop
@@ -45,10 +43,3 @@ def open_workshop(settings: Settings, progress: Progress, packages: Sequence[str
 
         threads = settings.concurrency or (_THREADS_ON_A_SERVER if settings.endpoint else _THREADS_IN_PROCESS)
         yield Workshop(model_named, runner, open_cache(settings), progress, threads)
-
-
-def sandboxed_lab(settings: Settings) -> Lab:
-    lab = open_lab("bwrap", settings, None, is_optional=False)
-    if isinstance(lab.sandbox, SandboxError):
-        raise lab.sandbox
-    return lab

@@ -1,15 +1,19 @@
 """`cupper bench`."""
 
-import importlib
 from argparse import Namespace
 
+from bot.cli import bench_papers, bench_review, bench_speed, bench_verify
+from bot.labs import sandboxed_lab
 from bot.settings import read_settings
-from bot.workshops import sandboxed_lab
 
-_IN_A_LAB = ("review", "speed", "verify")
+_IN_A_LAB = {"review": bench_review.run, "speed": bench_speed.run, "verify": bench_verify.run}
 
 
 def run(arguments: Namespace) -> int:
-    name = arguments.name if arguments.name in (*_IN_A_LAB, "filter") else "papers"
-    lab = [sandboxed_lab(read_settings())] if name in _IN_A_LAB else []
-    return int(importlib.import_module(f"bot.cli.bench_{name}").run(arguments, *lab))
+    if arguments.name == "filter":
+        from bot.cli import bench_filter
+
+        return bench_filter.run(arguments)
+    if arguments.name in _IN_A_LAB:
+        return _IN_A_LAB[arguments.name](arguments, sandboxed_lab(read_settings()))
+    return bench_papers.run(arguments)

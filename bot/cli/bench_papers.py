@@ -11,8 +11,9 @@ from typing import Any, get_args
 
 from bot.cli import exits
 from bot.cli.output import progress_since
+from bot.labs import sandboxed_lab
 from bot.settings import Settings, as_adapter, read_settings, with_model
-from bot.workshops import open_workshop, sandboxed_lab
+from bot.workshops import open_workshop
 from review.deadline import Deadline
 from review.errors import CupperError, InputError
 from review.models.adapters import identity_of

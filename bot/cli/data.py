@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from bot.cli import exits
 from bot.cli.output import progress_since
@@ -18,12 +18,11 @@ from review.errors import InputError
 from training import processes
 from training.card import summary_of
 from training.data.bugs import Part
+from training.data.examples import Row
 from training.data.material import material_for
 from training.data.sources import Source
 from training.data.ultra_feedback import Panel, Rated, build_set
 from training.workshop import LeftOut, Workshop
-
-Row = dict[str, Any]
 
 
 def run(arguments: Namespace) -> int:

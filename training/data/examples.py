@@ -1,7 +1,8 @@
 """What every method trains on: a prompt, and a reply to make likelier, or less likely, or one of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from random import Random
 from typing import Any
 
 from review.models.protocol import Message
@@ -31,6 +32,14 @@ class Example:
 
     def suits(self, method: str) -> bool:
         return any(self.rows(method))
+
+
+def in_epochs(examples: Sequence[Example], count: int, seed: int) -> list[Example]:
+    """Shuffled anew each time that they run out."""
+    random, drawn = Random(seed), list[Example]()
+    while len(drawn) < count:
+        drawn += random.sample(examples, len(examples))
+    return drawn[:count]
 
 
 def turn(text: str) -> list[Row]:

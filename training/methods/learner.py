@@ -15,6 +15,7 @@ from review.errors import InputError
 from review.models.local.catalog import download
 from review.models.local.hardware import detect_hardware
 from review.models.local.lora import Lora
+from review.models.local.model import endings_of, load_tokenizer
 from review.models.protocol import Message, Reply
 from training import processes
 from training.data.examples import CHAT_OPTIONS, Example, turn
@@ -31,16 +32,12 @@ class Learner:
         hardware, folder = detect_hardware(), download(recipe.model)
         self.device = processes.state().device if processes.count() > 1 else torch.device(hardware.device)
         self.has_bf16 = hardware.dtype == torch.bfloat16
-        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        if not self.tokenizer.chat_template:
-            raise InputError("the model has no chat template; name an instruction-tuned one")
+        self.tokenizer = load_tokenizer(folder)
         self.network: Any = _adapted(self._load(folder, recipe.quantize), recipe, start)
         self.weights = [each for each in self.network.parameters() if each.requires_grad]
         self._at_start = [each.detach().clone() for each in self.weights]
         self._base = recipe.model
-        declared = self.network.generation_config.eos_token_id
-        declared = declared if isinstance(declared, list) else [declared]
-        self.endings = sorted({self.tokenizer.eos_token_id, *declared} - {None})
+        self.endings = endings_of(self.tokenizer, self.network)
 
     def _load(self, folder: Path, quantize: bool) -> Any:
         dtype = torch.bfloat16 if self.has_bf16 else torch.float32

@@ -13,7 +13,7 @@ from accelerate.utils import reduce
 from review.progress import Progress
 from training import processes
 from training.card import Point, show_point
-from training.data.examples import Example
+from training.data.examples import Example, in_epochs
 from training.methods import ppo_arithmetic as arithmetic
 from training.methods.learner import Ids, Learner
 from training.recipes import Recipe
@@ -48,12 +48,10 @@ class Ppo:
     def train(self, examples: Sequence[Example], checkpoints: Path, progress: Progress) -> list[Point]:
         recipe, checkpoint = self._recipe, checkpoints / "ppo.pt"
         steps = recipe.steps_for(len(examples), processes.count())
-        size = recipe.batch * recipe.accumulate * processes.count()
-        random, order = Random(recipe.seed), list[Example]()
-        while len(order) < steps * size:
-            order += random.sample(examples, len(examples))
+        size = recipe.rows_a_step(processes.count())
+        order = in_epochs(examples, steps * size, recipe.seed)
         schedule = transformers.get_scheduler(
-            recipe.schedule.replace("constant", "constant_with_warmup"),
+            recipe.scheduler,
             self._optimiser,
             int(recipe.warmup * steps),
             steps,

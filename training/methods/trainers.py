@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import transformers
@@ -15,7 +14,7 @@ from transformers.trainer_utils import get_last_checkpoint
 from review.progress import Progress
 from training import processes
 from training.card import Point, show_point
-from training.data.examples import CHAT_OPTIONS, Example, Row
+from training.data.examples import CHAT_OPTIONS, Example, Row, in_epochs
 from training.methods.learner import Learner
 from training.recipes import Recipe
 from training.rewards.rollouts import Rollouts
@@ -47,14 +46,14 @@ def train_with_trl(
     steps = recipe.steps_for(len(rows), processes.count())
     if recipe.method == "faithful-editor":
         steps *= 1 if recipe.steps else 2
-        rows = in_two_phases(examples, steps * _rows_a_step(recipe), recipe.seed)
+        rows = in_two_phases(examples, steps * recipe.rows_a_step(processes.count()), recipe.seed)
     settings = {
         "output_dir": str(checkpoints),
         "max_steps": steps,
         "per_device_train_batch_size": recipe.batch,
         "gradient_accumulation_steps": recipe.accumulate,
         "learning_rate": recipe.learning_rate,
-        "lr_scheduler_type": recipe.schedule.replace("constant", "constant_with_warmup"),
+        "lr_scheduler_type": recipe.scheduler,
         "warmup_steps": recipe.warmup,
         "seed": recipe.seed,
         "use_cpu": learner.device.type == "cpu",
@@ -77,15 +76,9 @@ def train_with_trl(
 
 def in_two_phases(examples: Sequence[Example], count: int, seed: int) -> list[Row]:
     """Coffee-Gym's order: replies begin with their keyword in the first half, and not in the second."""
-    random, drawn = Random(seed), list[Example]()
-    while len(drawn) < count:
-        drawn += random.sample(examples, len(examples))
+    drawn = in_epochs(examples, count, seed)
     first = [replace(each, good=f"{each.keyword}\n{each.good}") for each in drawn[: count // 2]]
-    return [row for each in (*first, *drawn[count // 2 : count]) for row in each.rows("sft")]
-
-
-def _rows_a_step(recipe: Recipe) -> int:
-    return recipe.batch * recipe.accumulate * processes.count()
+    return [row for each in (*first, *drawn[count // 2 :]) for row in each.rows("sft")]
 
 
 def _trainer(
@@ -106,7 +99,9 @@ def _trainer(
 
         kind, extra = "GRPO", {"reward_funcs": coffee_eval}
         # TRL drops a batch that is not full, and would then have none.
-        rows = [{"prompt": row["prompt"]} for row in rows] * -(-_rows_a_step(recipe) // len(rows))
+        rows = [{"prompt": row["prompt"]} for row in rows] * -(
+            -recipe.rows_a_step(processes.count()) // len(rows)
+        )
         own = {
             "per_device_train_batch_size": recipe.batch * recipe.samples,
             "num_generations": recipe.samples,

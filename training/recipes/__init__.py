@@ -91,8 +91,16 @@ class Recipe(Section):
             return ["selector" if self.method == "selector" else "editor"]
         return ["critic", "editor"] if self.pairs == "judged" else ["critic"]
 
+    @property
+    def scheduler(self) -> str:
+        """The schedule, by transformers' name for it."""
+        return "constant_with_warmup" if self.schedule == "constant" else self.schedule
+
+    def rows_a_step(self, processes: int) -> int:
+        return self.batch * self.accumulate * processes
+
     def steps_for(self, rows: int, processes: int) -> int:
-        return self.steps or math.ceil(self.epochs * rows / (self.batch * self.accumulate * processes))
+        return self.steps or math.ceil(self.epochs * rows / self.rows_a_step(processes))
 
 
 def shipped_recipes() -> dict[str, dict[str, Any]]:

@@ -160,9 +160,7 @@ def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        if not tokenizer.chat_template:
-            raise InputError("the model has no chat template; name an instruction-tuned one")
+        tokenizer = load_tokenizer(folder)
         network: Any = transformers.AutoModelForCausalLM.from_pretrained(
             folder,
             dtype="auto" if hardware.packed else hardware.dtype,
@@ -174,13 +172,25 @@ def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
     if hardware.packed:
         pack_linear_layers(network, deadline)
     config = network.config.get_text_config()
-    declared = network.generation_config.eos_token_id
-    endings = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
     vocabulary = llguidance.hf.from_tokenizer(
-        tokenizer, max(config.vocab_size, len(tokenizer)), sorted(endings)
+        tokenizer, max(config.vocab_size, len(tokenizer)), endings_of(tokenizer, network)
     )
     context_length = getattr(config, "max_position_embeddings", tokenizer.model_max_length)
     return _Engine(tokenizer, vocabulary, batch_for(network), context_length, network)
+
+
+def load_tokenizer(folder: Path) -> Any:
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if not tokenizer.chat_template:
+        raise InputError("the model has no chat template; name an instruction-tuned one")
+    return tokenizer
+
+
+def endings_of(tokenizer: Any, network: Any) -> list[int]:
+    declared = network.generation_config.eos_token_id
+    return sorted(
+        {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
+    )
 
 
 def _encode(engine: _Engine, request: Request) -> list[int]:
