@@ -27,7 +27,7 @@ inputs:
     description: A file that carries a fork's review from its pull_request run to a workflow_run that posts it.
     default: ""
   learn:
-    description: How many recent pull requests to read the team's votes from, when there is an opinion to filter.
+    description: How many recent pull requests to read the team's votes from, to filter an opinion or to retrain.
     default: "30"
 
 outputs:
@@ -54,6 +54,7 @@ runs:
         if [ -n "$ENDPOINT" ] || { [ -n "$REPORT" ] && [ "$GITHUB_EVENT_NAME" = workflow_run ]; }; then
           extras=none
         fi
+        case $GITHUB_EVENT_NAME in schedule | workflow_dispatch) extras=train ;; esac
         sh "$GITHUB_ACTION_PATH/scripts/setup" "$extras"
         # Ubuntu 24.04 denies bubblewrap its namespaces. Only a runner that is thrown away is changed.
         if [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] && [ -e /proc/sys/kernel/apparmor_restrict_unprivileged_userns ]; then

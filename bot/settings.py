@@ -1,18 +1,22 @@
 """The operator's settings, from `CUPPER_*` variables. A reviewed repository can set none of them."""
 
 import os
+import shlex
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import get_args
 from urllib.parse import unquote, urlsplit
 
+from review.calibration import find_calibration
 from review.errors import InputError
 from review.models.protocol import Role
 from review.redaction import keep_secret
+from review.tuning import Tuning
 from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
 
 APP_FILE = "app.env"  # in CUPPER_HOME, where `cupper init --app` leaves what it registered
+RUNS_FOLDER = "retraining"  # in CUPPER_HOME: each unfinished run's examples and checkpoints
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Settings:
     poll_seconds: int
     encoder: str | None
     dashboard_password: str | None = field(repr=False)
+    adapter_folder: Path
+    pooled_owners: frozenset[str]
+    retrain_schedule: str | None
+    retrain_options: str
 
 
 def read_settings(as_app: bool = False) -> Settings:
@@ -97,6 +105,10 @@ def read_settings(as_app: bool = False) -> Settings:
         poll_seconds=_positive("CUPPER_POLL_SECONDS") or 20,
         encoder=_variable("CUPPER_ENCODER"),
         dashboard_password=_variable("CUPPER_DASHBOARD_PASSWORD"),
+        adapter_folder=Path(_variable("CUPPER_ADAPTER_DIR") or home / "adapters").expanduser().absolute(),
+        pooled_owners=frozenset(_entries(_variable("CUPPER_POOLED_OWNERS") or "")),
+        retrain_schedule=_variable("CUPPER_RETRAIN_SCHEDULE"),
+        retrain_options=_variable("CUPPER_RETRAIN_OPTIONS") or "",
     )
     passwords = map(_password_in, filter(None, [settings.database_url, settings.endpoint]))
     keep_secret(
@@ -115,6 +127,18 @@ def with_model(settings: Settings, model: str | None, endpoint: str | None) -> S
     endpoint = endpoint or settings.endpoint
     adapters = {role: as_adapter(name, endpoint) for role, name in settings.adapters.items()}
     return replace(settings, model=model or settings.model, endpoint=endpoint, adapters=adapters)
+
+
+def own_tuning(settings: Settings, model: str) -> Tuning:
+    return Tuning(settings.adapters, find_calibration(settings.home, model, settings.adapters))
+
+
+def retrain_arguments(settings: Settings) -> list[str]:
+    """For a run that nobody types."""
+    try:
+        return ["retrain", *shlex.split(settings.retrain_options)]
+    except ValueError as error:
+        raise InputError(f"CUPPER_RETRAIN_OPTIONS cannot be read: {error}") from error
 
 
 def as_adapter(name: str, endpoint: str | None) -> str:

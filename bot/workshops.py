@@ -1,5 +1,6 @@
 """What training, data and their benchmarks work with, from the operator's settings."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from bot.cache import open_cache
 from bot.labs import sandboxed_lab
 from bot.settings import Settings
 from review.deadline import Deadline
-from review.models.opening import open_model
+from review.models.opening import open_model, require_train_extra
 from review.models.protocol import Model
 from review.progress import Progress, silent
 from training import processes
@@ -18,6 +19,13 @@ from training.workshop import Workshop
 
 _ELSEWHERE = re.compile(r"(.*?)@(https?://.+)")
 _THREADS_IN_PROCESS, _THREADS_ON_A_SERVER = 8, 16
+
+
+def prepare_to_train() -> None:
+    require_train_extra()
+    if processes.count() == 1:
+        # TRL refuses one process that sees several GPUs.
+        os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Trust:
 
 
 def trust_in(calibration: Calibration | None, policy: ReviewPolicy) -> Trust:
-    if "min_confidence" in policy.model_fields_set:
+    if policy.own_bar is not None:
         return Trust(policy.min_confidence)
     if calibration is None:
         return Trust(

@@ -21,6 +21,7 @@ from review.unit_review import UnitReview
 def review(plan: Plan, policy: Policy, means: Means) -> Review:
     briefing, ledger = Briefing(plan, policy, means), Ledger.open(plan, means.model.name)
     ledger.trace.adapters.update(means.adapters.items())
+    ledger.trace.min_confidence = policy.review.own_bar
     before, inspection = means.model.usage.since(), Inspection(briefing)
     survey, units, done = Survey(), sorted(plan.units, key=Unit.risk, reverse=True), list[UnitReview]()
     with open_critics(briefing) as critics:
@@ -42,7 +43,7 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
             ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
 
     ledger.problems += survey.problems
-    ledger.notes += [*survey.notes, *inspection.notes, *filter(None, [briefing.trust.note])]
+    ledger.notes += [*survey.notes, *inspection.notes, *filter(None, [means.note, briefing.trust.note])]
     for work in dict.fromkeys([*done, *critics.finished()]):
         ledger.enter(work, survey.failures_in(work.unit))
     ledger.trace.units += inspection.traces

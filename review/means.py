@@ -1,5 +1,5 @@
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from review.calibration import Calibration
@@ -10,6 +10,7 @@ from review.progress import Progress, silent
 from review.stack.caller import Cache, Caller
 from review.taste import Taste
 from review.trace import UnitTrace
+from review.tuning import Tuning
 from review.verify.verifier import Verifier
 
 
@@ -26,7 +27,11 @@ class Means:
     progress: Progress = silent
     seen: Collection[str] = ()  # an earlier review's `Review.seen`; those units are not reviewed again
     calibration: Calibration | None = None
+    note: str | None = None  # about the model, for the review's reader
     taste: Callable[[], Taste | None] = lambda: None  # asked once, and only if there is an opinion to judge
+
+    def tuned(self, tuning: Tuning) -> "Means":
+        return replace(self, adapters=tuning.adapters, calibration=tuning.calibration, note=tuning.note)
 
     def caller(self, trace: UnitTrace, deadline: Deadline | None = None) -> Caller:
         return Caller(self.model, self.adapters, self.cache, deadline or self.deadline, trace)

@@ -56,6 +56,11 @@ class ReviewPolicy(Section):
     language: Annotated[str, StringConstraints(pattern=r"^[\w ()-]{0,40}$")] = ""
     rule_files: Annotated[list[InnerPath], _ONE_OR_MORE] = ["AGENTS.md", "CONTRIBUTING.md"]
 
+    @property
+    def own_bar(self) -> float | None:
+        """Where it is written down, it wins over any model's measured threshold."""
+        return self.min_confidence if "min_confidence" in self.model_fields_set else None
+
 
 class Preferences(Section):
     """Each weight multiplies the odds that the selector gives a comment of that kind. 0 turns it off."""

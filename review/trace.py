@@ -57,3 +57,4 @@ class Trace:
     adapters: dict[str, str] = field(default_factory=dict)
     units: list[UnitTrace] = field(default_factory=list)
     version: int = TRACE_VERSION
+    min_confidence: float | None = None  # where the repository sets its own

@@ -4,11 +4,13 @@ import os
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from bot.action.forks import read_report, task_after_run, write_report
 from bot.action.memory import GitHubMemory
+from bot.action.retraining import retrain_repository
 from bot.action.runner import mute_workflow_commands, read_event, report_to_runner
 from bot.cli import exits
 from bot.cli.output import progress_since, tell
@@ -24,10 +26,15 @@ from bot.feedback.places import place_of
 from bot.github.access import Access, TokenAccess
 from bot.github.events import Task, task_from
 from bot.github.faults import GitHubError, retrying
-from bot.github.pull import pull_of
-from bot.settings import read_settings, with_model
+from bot.github.pull import Pull, pull_of
+from bot.registry.carrying import Carrier
+from bot.registry.registry import Registry
+from bot.registry.serving import tuning_for
+from bot.settings import own_tuning, read_settings, with_model
 from review.deadline import Deadline
 from review.errors import CupperError, InputError
+from review.models.protocol import Model
+from review.tuning import Tuning
 
 
 def run(arguments: Namespace) -> int:
@@ -51,10 +58,12 @@ class _Run:
     def __init__(self, access: Access, arguments: Namespace) -> None:
         workspace = os.environ.get("GITHUB_WORKSPACE")
         self._access, self._report, self._learn = access, arguments.report, arguments.learn
-        self._workshop = Workshop(access.settings, Path(workspace) if workspace else None)
+        self._workshop = Workshop(access.settings, Path(workspace) if workspace else None, tune=self._tune)
         self._deadline = Deadline(arguments.budget or access.settings.budgets.job)
 
     def handle(self, name: str, payload: Any) -> Done:
+        if name in ("schedule", "workflow_dispatch"):
+            return retrain_repository(self._access, self._learn, progress_since(Deadline()))
         if name == "workflow_run":
             return self._after_run(payload)
         task = task_from("pull_request" if name == "pull_request_target" else name, payload)
@@ -66,6 +75,17 @@ class _Run:
         if done.next_task is None:
             return done
         return self._perform(self._desk(done.next_task))
+
+    def _tune(self, pull: Pull, model: Model, deadline: Deadline) -> Tuning:
+        @cache
+        def registry() -> Registry:
+            opened = Registry(open_log(self._access.settings))
+            Carrier(opened, self._access, pull.name).pull()
+            return opened
+
+        if not self._access.settings.keeps_log:
+            return own_tuning(self._access.settings, model.name)
+        return tuning_for(self._access.settings, registry, place_of(pull), model, deadline)
 
     def _without_write_token(self, task: Task) -> Done:
         if task.kind != "review" or self._report is None:

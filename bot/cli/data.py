@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import get_args
 
 from bot.cli import exits
-from bot.cli.output import progress_since
+from bot.cli.mine import mine
+from bot.cli.output import progress_since, tell
 from bot.cli.train import open_runs, recipe_of
 from bot.settings import read_settings, with_model
 from bot.workshops import open_workshop
@@ -22,19 +23,21 @@ from training.data.examples import Row
 from training.data.material import material_for
 from training.data.sources import Source
 from training.data.ultra_feedback import Panel, Rated, build_set
-from training.workshop import LeftOut, Workshop
+from training.workshop import LeftOut
 
 
 def run(arguments: Namespace) -> int:
     if (output := arguments.output) and (output.is_dir() or not output.parent.is_dir()):
         raise InputError(f"{output} cannot be written: it is a folder, or its folder does not exist")
+    if arguments.name == "mine":
+        _write(*mine(arguments), output)
+        return exits.COMPLETE
     if arguments.name == "rows":
         recipe = recipe_of(arguments)
         with open_runs(recipe, arguments.endpoint) as runs:
             material = material_for(recipe, runs.adapters_for(recipe), runs.workshop)
-            _write(
-                [row for each in material.examples for row in each.rows(recipe.method)], output, runs.workshop
-            )
+            rows = [row for each in material.examples for row in each.rows(recipe.method)]
+            _write(rows, runs.workshop.left_out, output)
         return exits.COMPLETE
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
     with open_workshop(settings, progress_since(Deadline())) as workshop:
@@ -53,7 +56,7 @@ def run(arguments: Namespace) -> int:
             panel = Panel(arguments.answerer or [None], arguments.teacher, arguments.max_tokens)
             rated = build_set(source.instructions(parts, arguments.limit), panel, arguments.seed, workshop)
             rows = list(_with_pairs(rated))
-        _write(rows, output, workshop)
+        _write(rows, workshop.left_out, output)
     return exits.COMPLETE
 
 
@@ -66,9 +69,9 @@ def _with_pairs(rated: Iterable[Rated]) -> Iterator[Row]:
         yield row
 
 
-def _write(rows: list[Row], output: Path | None, workshop: Workshop) -> None:
+def _write(rows: list[Row], left_out: dict[str, int], output: Path | None) -> None:
     if not rows:
-        raise InputError(f"there is nothing to write. {summary_of(workshop.left_out)}")
+        raise InputError(f"there is nothing to write. {summary_of(left_out)}")
     if processes.is_first():
         lines = (json.dumps(row) + "\n" for row in rows)
         if output:
@@ -76,4 +79,4 @@ def _write(rows: list[Row], output: Path | None, workshop: Workshop) -> None:
                 file.writelines(lines)
         else:
             sys.stdout.writelines(lines)
-    workshop.progress(f"{len(rows)} rows. {summary_of(workshop.left_out)}")
+        tell(f"{len(rows)} rows. {summary_of(left_out)}")

@@ -19,6 +19,7 @@ from bot.feedback.exporting import Export
 from bot.feedback.forgetting import forget_person, forget_repository, open_log
 from bot.feedback.log import Log, events_of
 from bot.feedback.restoring import restore
+from bot.registry.registry import Registry
 from bot.settings import read_settings
 from bot.store.log import LoggedFinding, Source
 from review.errors import CupperError, InputError
@@ -132,6 +133,12 @@ def _forget(log: Log, arguments: Namespace) -> None:
     else:
         [source] = _sources(log, arguments)
         tell(f"Removed {count(forget_repository(log, source.name), 'row')}.")
+    for model in Registry(log).models():
+        if model.is_marked and model.state == "live":
+            tell(
+                f"The live model {model.id} of {model.scope} has seen forgotten data. The next "
+                "`cupper retrain` starts afresh without it, and `cupper models rollback` stops using it now."
+            )
 
 
 def _release(log: Log, arguments: Namespace) -> None:

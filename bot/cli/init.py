@@ -40,7 +40,7 @@ def _write_files(arguments: Namespace) -> None:
             raise InputError(f"{repository.root} is a bare repository, with no working tree to write to")
         root = repository.root
     action = arguments.action or own_origin() or PLACEHOLDER
-    workflows = {} if arguments.no_workflow else draft_workflows(action, arguments.forks)
+    workflows = {} if arguments.no_workflow else draft_workflows(action, arguments.forks, arguments.retrain)
     jobs, unread = read_ci(root)
     for name in unread:
         tell(f"{name} is not YAML that can be read, so nothing was taken from it")

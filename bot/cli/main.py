@@ -26,6 +26,8 @@ _COMMAND_MODULES = {
     "action": "action",
     "vllm": "vllm",
     "train": "train",
+    "retrain": "retrain",
+    "models": "models",
     "data": "data",
     "feedback": "feedback",
 }

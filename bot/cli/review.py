@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,7 @@ from bot.cli.interactive import choose_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
 from bot.cli.target import Target, open_target
 from bot.labs import open_lab
-from bot.settings import Settings, read_settings
-from review.calibration import find_calibration
+from bot.settings import Settings, own_tuning, read_settings
 from review.change.plan import Plan, plan_review
 from review.deadline import Deadline
 from review.engine import review
@@ -24,9 +24,11 @@ from review.finding import Review
 from review.ledger import failure, preview
 from review.means import Means
 from review.models.opening import open_model
+from review.models.protocol import Model
 from review.progress import Progress
 from review.stack.caller import Cache
 from review.taste import Taste
+from review.tuning import Tuning
 from review.verify.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -137,19 +139,22 @@ def _review(
         )
     except (ModelError, OutOfTime) as error:
         return failure(plan, name, str(error), isinstance(error, OutOfTime))
-    cache: Cache = {} if arguments.no_cache else open_cache(settings)
-    calibration = find_calibration(settings.home, model.name, settings.adapters)
-    means = Means(
-        model,
-        verifier,
-        deadline,
-        cache,
-        settings.adapters,
-        progress=progress,
-        calibration=calibration,
-        taste=taste,
-    )
+    replies: Cache = {} if arguments.no_cache else open_cache(settings)
+    means = Means(model, verifier, deadline, replies, progress=progress, taste=taste)
+    means = means.tuned(_tuning(target, settings, model, deadline))
     return review(plan, target.policy, means)
+
+
+def _tuning(target: Target, settings: Settings, model: Model, deadline: Deadline) -> Tuning:
+    if not (settings.keeps_log or settings.database_url or settings.adapter_folder.exists()):
+        return own_tuning(settings, model.name)  # nothing was ever promoted here
+    from bot.feedback.forgetting import open_log
+    from bot.feedback.places import local_place, place_of
+    from bot.registry.registry import Registry
+    from bot.registry.serving import tuning_for
+
+    place = place_of(target.pull) if target.pull else local_place(target.change.repository)
+    return tuning_for(settings, cache(lambda: Registry(open_log(settings))), place, model, deadline)
 
 
 def _check_usage(arguments: Namespace) -> None:

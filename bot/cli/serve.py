@@ -5,6 +5,7 @@ import socket
 import threading
 from argparse import Namespace
 from contextlib import suppress
+from dataclasses import replace
 from typing import NoReturn
 
 import structlog
@@ -13,14 +14,18 @@ from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
 from bot.cli import exits
+from bot.cli.arguments import build_parser
 from bot.feedback.forgetting import open_log
 from bot.jobs.logs import configure_logs
 from bot.jobs.node import Node
-from bot.settings import Settings, read_settings, with_model
+from bot.jobs.retraining import require_cron
+from bot.settings import Settings, read_settings, retrain_arguments, with_model
 from bot.web.dashboard.login import ROOT
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.routes import build_routes
 from review.errors import InputError
+from review.models.opening import require_train_extra
+from training.retraining.options import read_options
 
 _log = structlog.get_logger()
 
@@ -34,7 +39,16 @@ def run(arguments: Namespace) -> NoReturn:
         _show_dashboard(settings, arguments)
     if is_server and not settings.webhook_secret:
         raise InputError("set CUPPER_WEBHOOK_SECRET, or register with `cupper init --app`")
-    node = Node(settings, does_work=not (is_server and arguments.no_worker))
+    if is_server:
+        settings = replace(settings, retrain_schedule=arguments.retrain or settings.retrain_schedule)
+        require_cron(settings.retrain_schedule)
+        does_work = not arguments.no_worker
+        trains = does_work and settings.retrain_schedule is not None and _trains_here()
+    else:
+        does_work, trains = not arguments.train, arguments.train
+    if trains:
+        read_options(dict(build_parser().parse_args(retrain_arguments(settings)).set))
+    node = Node(settings, does_work, trains, schedules=is_server)
     routes = build_routes(node, settings.webhook_secret if is_server else None)
     if is_server:
         routes.include_router(dashboard_routes(node.log, node.board))
@@ -42,10 +56,21 @@ def run(arguments: Namespace) -> NoReturn:
     configure_logs()
     if is_server and not settings.allowed_owners:
         _log.warning("CUPPER_ALLOWED_OWNERS is unset, so anyone who can install this App is served")
+    if is_server and settings.retrain_schedule and not trains:
+        _log.warning("scheduled retraining waits for a `cupper worker --train`")
     node.start()
     if is_server:
         node.start_sweeping()
     _serve(routes, listener, arguments.host)
+
+
+def _trains_here() -> bool:
+    """Without the `train` extra, the job is left to a worker that has it."""
+    try:
+        require_train_extra()
+    except InputError:
+        return False
+    return True
 
 
 def _show_dashboard(settings: Settings, arguments: Namespace) -> NoReturn:

@@ -1,20 +1,17 @@
 """`cupper train`."""
 
-import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 from bot.cli import exits
 from bot.cli.output import progress_since
 from bot.settings import read_settings
-from bot.workshops import open_workshop
+from bot.workshops import open_workshop, prepare_to_train
 from review.deadline import Deadline
-from review.errors import InputError
 from training import processes
 from training.recipes import Recipe, read_recipe
 from training.runs import Runs
@@ -43,13 +40,7 @@ def recipe_of(arguments: Namespace) -> Recipe:
 @contextmanager
 def open_runs(recipe: Recipe, endpoint: str | None) -> Iterator[Runs]:
     """The model and server that reviews use have no bearing on a recipe."""
-    if missing := [package for package in ("torch", "trl", "peft") if find_spec(package) is None]:
-        raise InputError(
-            f"training needs {missing[0]}: run `scripts/setup train`, or install the `train` extra"
-        )
-    if processes.count() == 1:
-        # TRL refuses one process that sees several GPUs.
-        os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+    prepare_to_train()
     settings = replace(read_settings(), model=recipe.model, endpoint=endpoint)
     with open_workshop(settings, progress_since(Deadline())) as workshop:
         yield Runs(settings.home / "runs", workshop)

@@ -42,14 +42,17 @@ def run(arguments: Namespace) -> NoReturn:
     context = config.get("text_config", config).get("max_position_embeddings")
     command = [python, "-I", "-m", "vllm.entrypoints.openai.api_server"]
     command += ["--host", arguments.host, "--port", str(arguments.port)]
-    # On a CPU, room for adapters is made only when one is named.
-    command += vllm_arguments(name, context, hardware, hardware.device == "cuda" or bool(arguments.adapter))
+    # On a CPU, room for adapters is made only when it is asked for.
+    with_lora = hardware.device == "cuda" or bool(arguments.adapter) or arguments.hot_swap
+    command += vllm_arguments(name, context, hardware, with_lora)
     adapters = [_with_whole_path(each) for each in arguments.adapter or ()]
     command += [*(["--lora-modules", *adapters] if adapters else []), *arguments.options]
     tell(f"Model: {name} on {hardware.device}; {why}")
     url = f"http://{'127.0.0.1' if arguments.host == '0.0.0.0' else arguments.host}:{arguments.port}/v1"
     while True:
-        code = _serve(command, vllm_variables(hardware, settings.api_key), url, settings.api_key)
+        code = _serve(
+            command, vllm_variables(hardware, settings.api_key, arguments.hot_swap), url, settings.api_key
+        )
         tell(f"cupper: vLLM ended with exit code {code}, and is started again")
 
 

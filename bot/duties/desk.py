@@ -1,7 +1,7 @@
 """All that a duty is handed."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,7 @@ from bot.github.history import History
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from bot.labs import clone_of, open_lab
-from bot.settings import Settings
-from review.calibration import find_calibration
+from bot.settings import Settings, own_tuning
 from review.change.revisions import Change
 from review.deadline import Deadline
 from review.finding import Review
@@ -27,6 +26,7 @@ from review.policy import Policy
 from review.progress import Progress
 from review.stack.caller import Cache
 from review.taste import Taste
+from review.tuning import Tuning
 from review.verify.verifier import Verifier
 
 
@@ -92,8 +92,15 @@ class Logbook(Protocol):
 class Workshop:
     """The model and the sandbox. A pull request's code never runs without the sandbox."""
 
-    def __init__(self, settings: Settings, clone: Path | None = None, seeds: Seeds | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        clone: Path | None = None,
+        seeds: Seeds | None = None,
+        tune: Callable[[Pull, Model, Deadline], Tuning] | None = None,
+    ) -> None:
         self._settings, self._clone, self.seeds = settings, clone, seeds
+        self._tune = tune or (lambda pull, model, deadline: own_tuning(settings, model.name))
         self._local: Model | None = None
         self._opening = threading.Lock()
 
@@ -105,12 +112,12 @@ class Workshop:
             lab = open_lab("bwrap", self._settings, clone, is_optional=False)
             yield Verifier.for_change(change, policy.tests, lab, deadline, progress)
 
-    def means(self, verifier: Verifier, deadline: Deadline, progress: Progress, is_fresh: bool) -> Means:
+    def means(self, desk: "Desk", verifier: Verifier, is_fresh: bool) -> Means:
         """Someone who asks again wants new samples, so `is_fresh` leaves the cache alone."""
         cache: Cache = {} if is_fresh else open_cache(self._settings)
-        model, adapters = self._model(deadline, progress), self._settings.adapters
-        calibration = find_calibration(self._settings.home, model.name, adapters)
-        return Means(model, verifier, deadline, cache, adapters, progress=progress, calibration=calibration)
+        model = self._model(desk.deadline, desk.progress)
+        means = Means(model, verifier, desk.deadline, cache, progress=desk.progress)
+        return means.tuned(self._tune(desk.pull, model, desk.deadline))
 
     def _model(self, deadline: Deadline, progress: Progress) -> Model:
         settings = self._settings

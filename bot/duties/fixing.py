@@ -59,7 +59,7 @@ def _mend(desk: Desk, ask: Ask, change: Change, policy: Policy, history: History
     plan, deadline, progress = plan_review(change, policy), desk.deadline, desk.progress
     work = work_for(ask, history, plan, policy)
     with desk.workshop.verifier(change, policy, deadline, progress) as verifier:
-        mending = work(means := desk.workshop.means(verifier, deadline, progress, is_fresh=True))
+        mending = work(means := desk.workshop.means(desk, verifier, is_fresh=True))
     if desk.logbook:
         ledger = Ledger.open(plan, means.model.name)
         ledger.trace.units += mending.traces

@@ -140,9 +140,7 @@ def _run_engine(desk: Desk, plan: Plan, policy: Policy, verifier: Verifier, seen
     if desk.overspent:
         return failure(plan, None, desk.overspent)
     try:
-        means = desk.workshop.means(
-            verifier, desk.deadline, desk.progress, is_fresh=desk.task.ask is not None
-        )
+        means = desk.workshop.means(desk, verifier, is_fresh=desk.task.ask is not None)
         taste = desk.logbook.taste if desk.logbook else means.taste
         return review(plan, policy, replace(means, seen=seen, taste=taste))
     except (ModelError, OutOfTime, InputError) as error:

@@ -36,7 +36,9 @@ def entry_for(place: Place, review: Review, kind: str = "review", at: float | No
         model=one_line(review.model or ""),
         seconds=review.seconds,
         at=at or time.time(),
-        setup=Setup(trace.prompt_version, trace.adapters, review.problems, trace.version),
+        setup=Setup(
+            trace.prompt_version, trace.adapters, review.problems, trace.version, trace.min_confidence
+        ),
     )
     units = [
         LoggedUnit(

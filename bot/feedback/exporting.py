@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlmodel import SQLModel, col, select
 
 from bot.feedback.log import Log, events_of
-from bot.feedback.outcomes import OF_CONTENT, TAKEN, label_of, latest
+from bot.feedback.outcomes import OF_CONTENT, TAKEN, deciders_of, label_of, latest
 from bot.feedback.places import LOCAL
 from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedReview, LoggedUnit, Source
 from bot.store.packing import Packed
@@ -27,6 +27,13 @@ TABLES: dict[str, type[SQLModel]] = {
     "row": ImportedRow,
 }
 _BATCH = 200
+
+
+@dataclass(frozen=True)
+class Answered:
+    review: LoggedReview
+    subject: str
+    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -71,23 +78,30 @@ class Export:
 
     def _for_training(self, name: str) -> Iterator[Row]:
         private = {source.name: source.is_private for source in self.sources}
-        for (repository, is_local, _), group in groupby(self._answers(), key=lambda each: each[0]):
-            about = {"format": name, "repository": repository, "private": is_local or private[repository]}
-            yield from (row | about for row in rows_of(name, (answer for _, answer in group)))
-        is_derived = sa.exists().where(col(LoggedUnit.id) == ImportedRow.unit)
-        kept = select(ImportedRow).where(ImportedRow.format == name, self._covers_rows(), ~is_derived)
-        with self.log.snapshot() as session:
-            yield from (
-                e.row
-                for e in session.exec(kept.order_by(col(ImportedRow.id)).execution_options(yield_per=_BATCH))
-            )
 
-    def _answers(self) -> Iterator[tuple[tuple[str, bool, str], Answer]]:
+        def subject(found: Answered) -> tuple[str, bool, str]:
+            return found.review.repository, found.review.place.startswith(LOCAL), found.subject
+
+        for (repository, is_local, _), group in groupby(self.answers(), subject):
+            about = {"format": name, "repository": repository, "private": is_local or private[repository]}
+            yield from (row | about for row in rows_of(name, (each.answer for each in group)))
+        yield from (each.row for each in self.imported_rows(name))
+
+    def imported_rows(self, *formats: str) -> Iterator[ImportedRow]:
+        """Less those whose units are in the log, which give them again."""
+        is_derived = sa.exists().where(col(LoggedUnit.id) == ImportedRow.unit)
+        kept = select(ImportedRow).where(
+            col(ImportedRow.format).in_(formats), self._covers_rows(), ~is_derived
+        )
+        with self.log.snapshot() as session:
+            yield from session.exec(kept.order_by(col(ImportedRow.id)).execution_options(yield_per=_BATCH))
+
+    def answers(self, since: float = 0.0) -> Iterator[Answered]:
         """Units that may share a prompt come together."""
         query = (
             select(LoggedUnit, LoggedReview)
             .join(LoggedReview, col(LoggedReview.id) == LoggedUnit.review)
-            .where(self._covers(LoggedReview))
+            .where(self._covers(LoggedReview), LoggedReview.at >= since)
             .order_by(col(LoggedUnit.subject), col(LoggedUnit.id))
         )
         with self.log.snapshot() as session:
@@ -102,10 +116,8 @@ class Export:
                 for unit, review in batch:
                     for answer in answers_in(unit.trace, judgements[unit.id]):
                         model, is_rebuilt = answer.model or review.model, review.kind == "rebuilt"
-                        yield (
-                            (review.repository, review.place.startswith(LOCAL), unit.subject),
-                            replace(answer, unit=unit.id, model=model, is_rebuilt=is_rebuilt),
-                        )
+                        whole = replace(answer, unit=unit.id, model=model, is_rebuilt=is_rebuilt)
+                        yield Answered(review, unit.subject, whole)
 
 
 def _as_plain_data(column: sa.Column[Any]) -> Any:
@@ -126,4 +138,5 @@ def _judgement(finding: LoggedFinding, events: list[Event]) -> Judgement:
         deed.circumstances.version if deed and is_changed else None,
         is_changed,
         sorted({finding.author, *(event.actor for event in events if event.permission == "write")} - {""}),
+        [finding.author] if finding.author else deciders_of(finding.outcome, events),
     )

@@ -1,5 +1,7 @@
 """The only deletions from the log: a repository, a person, and what is past its retention."""
 
+import shutil
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -7,7 +9,7 @@ from sqlmodel import Session, col, delete, select
 
 from bot.feedback.log import Log, events_of, settle_outcomes
 from bot.feedback.places import digest
-from bot.settings import Settings
+from bot.settings import RUNS_FOLDER, Settings
 from bot.store.database import Database
 from bot.store.log import (
     Event,
@@ -19,6 +21,7 @@ from bot.store.log import (
     Source,
     Watch,
 )
+from bot.store.models import Snapshot, TunedModel
 
 _BATCH = 500
 
@@ -38,8 +41,9 @@ def forget_repository(log: Log, name: str) -> int:
         removed = _delete_reviews(session, col(LoggedReview.repository) == name)
         for table in (ImportedRow, Watch):
             removed += session.exec(delete(table).where(col(table.repository) == name)).rowcount
+        _mark_models(session, lambda snapshot: name in snapshot.repositories)
         removed += session.exec(delete(Source).where(col(Source.name) == name)).rowcount
-    log.database.scrub()
+    _scrub(log)
     return removed
 
 
@@ -48,6 +52,7 @@ def forget_person(log: Log, login: str) -> int:
     login = login.lower()
     with log.session() as session:
         log.database.insert(session, Forgotten(digest=digest(login)))
+        _mark_models(session, lambda snapshot: digest(login) in snapshot.people)
         touched = iter(session.exec(select(Event.finding).where(Event.actor == login).distinct()).all())
         removed = session.exec(delete(Event).where(col(Event.actor) == login)).rowcount
         own = iter(session.exec(select(LoggedFinding.review).where(LoggedFinding.author == login)).all())
@@ -57,7 +62,7 @@ def forget_person(log: Log, login: str) -> int:
         removed += session.exec(delete(ImportedRow).where(is_among)).rowcount
         while batch := list(islice(touched, _BATCH)):
             settle_outcomes(session, events_of(session, batch))
-    log.database.scrub()
+    _scrub(log)
     return removed
 
 
@@ -66,6 +71,19 @@ def apply_retention(log: Log) -> None:
         with log.session() as session:
             _delete_reviews(session, col(LoggedReview.at) < oldest)
             session.exec(delete(ImportedRow).where(col(ImportedRow.at) < oldest))
+
+
+def _mark_models(session: Session, has_seen: Callable[[Snapshot], bool]) -> None:
+    for model in session.exec(select(TunedModel)):
+        model.is_marked |= has_seen(model.snapshot)
+
+
+def _scrub(log: Log) -> None:
+    log.database.scrub()
+    with log.session() as session:
+        unfinished = select(TunedModel.id).where(col(TunedModel.is_marked), TunedModel.state == "training")
+        for model_id in session.exec(unfinished):
+            shutil.rmtree(log.settings.home / RUNS_FOLDER / model_id, ignore_errors=True)
 
 
 def _delete_reviews(session: Session, condition: Any) -> int:

@@ -24,6 +24,7 @@ from bot.store.log import (
     Source,
     Watch,
 )
+from bot.store.models import TunedModel
 from review.errors import CupperError, InputError
 from review.taste import FILTERED_LABELS, Taste
 
@@ -85,6 +86,7 @@ class Log:
                     session.exec(
                         update(table).where(col(table.repository) == old.name).values(repository=source.name)
                     )
+                _rename_models(session, old.name, source.name)
                 session.delete(old)
 
     def mark_posted(self, place: Place, texts: dict[str, str | None]) -> None:
@@ -168,6 +170,14 @@ class Log:
         votes = [Vote(text, preference, outcome in REJECTED) for text, preference, outcome in rows]
         released = {each.fingerprint for each in self.released_at(place)}
         return learn_taste(votes, open_encoder(self.settings.encoder), released)
+
+
+def _rename_models(session: Session, old: str, new: str) -> None:
+    is_taken = session.exec(select(TunedModel.id).where(TunedModel.scope == new)).first() is not None
+    for model in session.exec(select(TunedModel)):
+        model.scope = new if model.scope == old and not is_taken else model.scope
+        if old in model.snapshot.repositories:
+            model.snapshot = replace(model.snapshot, repositories=[*model.snapshot.repositories, new])
 
 
 def events_of(session: Session, findings: Collection[str]) -> dict[str, list[Event]]:

@@ -50,6 +50,14 @@ def outcome_of(events: Iterable[Event]) -> str:
     return {"merged": "merged-without", "closed": "closed"}.get(pull.kind if pull else "", "open")
 
 
+def deciders_of(outcome: str, events: Iterable[Event]) -> list[str]:
+    counted = [event for event in in_order(events) if event.permission == "write"]
+    if outcome in VOTES:
+        return sorted(actor for actor, vote in standing_votes(counted).items() if vote.kind == outcome)
+    last = latest(counted, ("corrected", "released") if outcome.startswith("marked-") else (outcome,))
+    return [last.actor] if last else []
+
+
 def latest(ordered: list[Event], kinds: Iterable[str]) -> Event | None:
     return next((event for event in reversed(ordered) if event.kind in kinds), None)
 

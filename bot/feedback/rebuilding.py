@@ -109,6 +109,7 @@ class Rebuilder:
         trace = Trace(
             "", prompt_version(), units=[self._trace(finding, self._plan(commit))] if commit else []
         )
+        trace.min_confidence = self._policy.review.own_bar
         review = Review("complete", "", commit, None, (), (finding,), (), (), Usage(), 0.0, trace)
         entry = entry_for(self._place, review, "rebuilt", at)
         if commit is None:

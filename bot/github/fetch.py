@@ -13,6 +13,7 @@ from bot.github.faults import Unavailable
 from bot.github.linked import description_of
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
+from bot.settings import Settings
 from review.change.git import GitError, Repository, open_repository, run_git
 from review.change.revisions import Change, find_change
 from review.policy import POLICY_FILE, Policy, parse_policy
@@ -76,14 +77,19 @@ def _fetch(pull: Pull, folder: Path, *refspecs: str) -> None:
         ("--no-tags", "--no-write-fetch-head", "--end-of-options"),
     )
     run_git(
-        folder, "fetch", *options, url, *refspecs, settings=transport_settings(pull, url, pull.access.token())
+        folder,
+        "fetch",
+        *options,
+        url,
+        *refspecs,
+        settings=transport_settings(pull.access.settings, url, pull.access.token()),
     )
 
 
-def transport_settings(pull: Pull, clone_url: str, token: str | None) -> dict[str, str]:
+def transport_settings(operator: Settings, clone_url: str, token: str | None) -> dict[str, str]:
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
     clone = urlsplit(clone_url)
-    configured = map(urlsplit, (api_url_of(pull.access.settings), web_url_of(pull.access.settings)))
+    configured = map(urlsplit, (api_url_of(operator), web_url_of(operator)))
     if token and any((clone.scheme, clone.netloc) == (url.scheme, url.netloc) for url in configured):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         settings[f"http.{clone_url}.extraHeader"] = f"Authorization: Basic {credentials}"

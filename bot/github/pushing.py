@@ -64,7 +64,7 @@ def push(pull: Pull, change: Change, commit: str) -> None:
                     url,
                     f"{commit}:{branch}",
                 ),
-                settings=transport_settings(pull, url, token),
+                settings=transport_settings(pull.access.settings, url, token),
             )
         except GitError as error:
             if _NO_ANSWER.search(error.detail):

@@ -12,7 +12,6 @@ import structlog
 from dbos import DBOS
 from sqlmodel import col, delete, select
 
-from bot.jobs.board import WORKFLOW
 from bot.store.database import Database
 from bot.store.tables import Worker
 from review.verify.sandbox.files import remove
@@ -61,7 +60,7 @@ class Heartbeat:
         """By this machine's clock alone: a beat counts because it changed, whatever time it names."""
         with self._database.session() as session:
             beats: dict[str, float | None] = {row.id: row.beat_at for row in session.exec(select(Worker))}
-        busy = DBOS.list_workflows(status="PENDING", name=WORKFLOW, load_input=False, load_output=False)
+        busy = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         beats = {each.executor_id: None for each in busy if each.executor_id} | beats
         now, before = time.monotonic(), self._last_heard
         if now - self.last_success > self._timeout / 2:

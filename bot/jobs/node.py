@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import structlog
@@ -12,18 +12,27 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from bot.duties.desk import Workshop
 from bot.feedback.forgetting import apply_retention
 from bot.feedback.log import Log
+from bot.feedback.places import place_of
 from bot.github.app import App
+from bot.github.pull import Pull
 from bot.github.seeds import Seeds
+from bot.jobs import retraining
 from bot.jobs.attempt import Attempts
 from bot.jobs.board import APPLICATION, COMMAND_QUEUE, VERSION, WORK_QUEUE, WORKFLOW, Board
 from bot.jobs.heartbeat import Heartbeat
 from bot.jobs.polling import poll_outcomes
 from bot.jobs.pruning import prune
 from bot.jobs.redelivery import fetch_missed
+from bot.registry.registry import Registry
+from bot.registry.serving import tuning_for
+from bot.registry.watching import roll_back_the_fallen
 from bot.settings import Settings
 from bot.store.database import OUTAGES, Database
+from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
-from review.models.opening import require_local_extra
+from review.models.opening import require_local_extra, require_train_extra
+from review.models.protocol import Model
+from review.tuning import Tuning
 from review.verify.sandbox.bubblewrap import find_bubblewrap
 
 COMMANDS_AT_ONCE = 8
@@ -31,13 +40,19 @@ JOBS_WITH_AN_ENDPOINT = 2
 _POLL_SECONDS = 0.2
 _SWEEP_SECONDS = 300
 _PRUNE_SECONDS = 3600
+_POLLS_BETWEEN_WATCHES = 3
 _log = structlog.get_logger()
 
 
 class Node:
-    def __init__(self, settings: Settings, does_work: bool) -> None:
-        self.settings, self._does_work = settings, does_work
-        self._app = App(settings)
+    def __init__(
+        self, settings: Settings, does_work: bool, trains: bool = False, schedules: bool = False
+    ) -> None:
+        self.settings, self._does_work, self._trains, self._schedules = settings, does_work, trains, schedules
+        # One that only trains never speaks to GitHub, and needs no key.
+        self._app = App(settings) if does_work or schedules or not trains else None
+        if trains:
+            require_train_extra()
         if does_work and not settings.endpoint:
             require_local_extra()
         self.database = Database(settings)
@@ -59,27 +74,39 @@ class Node:
                 find_bubblewrap(settings.caps)
             except SandboxError as error:
                 _log.error("no sandbox, so no test will run and no fix will be offered", reason=str(error))
-        workshop, log = Workshop(settings, seeds=self._seeds), self.log if settings.keeps_log else None
-        attempts = Attempts(self.board, self._app, workshop, heartbeat.id, log)
+        app, log, registry = self._app, self.log if settings.keeps_log else None, Registry(self.log)
+
+        def tune(pull: Pull, model: Model, deadline: Deadline) -> Tuning:
+            return tuning_for(settings, lambda: registry, place_of(pull), model, deadline)
+
+        workshop, schedule = Workshop(settings, seeds=self._seeds, tune=tune), retraining.Schedule(settings)
 
         # A job's progress is in its own row, so the workflow is one step that no upgrade can reorder.
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def attempt_job(key: str, attempt: int) -> None:
+            assert app is not None
+            attempts = Attempts(self.board, app, workshop, heartbeat.id, log)
             DBOS.run_step(
                 {"name": "attempt", "retries_allowed": True, "max_attempts": 10}, attempts.run, key, attempt
             )
 
         heartbeat.beat()
         DBOS(config=self._dbos_config())
-        DBOS.listen_queues([COMMAND_QUEUE, WORK_QUEUE] if self._does_work else [COMMAND_QUEUE])
+        queues = {COMMAND_QUEUE: app is not None, WORK_QUEUE: self._does_work, retraining.QUEUE: self._trains}
+        DBOS.listen_queues([name for name, is_taken in queues.items() if is_taken])
         DBOS.launch()
         _register(COMMAND_QUEUE, COMMANDS_AT_ONCE)
         if self._does_work:
             _register(WORK_QUEUE, settings.worker_jobs or (JOBS_WITH_AN_ENDPOINT if settings.endpoint else 1))
+        DBOS.register_queue(retraining.QUEUE, global_concurrency=1, on_conflict="always_update")
+        if self._schedules:
+            schedule.apply()
+            watch = settings.poll_seconds * _POLLS_BETWEEN_WATCHES
+            _repeat("watching", lambda: _report(roll_back_the_fallen(registry)), watch, watch)
         _repeat("heartbeat", heartbeat.tick, heartbeat.interval, heartbeat.interval)
         _repeat("pruning", self._prune, _PRUNE_SECONDS, _PRUNE_SECONDS)
-        if log and self._does_work:
-            poll = partial(poll_outcomes, log, self._app, self._seeds)
+        if log and app and self._does_work:
+            poll = partial(poll_outcomes, log, app, self._seeds)
             _repeat("polling", poll, settings.poll_seconds, settings.poll_seconds)
         _log.info("started", worker=heartbeat.id, database=str(self.database.url))
 
@@ -91,7 +118,7 @@ class Node:
         self._missed_one.set()
 
     def _sweep(self) -> None:
-        if asked := fetch_missed(self._app, self.database):
+        if self._app and (asked := fetch_missed(self._app, self.database)):
             _log.info("asked for missed deliveries", count=asked)
 
     def _prune(self) -> None:
@@ -109,6 +136,11 @@ class Node:
             sys_db_pool_size=5,
             log_level="WARNING",
         )
+
+
+def _report(rollbacks: Iterable[str]) -> None:
+    for reason in rollbacks:
+        _log.warning("model rolled back", reason=reason)
 
 
 def _register(queue: str, at_once: int) -> None:

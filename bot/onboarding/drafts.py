@@ -33,10 +33,11 @@ def draft_policy(jobs: Sequence[TestJob]) -> str:
     return template.render(policy=Policy(), job=main, others=ranked[:MAX_OTHER_JOBS])
 
 
-def draft_workflows(action: str, for_forks: bool) -> dict[str, str]:
+def draft_workflows(action: str, for_forks: bool, retrains: bool = False) -> dict[str, str]:
     if not _PINNED.fullmatch(action):
         raise InputError("--action takes OWNER/NAME@SHA, with all 40 digits: a tag or a branch can be moved")
     names = ["cupper.yml", *(["cupper-forks.yml", "cupper-forks-post.yml"] if for_forks else [])]
+    names += ["cupper-retrain.yml"] if retrains else []
     return {
         f".github/workflows/{name}": _packaged(f"workflows/{name}").replace(PLACEHOLDER, action)
         for name in names

@@ -32,6 +32,7 @@ class Setup:
     adapters: dict[str, str] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
     trace_version: int = 1
+    min_confidence: float | None = None
 
 
 @dataclass(frozen=True)

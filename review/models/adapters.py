@@ -1,6 +1,7 @@
 """An adapter is named by its folder, as an absolute path, or by the name that a server knows it by."""
 
 import math
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,7 @@ from review.errors import InputError
 CARD = "cupper.json"
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
+REGISTERED = "cupper-"  # begins the name of a registry's adapter, which is a digest of its files
 
 
 class Scaling(BaseModel, frozen=True, allow_inf_nan=False):
@@ -21,7 +23,9 @@ class Scaling(BaseModel, frozen=True, allow_inf_nan=False):
     def applied_to(self, probability: float) -> float:
         if not 0 < probability < 1:
             return probability
-        log_odds = math.log(probability) - math.log1p(-probability)
+        return self.of_odds(math.log(probability) - math.log1p(-probability))
+
+    def of_odds(self, log_odds: float) -> float:
         return (1 + math.tanh((self.slope * log_odds + self.shift) / 2)) / 2
 
 
@@ -37,6 +41,10 @@ def scaling_of(adapter: str | None) -> Scaling | None:
         return _Card.model_validate_json(path.read_text("utf-8-sig", "replace")).scaling
     except ValidationError as error:
         raise InputError(f"{path} is not an adapter's card: {error.errors()[0]['msg']}") from error
+
+
+def is_registered(adapter: str) -> bool:
+    return bool(re.fullmatch(rf"{REGISTERED}[0-9a-f]{{20}}", Path(adapter).name))
 
 
 def identity_of(adapter: str | None) -> str | None:

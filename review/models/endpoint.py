@@ -9,6 +9,7 @@ from typing import Any
 
 from review.deadline import Deadline
 from review.errors import InputError, ModelError, PromptRefused
+from review.models.adapters import is_registered
 from review.models.dialect import Dialect
 from review.models.protocol import TOP_TOKENS, Call, Message, Reply, Request, Token, Usage
 from review.models.transport import DEFAULT_CONCURRENCY, Refusal, Transport, run_together
@@ -28,13 +29,13 @@ class EndpointModel:
         self._usage_lock = threading.Lock()
         self._transport = Transport(url, api_key, self.concurrency)
         served = self._list_models(deadline)
-        self._names = [entry.id for entry in sorted(served, key=lambda entry: entry.parent is not None)]
-        self._by_folder = {entry.root: entry.id for entry in served if entry.parent}
         if name is None and not served:
             raise InputError(f"{self._transport.url} lists no models; name one with --model")
         self.name = name or self._names[0]
         roots = sorted(
-            (entry.id, entry.root or "") for entry in served if self.name in (entry.id, entry.parent)
+            (entry.id, entry.root or "")
+            for entry in served
+            if self.name in (entry.id, entry.parent) and not is_registered(entry.id)  # those come and go
         )
         self.identity = f"{self._transport.url} {self.name} {roots}"
         self._dialect = Dialect(served[0].owned_by if served else None)
@@ -60,11 +61,31 @@ class EndpointModel:
             self._dialect.refused.add("echo")
         return logprobs.aligned_with(text) if logprobs else []
 
+    def load(self, adapter: str, deadline: Deadline) -> None:
+        """vLLM reads the folder itself, so it must have it at the same path, unless it has loaded it."""
+        if self._listed_as(adapter):
+            return
+        cause = "only vLLM loads one while it runs"
+        if self._dialect.owner == "vllm" and Path(adapter).is_absolute():
+            order = {"lora_name": Path(adapter).name, "lora_path": adapter}
+            try:
+                self._transport.tell("load_lora_adapter", order, deadline)
+            except ModelError as error:  # also where another worker was first
+                cause = f"{error}. It needs --enable-lora, VLLM_ALLOW_RUNTIME_LORA_UPDATING and that folder"
+            self._list_models(deadline)
+        if not self._listed_as(adapter):
+            raise InputError(
+                f"{self._transport.url} does not serve the adapter {Path(adapter).name}: {cause}"
+            )
+
     def _list_models(self, deadline: Deadline) -> list[Listing.Entry]:
         try:
-            return self._transport.ask("models", None, Listing, deadline).data or []
+            served = self._transport.ask("models", None, Listing, deadline).data or []
         except Refusal:
-            return []
+            served = []
+        self._names = [entry.id for entry in sorted(served, key=lambda entry: entry.parent is not None)]
+        self._by_folder = {entry.root: entry.id for entry in served if entry.parent}
+        return served
 
     def _confirm_unlisted(self, deadline: Deadline) -> None:
         """Gateways accept names that they do not list; some servers answer as another model instead."""
@@ -112,10 +133,13 @@ class EndpointModel:
         return answer
 
     def _served_as(self, adapter: str) -> str:
-        """A folder is found by its path on the server, or else by its last part."""
-        folder = Path(adapter)
-        for name in (adapter, self._by_folder.get(adapter), folder.name if folder.is_absolute() else None):
-            if name and name in self._names:
-                return name
+        if name := self._listed_as(adapter):
+            return name
         # Some servers would answer as the base model.
         raise InputError(f"{self._transport.url} does not serve the adapter {adapter!r}")
+
+    def _listed_as(self, adapter: str) -> str | None:
+        """A folder is found by its path on the server, or else by its last part."""
+        folder = Path(adapter)
+        names = (adapter, self._by_folder.get(adapter), folder.name if folder.is_absolute() else None)
+        return next((name for name in names if name and name in self._names), None)

@@ -18,6 +18,13 @@ def require_local_extra() -> None:
         )
 
 
+def require_train_extra() -> None:
+    if missing := [package for package in ("torch", "trl", "peft") if find_spec(package) is None]:
+        raise InputError(
+            f"training needs {missing[0]}: run `scripts/setup train`, or install the `train` extra"
+        )
+
+
 def open_model(
     name: str | None,
     endpoint: str | None,

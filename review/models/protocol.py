@@ -72,5 +72,8 @@ class Model(Protocol):
     def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
         """Each request's samples, in order."""
 
+    def load(self, adapter: str, deadline: Deadline) -> None:
+        """Makes an adapter ready for calls. Raises InputError where it cannot be, as when it does not fit."""
+
     def read(self, call: Call, text: str) -> list[Token]:
         """How likely the model finds each token of `text`. Empty where the engine cannot say."""

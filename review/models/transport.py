@@ -55,6 +55,15 @@ class Transport:
         self._has_answered = False
 
     def ask(self, route: str, body: dict[str, Any] | None, shape: type[Answer], deadline: Deadline) -> Answer:
+        response = self.tell(route, body, deadline)
+        try:
+            return shape.model_validate(response.json())
+        except (ValidationError, ValueError) as error:
+            raise ModelError(
+                f"{self.url}/{route} did not answer as an OpenAI-compatible server does"
+            ) from error
+
+    def tell(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
         while not self._slots.acquire(timeout=_POLL_SECONDS):
             deadline.check()
         try:  # the slot is kept through a pause, so that a server which pushes back gets less
@@ -69,12 +78,7 @@ class Transport:
             detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
             message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
             raise ModelError(message) if _pauses_after(response) else Refusal(message, detail)
-        try:
-            return shape.model_validate(response.json())
-        except (ValidationError, ValueError) as error:
-            raise ModelError(
-                f"{self.url}/{route} did not answer as an OpenAI-compatible server does"
-            ) from error
+        return response
 
     def _send_patiently(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
         attempt = 0

@@ -75,7 +75,10 @@ class Deployment:
             serve = ["serve", "--port", str(self.port), *(["--no-worker"] if self.postgresql else [])]
             with (self.folder / f"{name}.log").open("a") as log:
                 self.processes[name] = subprocess.Popen(
-                    [CUPPER, *(serve if name == "server" else ["worker"])],
+                    [
+                        CUPPER,
+                        *(serve if name == "server" else ["worker", *["--train"] * (name == "trainer")]),
+                    ],
                     env=inherited | self.variables | {"CUPPER_HOME": str(self.folder / name)},
                     stdout=log,
                     stderr=log,

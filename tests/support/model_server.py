@@ -53,11 +53,15 @@ class ModelServer(Server):
         self.explainer = "The loop subtracted each value."
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
         self.owner = "scripted"
+        self.loaded = {}  # adapters' folders by name, as vLLM takes them
         self.intercept = lambda request: None
 
     def prompts(self, role):
         bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
         return [text for body in bodies if _ROLE_MARKS[role] in (text := body["messages"][-1]["content"])]
+
+    def models_asked(self):
+        return [each.json["model"] for each in self.received if each.path.endswith("chat/completions")]
 
     def answer(self, request):
         if answer := self.intercept(request):
@@ -67,9 +71,13 @@ class ModelServer(Server):
                 "data": [
                     {"id": "an-adapter", "owned_by": self.owner, "parent": "scripted"},
                     {"id": "scripted", "owned_by": self.owner},
+                    *({"id": name, "root": path, "parent": "scripted"} for name, path in self.loaded.items()),
                 ]
             }
-        if request.method != "POST" or request.json["model"] not in ("scripted", "an-adapter"):
+        if request.path == "/v1/load_lora_adapter" and self.owner == "vllm":
+            self.loaded[request.json["lora_name"]] = request.json["lora_path"]
+            return 200, b"Success"
+        if request.method != "POST" or request.json["model"] not in ("scripted", "an-adapter", *self.loaded):
             return 404, {"error": {"message": "no such model"}}
         if request.path == "/v1/chat/completions":
             choices = self._chat(request.json)

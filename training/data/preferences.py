@@ -26,6 +26,7 @@ class Judgement:
     version: Sequence[str] | None = None  # the lines that a person wrote in place of the fix's
     is_fix_changed: bool = False
     people: Sequence[str] = ()
+    deciders: Sequence[str] = ()  # those of them whose word or deed is the outcome
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Answer:
     unit: str = ""
     model: str = ""
     is_rebuilt: bool = False
+    deciders: Sequence[str] = ()
 
     @property
     def rating(self) -> int:
@@ -81,7 +83,10 @@ def answers_in(trace: UnitTrace, judgements: Iterable[Judgement]) -> list[Answer
                         own[-1], text=_with_lines(attempt.reply, judged.version), is_good=True, model="person"
                     )
                 )
-        answers += [replace(each, preference=judged.preference, people=judged.people) for each in own]
+        answers += [
+            replace(each, preference=judged.preference, people=judged.people, deciders=judged.deciders)
+            for each in own
+        ]
     return answers
 
 
@@ -131,6 +136,7 @@ def _about(*answers: Answer) -> Row:
         "basis": "people" if any(each.basis == "people" for each in answers) else "tests",
         "rebuilt": any(each.is_rebuilt for each in answers),
         "people": sorted({login for each in answers for login in each.people}),
+        "deciders": sorted({login for each in answers for login in each.deciders}),
         "unit": answers[0].unit,
     }
 

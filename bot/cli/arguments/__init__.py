@@ -5,7 +5,16 @@ from typing import NoReturn
 
 from bot.cli.arguments.bench import add_benchmarks
 from bot.cli.arguments.feedback import add_feedback_commands
-from bot.cli.arguments.shared import add_model_options, as_command, as_count_or_zero, as_port, as_seconds
+from bot.cli.arguments.models import add_model_commands, add_retrain_options
+from bot.cli.arguments.shared import (
+    add_model_options,
+    add_repository,
+    add_sandbox,
+    add_test_options,
+    as_count_or_zero,
+    as_port,
+    as_seconds,
+)
 from bot.cli.arguments.training import add_data_commands, add_train_options
 from review.errors import InputError
 
@@ -37,20 +46,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     verify = command("verify", "judge a patch by the repository's tests, with no model")
     verify.add_argument("patch", metavar="PATCH", help="a unified diff, or - for standard input")
-    _add_repository(verify)
+    add_repository(verify)
     verify.add_argument("--head", metavar="REF", help="the commit to patch (default: the working tree)")
-    _add_test_options(verify)
+    add_test_options(verify)
     verify.add_argument("--format", choices=["text", "json"], default="text")
 
     demo = command("demo", "review a small faulty branch with a real model")
     add_model_options(demo)
-    _add_sandbox(demo)
+    add_sandbox(demo)
     demo.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here and leave it")
 
     doctor = command("doctor", "check git, the sandbox, the model, the device and the test command")
-    _add_repository(doctor)
+    add_repository(doctor)
     add_model_options(doctor)
-    _add_test_options(doctor)
+    add_test_options(doctor)
 
     _add_init_options(command("init", "write .cupper.toml and a workflow, or register a GitHub App"))
 
@@ -58,10 +67,12 @@ def build_parser() -> argparse.ArgumentParser:
     _add_listener(serve, DEFAULT_PORT)
     serve.add_argument("--no-worker", action="store_true", help="leave reviews and fixes to `cupper worker`")
     serve.add_argument("--dashboard-only", action="store_true", help="show the log, with no App")
+    serve.add_argument("--retrain", metavar="CRON", help="when, in UTC (or set CUPPER_RETRAIN_SCHEDULE)")
     add_model_options(serve)
 
     worker = command("worker", "take the App's jobs from its database")
     _add_listener(worker, None)
+    worker.add_argument("--train", action="store_true", help="take only scheduled retraining")
     add_model_options(worker)
 
     action = command("action", "handle the event of a GitHub Actions run")
@@ -79,6 +90,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_vllm_options(command("vllm", "start vLLM with the right model and options, and keep it up"))
     add_train_options(command("train", "train an adapter by a recipe"))
+    add_retrain_options(command("retrain", "train on the feedback log, and promote what is better"))
+    add_model_commands(command("models", "the registry of tuned models"))
     add_data_commands(command("data", "make training data"))
     add_benchmarks(command("bench", "measure Cupper"))
     return parser
@@ -90,6 +103,7 @@ def _add_vllm_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--adapter", action="append", metavar="NAME=DIR", help="a LoRA to serve; may be repeated"
     )
+    parser.add_argument("--hot-swap", action="store_true", help="let clients load promoted adapters")
     parser.add_argument(
         "--python", type=Path, metavar="FILE", help="an interpreter that has vLLM (default: Cupper's)"
     )
@@ -97,7 +111,7 @@ def _add_vllm_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_review_options(parser: argparse.ArgumentParser) -> None:
-    _add_repository(parser)
+    add_repository(parser)
     parser.add_argument("--base", metavar="REF", help="what to compare with (default: the default branch)")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--head", metavar="REF", help="the commit to review (default: the working tree)")
@@ -106,7 +120,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--description", metavar="TEXT", help="what the change is meant to do")
     parser.add_argument("--post", action="store_true", help="post the findings to the pull request")
     add_model_options(parser)
-    _add_test_options(parser)
+    add_test_options(parser)
     parser.add_argument("--format", choices=["text", "json", "markdown", "sarif"], default="text")
     _add_limits(parser)
     parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
@@ -122,13 +136,14 @@ def _add_limits(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_init_options(parser: argparse.ArgumentParser) -> None:
-    _add_repository(parser)
+    add_repository(parser)
     parser.add_argument(
         "--action", metavar="OWNER/NAME@SHA", help="where workflows find Cupper (default: its origin)"
     )
     parser.add_argument(
         "--forks", action="store_true", help="also write the workflows for pull requests from forks"
     )
+    parser.add_argument("--retrain", action="store_true", help="also write a workflow that retrains weekly")
     parser.add_argument("--no-workflow", action="store_true", help="write only .cupper.toml, as for the App")
     parser.add_argument(
         "--app", metavar="URL", help="register an App whose server GitHub reaches at this URL"
@@ -143,26 +158,3 @@ def _add_listener(parser: argparse.ArgumentParser, port: int | None) -> None:
     parser.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1")
     purpose = f"default: {port}" if port else "answer /healthz and /metrics here"
     parser.add_argument("--port", type=as_port, default=port, metavar="N", help=purpose)
-
-
-def _add_repository(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--repo", type=Path, default=Path(), metavar="DIR", help="the repository (default: here)"
-    )
-
-
-def _add_test_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--test-command", type=as_command, metavar="CMD", help="run this, not the detected command"
-    )
-    parser.add_argument("--test-timeout", type=as_seconds, metavar="SECONDS", help="for one run of the tests")
-    _add_sandbox(parser)
-
-
-def _add_sandbox(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--sandbox",
-        choices=["bwrap", "none"],
-        default="bwrap",
-        help="none runs the tests with your own rights",
-    )

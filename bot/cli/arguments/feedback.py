@@ -1,8 +1,7 @@
 import argparse
-import re
 from pathlib import Path
 
-from bot.cli.arguments.shared import as_count
+from bot.cli.arguments.shared import add_scope, as_count, as_login, as_repository
 
 FORMATS = ["log", "sft", "dpo", "kto", "selector", "codeultrafeedback"]
 
@@ -14,13 +13,13 @@ def add_feedback_commands(parser: argparse.ArgumentParser) -> None:
         return names.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
     listing = command("list", "findings and their outcomes, newest first")
-    _add_scope(listing)
+    add_scope(listing)
     listing.add_argument("--held", action="store_true", help="only those that the filter held back")
     listing.add_argument("--limit", type=as_count, default=50, metavar="N", help="default: 50")
     listing.add_argument("--format", choices=["text", "json"], default="text")
 
     export = command("export", "write the log, or rows to train on, as JSON lines")
-    _add_scope(export)
+    add_scope(export)
     export.add_argument("--format", choices=FORMATS, default="log")
     export.add_argument("--private", action="store_true", help="include private and local repositories")
     export.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
@@ -28,7 +27,7 @@ def add_feedback_commands(parser: argparse.ArgumentParser) -> None:
     reading = command("import", "read an export back, or rebuild a repository's log from GitHub")
     what = reading.add_mutually_exclusive_group(required=True)
     what.add_argument("file", nargs="?", metavar="FILE", help="an export, or - for standard input")
-    what.add_argument("--repo", type=_repository, metavar="OWNER/NAME", help="needs GITHUB_TOKEN")
+    what.add_argument("--repo", type=as_repository, metavar="OWNER/NAME", help="needs GITHUB_TOKEN")
     reading.add_argument(
         "--login",
         action="append",
@@ -39,25 +38,7 @@ def add_feedback_commands(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--limit", type=as_count, metavar="N", help="only the N pull requests last updated")
 
     whom = command("forget", "remove a repository or a person").add_mutually_exclusive_group(required=True)
-    whom.add_argument("--repo", type=_repository, metavar="OWNER/NAME")
-    whom.add_argument("--person", type=_login, metavar="LOGIN")
+    whom.add_argument("--repo", type=as_repository, metavar="OWNER/NAME")
+    whom.add_argument("--person", type=as_login, metavar="LOGIN")
 
     command("release", "let through a finding that was held back").add_argument("id", metavar="ID")
-
-
-def _add_scope(parser: argparse.ArgumentParser) -> None:
-    scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--repo", type=_repository, metavar="OWNER/NAME", help="only this repository")
-    scope.add_argument("--owner", type=_login, metavar="OWNER", help="only this owner's")
-
-
-def _repository(text: str) -> str:
-    if not re.fullmatch(r"[\w.-]+/[\w.-]+", text, re.ASCII) or {".", ".."} & {*text.split("/")}:
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form OWNER/NAME")
-    return text
-
-
-def _login(text: str) -> str:
-    if not re.fullmatch(r"@?[\w.-]+(\[bot\])?", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a login")
-    return text.removeprefix("@").lower()

@@ -1,12 +1,18 @@
 """`cupper train`, `cupper data`, and the benchmarks of the three papers."""
 
 import argparse
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from bot.cli.arguments.shared import add_model_options, as_count, as_count_or_zero
+from bot.cli.arguments.shared import (
+    add_model_options,
+    add_repository,
+    add_settings,
+    add_test_options,
+    as_count,
+    as_count_or_zero,
+    as_seconds,
+)
 
 _ANOTHER_MODEL = "NAME, or NAME@URL on another server"
 
@@ -40,6 +46,27 @@ def add_data_commands(parser: argparse.ArgumentParser) -> None:
     rated.add_argument("--judge", dest="teacher", metavar="MODEL", help=_ANOTHER_MODEL)
     rated.add_argument("--max-tokens", type=as_count, default=1024, metavar="N", help="for one answer")
     _add_recipe(command("rows", "what a recipe would train on, in TRL's columns"))
+    mine = command(
+        "mine", "a repository's own bug fixes, review threads and mutants, for `cupper feedback import`"
+    )
+    add_repository(mine)
+    for name, default, purpose in (
+        ("commits", 50, "the latest bug fixes to try"),
+        ("mutants", 100, "to keep, one for each function"),
+        ("pulls", 100, "whose threads are read, with GITHUB_TOKEN"),
+    ):
+        mine.add_argument(
+            f"--{name}",
+            type=as_count_or_zero,
+            default=default,
+            metavar="N",
+            help=f"{purpose} (default: {default})",
+        )
+    mine.add_argument(
+        "--budget", type=as_seconds, metavar="SECONDS", help="stop then, and write what there is"
+    )
+    mine.add_argument("--seed", type=as_count_or_zero, default=0, metavar="N")
+    add_test_options(mine)
 
 
 def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
@@ -89,9 +116,7 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
 def _add_recipe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a name such as smoke/sft, or a file")
     parser.add_argument("--model", metavar="NAME", help="instead of the recipe's")
-    parser.add_argument(
-        "--set", type=_as_setting, action="append", default=[], metavar="KEY=VALUE", help="may be repeated"
-    )
+    add_settings(parser)
     parser.add_argument("--endpoint", metavar="URL", help="a server of the model, to sample data and rewards")
 
 
@@ -105,14 +130,3 @@ def _add_source(parser: argparse.ArgumentParser, default: str) -> None:
         "--benchmark", action="append", default=[], metavar="SOURCE", help="leave out its problems"
     )
     add_model_options(parser)
-
-
-def _as_setting(text: str) -> tuple[str, Any]:
-    """A TOML value, or else plain text."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    try:
-        return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key.strip(), value

@@ -1,6 +1,8 @@
-"""Acceptance over time, as points for an SVG."""
+"""Acceptance over time and training's curves, as points for an SVG."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -84,3 +86,17 @@ def acceptance(session: Session, repository: str, is_sqlite: bool) -> Acceptance
     largest = sorted(decided, key=lambda key: -decided[key].total())
     charts = {by: [series(key) for key in largest if key[0] == by][:MOST_SERIES] for by in _BY}
     return Acceptance(start, last, "day" if size == DAY else "week", outcomes, charts)
+
+
+@dataclass(frozen=True)
+class Curve:
+    title: str
+    points: str
+
+
+def curves_of(stages: Mapping[str, Sequence[Mapping[str, float]]]) -> Iterator[Curve]:
+    for stage, steps in stages.items():
+        if losses := [each["loss"] for each in steps if math.isfinite(each.get("loss", math.nan))]:
+            across, top = WIDTH / max(len(losses) - 1, 1), max(losses) or 1
+            points = " ".join(f"{across * n:.1f},{HEIGHT * (1 - e / top):.1f}" for n, e in enumerate(losses))
+            yield Curve(f"{stage}: loss over {len(losses)} steps, from 0 to {top:.2f}", points)

@@ -12,9 +12,11 @@ from sqlmodel.sql.expression import SelectOfScalar
 from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import CORRECTIONS, OUTCOMES
 from bot.jobs.board import RETRIED, Board, task_of
+from bot.registry.registry import WITHOUT_SNAPSHOT, Registry
 from bot.store.log import Circumstances, LoggedFinding, LoggedReview, LoggedUnit, Source
+from bot.store.models import TunedModel
 from bot.store.tables import Job
-from bot.web.dashboard.charts import acceptance
+from bot.web.dashboard.charts import acceptance, curves_of
 from review.errors import InputError
 
 ROWS = 50
@@ -84,6 +86,19 @@ class Pages:
                 "state": ["waiting", "queued", "running", "complete", "partial", "failed", "skipped"]
             },
         }
+
+    def models(self, session: Session, query: Fields) -> Context:
+        chosen = select(TunedModel).options(WITHOUT_SNAPSHOT).where(*_equal(TunedModel, query, "scope"))
+        page = _page(session, chosen.order_by(col(TunedModel.created_at).desc()), query)
+        return page | {"choices": {"scope": sorted(session.exec(select(TunedModel.scope).distinct()))}}
+
+    def model(self, session: Session, query: Fields) -> Context:
+        model = _found(session.get(TunedModel, query.get("id", "")))
+        return {"model": model, "curves": list(curves_of(model.report.curves))}
+
+    def rollback(self, form: Fields) -> str:
+        Registry(self.log).roll_back(form.get("id", ""), "rolled back from the dashboard")
+        return "models"
 
     def retry(self, form: Fields) -> str:
         if not (self.board and self.board.retry(form.get("key", ""))):

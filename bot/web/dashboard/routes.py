@@ -51,9 +51,20 @@ def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
 class _Dashboard:
     def __init__(self, pages: Pages, door: Door) -> None:
         self._log, self._door = pages.log, door
-        shown = (pages.overview, pages.findings, pages.finding, pages.reviews, pages.review, pages.jobs)
+        shown = (
+            pages.overview,
+            pages.findings,
+            pages.finding,
+            pages.reviews,
+            pages.review,
+            pages.jobs,
+            pages.models,
+            pages.model,
+        )
         self._pages = {each.__name__: each for each in shown}
-        self._forms = {each.__name__: each for each in (pages.retry, pages.correct, pages.release)}
+        self._forms = {
+            each.__name__: each for each in (pages.retry, pages.correct, pages.release, pages.rollback)
+        }
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,

@@ -71,6 +71,11 @@ class LocalModel:
             raise work.refusal
         return [[sample.reply for sample in group] for group in work.samples]
 
+    def load(self, adapter: str, deadline: Deadline) -> None:
+        if identity_of(adapter) not in self._adapted:
+            with self._rounds.alone(deadline), self._running(Call("critic", deadline, adapter)):
+                pass
+
     def _run_round(self, call: Call, works: list[_Work]) -> None:
         with self._running(call) as engine:
             rows = []

@@ -32,8 +32,10 @@ def vllm_arguments(model: str, model_context: int | None, hardware: Hardware, wi
     return [*arguments, "--block-size", "32", "--enforce-eager"]
 
 
-def vllm_variables(hardware: Hardware, api_key: str | None) -> dict[str, str]:
+def vllm_variables(hardware: Hardware, api_key: str | None, swaps: bool = False) -> dict[str, str]:
     defaults = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "VLLM_HOST_IP": "127.0.0.1"}
+    if swaps:
+        defaults["VLLM_ALLOW_RUNTIME_LORA_UPDATING"] = "True"
     if hardware.device == "cpu":
         defaults |= {"VLLM_CPU_KVCACHE_SPACE": "4", "GLOO_SOCKET_IFNAME": "lo"}
     own = {

@@ -25,7 +25,6 @@ from review.verify.lab import Lab
 from review.verify.protected import is_test_file, protected_as
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
-from training.benchmarks.history import bug_fixes
 from training.benchmarks.quality.cases import Case, Kind, Part, Texts, part_of, span_of_fault
 from training.benchmarks.quality.rewriting import (
     REFACTORING_TITLES,
@@ -35,6 +34,7 @@ from training.benchmarks.quality.rewriting import (
     without_lines,
     without_tests,
 )
+from training.data.history import bug_fixes
 
 # A project's own options may run its docstrings as tests, which leaves no fault to the examples alone.
 COMMAND = "python -m pytest -o addopts="

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import psutil
 
+from review.deadline import Deadline
+from review.errors import InputError
 from review.models.protocol import Call, Model, Reply, Request, Token, Usage
 
 _MIB = 1 << 20
@@ -28,6 +30,9 @@ class Metered:
     def read(self, call: Call, text: str) -> list[Token]:
         with self._busy(1):
             return self._model.read(call, text)
+
+    def load(self, adapter: str, deadline: Deadline) -> None:
+        self._model.load(adapter, deadline)
 
     @contextmanager
     def _busy(self, requests: int) -> Iterator[None]:
@@ -61,6 +66,9 @@ class Scripted:
 
     def read(self, call: Call, text: str) -> list[Token]:
         return []
+
+    def load(self, adapter: str, deadline: Deadline) -> None:
+        raise InputError("a scripted model takes no adapter")
 
 
 class PeakMemory:

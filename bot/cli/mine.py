@@ -1,0 +1,56 @@
+"""`cupper data mine`."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+
+from bot.cli.output import progress_since, tell
+from bot.cli.target import local_policy, with_flags
+from bot.feedback.places import local_place
+from bot.labs import open_lab
+from bot.settings import Settings, read_settings
+from review.change.git import open_repository
+from review.change.revisions import find_head
+from review.deadline import Deadline
+from review.errors import CupperError, SandboxError
+from review.progress import Progress
+from review.redaction import map_strings, redact
+from training.data.mining import Miner
+from training.data.preferences import Row
+
+
+def mine(arguments: Namespace) -> tuple[list[Row], Counter[str]]:
+    """The rows, and what was left out."""
+    settings, deadline = read_settings(), Deadline(arguments.budget)
+    progress = progress_since(deadline)
+    with open_repository(arguments.repo) as repository:
+        lab = open_lab(arguments.sandbox, settings, None if repository.bare else repository)
+        if isinstance(lab.sandbox, SandboxError):
+            raise lab.sandbox
+        name, head = local_place(repository).repository, find_head(repository, "HEAD")
+        policy = with_flags(local_policy(repository), arguments)
+        miner = Miner(repository, head, policy, lab, deadline, progress, arguments.seed)
+        about = {"repository": name, "private": True}
+        rows = [row | about for row in miner.rows(arguments.commits, arguments.mutants)]
+    if arguments.pulls and settings.github_token and not name.startswith("local/"):
+        rows += _from_threads(name, arguments.pulls, settings, progress)
+    elif arguments.pulls:
+        tell("Past review threads were not read: that takes an origin on GitHub, and GITHUB_TOKEN.")
+    return [map_strings(row, redact) for row in rows], miner.left_out
+
+
+def _from_threads(name: str, pulls: int, settings: Settings, progress: Progress) -> Iterator[Row]:
+    """Reviewers' comments that led to a change. They go into the log too, where they can be forgotten."""
+    from bot.feedback.exporting import Export
+    from bot.feedback.forgetting import open_log
+    from bot.feedback.importing import Import
+    from bot.github.access import TokenAccess
+
+    log = open_log(settings)
+    try:
+        Import(log, TokenAccess(settings), name, progress).run(pulls)
+    except CupperError as error:  # what the tests took minutes to show must not be lost
+        tell(f"Not all review threads were read: {error}")
+    export = Export(log, [each for each in log.sources() if each.name == name])
+    for style in ("kto", "selector"):
+        yield from (row | {"origin": "thread"} for row in export.rows(style) if row.get("rebuilt"))

@@ -1,0 +1,1 @@
+"""Tuned models: which one serves whom, and their weights."""

@@ -1,0 +1,49 @@
+"""From the registry to one review's adapters. A review takes them once, so it keeps them to its end."""
+
+from collections.abc import Callable
+
+from bot.feedback.places import Place
+from bot.registry.registry import Registry
+from bot.settings import Settings, own_tuning
+from bot.store.models import TunedModel
+from review.deadline import Deadline
+from review.errors import CupperError, InputError, ModelError, OutOfTime
+from review.models.protocol import Model, Role
+from review.stack.prompts import prompt_version
+from review.tuning import Tuning
+
+
+def tuning_for(
+    settings: Settings, registry: Callable[[], Registry], place: Place, model: Model, deadline: Deadline
+) -> Tuning:
+    """Adapters that the operator names win. Whatever goes wrong here, the untuned model still reviews."""
+    own = own_tuning(settings, model.name)
+    if own.adapters:
+        return own
+    try:
+        live = registry().serving(place.repository, place.is_private)
+        if live is None:
+            return own
+        return Tuning(load(registry(), live, model, deadline), live.report.calibration or own.calibration)
+    except (OutOfTime, ModelError):
+        return own  # the review meets the same fault, and reports it
+    except (CupperError, OSError) as error:
+        return Tuning({}, own.calibration, f"The team's tuned model was not used: {error}")
+
+
+def load(registry: Registry, tuned: TunedModel, model: Model, deadline: Deadline) -> dict[Role, str]:
+    require_fit(tuned, model.name)
+    folders = registry.folders(tuned)
+    for folder in folders.values():
+        model.load(folder, deadline)
+    return folders
+
+
+def require_fit(tuned: TunedModel, model: str) -> None:
+    if tuned.base != model:
+        raise InputError(f"{tuned.id} was trained on {tuned.base}, and does not fit {model}")
+    if tuned.prompt_version != prompt_version():
+        raise InputError(
+            f"{tuned.id} was trained on prompts of version {tuned.prompt_version}, and this Cupper's are "
+            f"{prompt_version()}; `cupper retrain` makes one that fits"
+        )

@@ -1,0 +1,1 @@
+"""From the feedback log, through training and the gate, to the registry."""

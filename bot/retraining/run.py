@@ -1,0 +1,216 @@
+"""One scope's retraining. Killed anywhere, it leaves the live model alone and goes on when run again."""
+
+import fcntl
+import secrets
+import shutil
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bot.registry.registry import Overtaken, Registry
+from bot.registry.serving import load
+from bot.retraining.gathering import Gathered, gather
+from bot.settings import RUNS_FOLDER, own_tuning
+from bot.store.models import Report, Snapshot, TunedModel
+from review.deadline import Deadline
+from review.errors import CupperError
+from review.models.protocol import Model, Role
+from review.stack.prompts import prompt_version
+from training.retraining.fitting import fit
+from training.retraining.gate import Incumbent, rule_on
+from training.retraining.options import Options
+from training.retraining.plan import Past, Plan, plan_run
+from training.workshop import TOO_LONG, Workshop
+
+_ORDER = "order.json"
+
+
+class Order(BaseModel):
+    """Kept with the checkpoints, so that a resumed run sees the same examples."""
+
+    plan: Plan
+    own_bar: float | None
+
+
+@dataclass(frozen=True)
+class Retraining:
+    registry: Registry
+    scope: str
+    base: str
+    options: Options
+
+    def unfinished(self) -> TunedModel | None:
+        """The run to go on with. Nothing that it rests on may have changed."""
+        live = self.registry.live(self.scope)
+        for model in self.registry.models(self.scope):
+            if self._fits(model) and not model.is_marked and model.previous == (live.id if live else ""):
+                order = self._order_of(model) if model.state == "training" else None
+                if model.state == "passed" or (order and order.plan.options == self.options):
+                    return model
+        return None
+
+    def plan(self) -> tuple[Plan, Gathered]:
+        found, incumbent = gather(self.registry.log, self.scope), self._incumbent()
+        seen = self.registry.get(incumbent.id).snapshot if incumbent else Snapshot()
+        afresh = incumbent is not None and incumbent.is_marked
+        past = Past(set() if afresh else set(seen.lessons), set(seen.changes), self._considered())
+        plan = plan_run(found.lessons, past, self.options)
+        plan.left_out = dict(found.left_out + Counter(plan.left_out))
+        return plan, found
+
+    def begin(self, plan: Plan, found: Gathered) -> TunedModel:
+        self._abandon_others()
+        live, incumbent = self.registry.live(self.scope), self._incumbent()
+        parent = self.registry.get(incumbent.id) if incumbent and not incumbent.is_marked else None
+        seen, used = parent.snapshot if parent else Snapshot(), [*plan.trained, *plan.held_out]
+        considered = self._considered()
+        model = TunedModel(
+            id=secrets.token_hex(5),
+            scope=self.scope,
+            state="training",
+            base=self.base,
+            prompt_version=prompt_version(),
+            previous=live.id if live else "",
+            is_private=found.is_private or bool(parent and parent.is_private),
+            snapshot=Snapshot(
+                sorted({*seen.lessons, *(each.key for each in plan.trained)}),
+                sorted({*seen.changes, *(each.change for each in plan.trained)}),
+                sorted(e.key for e in found.lessons if e.role in plan.roles or e.key in considered),
+                sorted({*seen.people, *(person for each in used for person in each.people)}),
+                sorted({*seen.repositories, *found.repositories}),
+            ),
+            report=Report({e.name: len(e.examples) for e in plan.stages}, plan.left_out, tokens=plan.tokens),
+        )
+        self.registry.add(model)
+        (folder := self._folder_of(model)).mkdir(parents=True, mode=0o700)
+        (draft := folder / f"{_ORDER}.part").write_text(
+            Order(plan=plan, own_bar=found.own_bar).model_dump_json(), "utf-8"
+        )
+        draft.replace(folder / _ORDER)
+        return model
+
+    def finish(self, model: TunedModel, workshop: Workshop, served: Callable[[], Model]) -> TunedModel:
+        """`workshop` has the base model in process. `served` is the one that reviews use."""
+        try:
+            if model.state == "training":
+                self._train_and_judge(model, workshop)
+            shutil.rmtree(self._folder_of(model), ignore_errors=True)
+            if (model := self.registry.get(model.id)).state == "passed":
+                self._promote(model, served())
+        except CupperError as error:  # it keeps its state, and so its place for the next try
+            self.registry.change(model.id, reason=f"stopped: {error}")
+            raise
+        self.registry.prune()
+        return self.registry.get(model.id)
+
+    @contextmanager
+    def alone(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """On this machine. Between machines, only one of two runs can replace the model that both saw."""
+        (folder := self.registry.log.settings.home / RUNS_FOLDER).mkdir(
+            parents=True, exist_ok=True, mode=0o700
+        )
+        with (folder / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _train_and_judge(self, model: TunedModel, workshop: Workshop) -> None:
+        order, live, started = self._order_of(model), self._incumbent(), time.monotonic()
+        assert order is not None
+        workshop.runner  # noqa: B018 (a missing sandbox should stop the run before it trains, not after)
+        untuned = own_tuning(self.registry.log.settings, self.base).calibration
+        incumbent = Incumbent(
+            self.registry.folders(live) if live else {},
+            (live and live.report.calibration) or untuned,
+            order.own_bar,
+            bool(live and live.is_marked),
+        )
+        start = {} if incumbent.must_go else incumbent.adapters
+        trained, cards = fit(order.plan, self.base, start, self._folder_of(model), workshop)
+        too_long = sum(card.left_out.get(TOO_LONG, 0) for card in cards.values())
+        report = replace(
+            model.report,
+            curves={name: card.curve for name, card in cards.items()},
+            left_out=dict(Counter(model.report.left_out) + Counter({TOO_LONG: too_long})),
+        )
+        self.registry.change(model.id, report=report)
+        ruling = rule_on(trained, incumbent, order.plan, self.base, workshop)
+        keeps_threshold, seen = "selector" in ruling.adapters, self.registry.get(model.id).snapshot
+        # What went into an adapter that was dropped is still new to the one that stays.
+        dropped = {e.key for e in order.plan.trained if ruling.improved and e.role not in ruling.improved}
+        self.registry.change(
+            model.id,
+            {
+                role: Path(folder)
+                for role, folder in (ruling.adapters if ruling.improved else trained).items()
+            },
+            snapshot=replace(seen, lessons=sorted({*seen.lessons} - dropped)),
+            state="declined" if ruling.objection else "passed",
+            reason=ruling.objection or _praise(ruling.improved),
+            report=replace(
+                report,
+                checks=ruling.checks,
+                improved=ruling.improved,
+                calibration=ruling.calibration if keeps_threshold else None,
+                seconds=time.monotonic() - started,
+            ),
+        )
+
+    def _promote(self, model: TunedModel, served: Model) -> None:
+        if model.is_marked:
+            self.registry.change(
+                model.id, state="declined", reason="some of its data was forgotten meanwhile"
+            )
+            return
+        load(self.registry, model, served, Deadline())
+        try:
+            self.registry.promote(model.id, model.previous, _praise(model.report.improved))
+        except Overtaken as error:
+            self.registry.change(
+                model.id, state="declined", reason=f"{error}, which it was not compared with"
+            )
+
+    def _incumbent(self) -> TunedModel | None:
+        """What reviews use now. A repository with no model of its own goes on from its owner's."""
+        sources = {each.name: each for each in self.registry.log.sources()}
+        is_private = self.scope not in sources or sources[self.scope].is_private
+        live = self.registry.serving(self.scope, is_private)
+        return live if live and self._fits(live) else None
+
+    def _considered(self) -> set[str]:
+        """Trying the same data again and again would in the end pass the gate by chance."""
+        judged = (
+            each for each in self.registry.models(self.scope) if self._fits(each) and each.report.checks
+        )
+        last = next(judged, None)
+        return set(self.registry.get(last.id).snapshot.considered) if last and not last.is_marked else set()
+
+    def _fits(self, model: TunedModel) -> bool:
+        return (model.base, model.prompt_version) == (self.base, prompt_version())
+
+    def _abandon_others(self) -> None:
+        for model in self.registry.models(self.scope):
+            if model.state in ("training", "passed"):
+                self.registry.change(
+                    model.id, state="failed", reason=model.reason or "a later run took its place"
+                )
+            shutil.rmtree(self._folder_of(model), ignore_errors=True)
+
+    def _folder_of(self, model: TunedModel) -> Path:
+        return self.registry.log.settings.home / RUNS_FOLDER / model.id
+
+    def _order_of(self, model: TunedModel) -> Order | None:
+        path = self._folder_of(model) / _ORDER
+        return Order.model_validate_json(path.read_bytes()) if path.is_file() else None
+
+
+def _praise(improved: Sequence[Role]) -> str:
+    return f"a better {' and '.join(improved)}"

@@ -1,0 +1,97 @@
+"""Retraining as the command, the App's schedule and the Action all do it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.registry.registry import Registry
+from bot.retraining.costs import likely_cost
+from bot.retraining.run import Retraining
+from bot.settings import Settings
+from bot.store.models import TunedModel
+from bot.workshops import open_workshop, prepare_to_train
+from review.deadline import Deadline
+from review.errors import InputError
+from review.models.opening import open_model
+from review.models.protocol import Model
+from review.progress import Progress, silent
+from training.card import summary_of
+from training.retraining.options import Options
+from training.retraining.plan import Plan
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scope: str
+    result: str  # too-little, planned, promoted or declined
+    lines: list[str]
+    model: TunedModel | None = None
+
+
+@dataclass
+class Trainer:
+    registry: Registry
+    options: Options
+    progress: Progress
+
+    @property
+    def _settings(self) -> Settings:
+        return self.registry.log.settings
+
+    @cached_property
+    def _base(self) -> str:
+        """Without a download, unless the name is for the hardware to decide."""
+        return self._settings.model or self._served(self.progress).name
+
+    def retrain(self, scope: str, is_dry: bool = False) -> Outcome:
+        # With nothing to go on, which model it would be makes no difference, and none need be there.
+        base = self._base if self.registry.models(scope) else ""
+        run = Retraining(self.registry, scope, base, self.options)
+        if is_dry:
+            return self._look_ahead(run)[0]
+        with run.alone(lambda: self.progress("Waiting for another run on this machine")):
+            outcome, begin = self._look_ahead(run)
+            if begin is None:
+                return outcome
+            if self._settings.adapters:
+                raise InputError(
+                    "reviews would go on using the adapters that CUPPER_*_ADAPTER name; unset those, and to "
+                    "build on one, promote its folder with `cupper models promote`"
+                )
+            prepare_to_train()
+            for line in outcome.lines:
+                self.progress(line)
+            in_process = replace(self._settings, model=self._base, endpoint=None)
+            with open_workshop(in_process, self.progress) as workshop:
+                served = self._served if self._settings.endpoint else lambda: workshop.open_model(None)
+                model = replace(run, base=self._base).finish(begin(), workshop, served)
+        result = "promoted" if model.state == "live" else "declined"
+        checks = [f"  {'passed' if each.passed else 'FAILED'}  {each}" for each in model.report.checks]
+        return Outcome(scope, result, [f"{scope}: {result} {model.id}: {model.reason}.", *checks], model)
+
+    def _look_ahead(self, run: Retraining) -> tuple[Outcome, Callable[[], TunedModel] | None]:
+        if (model := run.unfinished()) is not None:
+            line = f"{run.scope}: going on with the unfinished run {model.id}."
+            return Outcome(run.scope, "planned", [line], model), lambda: model
+        plan, found = run.plan()
+        lacks = [f"  {role}: needs {lack}" for role, lack in plan.missing.items()]
+        if not plan.stages:
+            left_out = [f"  {summary_of(plan.left_out)}"] * bool(plan.left_out)
+            lines = [f"{run.scope}: too little data, so nothing was done.", *lacks, *left_out]
+            return Outcome(run.scope, "too-little", lines), None
+        lines = [*self._describe(run.scope, plan), *lacks]
+        return Outcome(run.scope, "planned", lines), lambda: replace(run, base=self._base).begin(plan, found)
+
+    def _describe(self, scope: str, plan: Plan) -> Iterator[str]:
+        yield f"{scope}: {self._base} trains on {len(plan.trained)} examples, {plan.replayed} replayed."
+        yield from (f"  {stage.name}: {len(stage.examples)} rows" for stage in plan.stages)
+        later = len({each.change for each in plan.held_out})
+        yield (
+            f"  The gate has {len(plan.held_out)} examples of {later} later changes, and "
+            f"{self.options.regression_bugs} fixed bugs. {summary_of(plan.left_out)}"
+        )
+        yield f"  It costs {likely_cost(plan.tokens, self._base, self.registry.models())}."
+
+    def _served(self, progress: Progress = silent) -> Model:
+        settings = self._settings
+        return open_model(settings.model, settings.endpoint, settings.api_key, Deadline(), progress)

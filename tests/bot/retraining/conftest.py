@@ -1,0 +1,1 @@
+from tests.bot.feedback.conftest import log, own_log  # noqa: F401

@@ -1,0 +1,110 @@
+"""`cupper retrain`, with real training."""
+
+import json
+import signal
+import subprocess
+from random import Random
+from unittest import mock
+
+import pytest
+
+from bot.registry.registry import Registry
+from tests.support.command import cupper_in_process as cupper
+from tests.support.forking import CUPPER
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, QUICK, TOTAL_TEST
+from tests.support.tiny_model import cut_model
+from tests.support.tuning import as_lines, vote_rows
+
+_SETTINGS = ["regression_bugs=2", "samples=1", "learning_rate=3e-3", "batch=4", "selector_epochs=5"]
+RETRAIN = ["retrain", *(word for each in _SETTINGS for word in ("--set", each))]
+
+
+def add(rows):
+    assert cupper("feedback", "import", "-", stdin=as_lines(rows)).code == 0
+
+
+def states():
+    return [(each["state"], each["is_marked"]) for each in cupper("models", "list", "--format", "json").json]
+
+
+@pytest.mark.model
+def test_the_loop_from_votes_through_kills_to_a_review_and_forgetting(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUPPER_MODEL", cut_model(tmp_path / "model"))
+    monkeypatch.setattr("review.stack.critic.MAX_TOKENS", 24)  # a model cut short never ends a sentence
+    monkeypatch.setattr("review.stack.editor.MAX_TOKENS", 24)
+    add(vote_rows(60, lambda number: number % 2))
+    dry = cupper(*RETRAIN, "--dry-run")
+    assert "selector: 42 rows" in dry.out and "tokens" in dry.out and states() == []
+
+    with subprocess.Popen([CUPPER, *RETRAIN], stderr=subprocess.PIPE) as killed:
+        assert any(b"step 15/" in line for line in killed.stderr)
+        killed.send_signal(signal.SIGKILL)
+    assert states() == [("training", False)]
+    with mock.patch.object(Registry, "promote", side_effect=KeyboardInterrupt):
+        again = cupper(*RETRAIN)
+    assert "step 1/" not in again.err and states() == [("passed", False)], again.out + again.err
+    done = cupper(*RETRAIN)
+    assert "promoted" in done.out and "Training" not in done.err and states() == [("live", False)]
+    assert "too little data" in cupper(*RETRAIN).out
+    [model] = cupper("models", "list", "--format", "json").json
+    assert 0 < model["calibration"]["threshold"] < 1 and model["data"]["examples"] == 42
+
+    repo.commit()
+    repo.git("remote", "add", "origin", "git@example.invalid:Acme/widgets.git")
+    repo.write({"calc.py": DOUBLE})
+    cupper("review", "--repo", repo.root, "--trace", trace := tmp_path / "trace.json")
+    assert json.loads(trace.read_text())["adapters"]["selector"].endswith(model["adapters"]["selector"])
+
+    assert model["id"] in cupper("feedback", "forget", "--person", "two").err
+    afresh = cupper(
+        *RETRAIN,
+        "--dry-run",
+        "--set",
+        "min_held_out=4",
+        "--set",
+        "held_out_share=0.7",
+        "--set",
+        "min_examples=8",
+    )
+    assert states() == [("live", True)] and ", 0 replayed" in afresh.out, afresh.out
+
+    random = Random(1)
+    add(vote_rows(60, lambda number: random.random() < 0.3, "acme/shuffled"))
+    declined = cupper(*RETRAIN, "--repo", "acme/shuffled")
+    assert declined.code == 0 and "declined" in declined.out and states()[0] == ("declined", False)
+
+
+def test_too_little_data_needs_no_model_and_changes_nothing():
+    assert (empty := cupper("retrain")).code == 0 and "34 more examples" in empty.out
+    add(vote_rows(60, lambda number: number % 2, people=["one"]))
+    alone = cupper("retrain")
+    assert alone.code == 0 and "no one may give over 50%" in alone.out and states() == []
+    assert "42 rows" in cupper("retrain", "--dry-run", "--model", "any", "--set", "max_share=1").out
+    cupper("retrain", "--set", "colour=1").assert_one_line(2, "colour", "max_share")
+
+
+def test_an_owners_repositories_can_pool_their_data():
+    add([*vote_rows(20, lambda n: n % 2, "acme/one"), *vote_rows(20, lambda n: n % 2, "acme/two", 20)])
+    dry = ("retrain", "--dry-run", "--model", "any-360M", "--format", "json")
+    assert [each["result"] for each in cupper(*dry).json] == ["too-little"] * 2
+    [pooled] = cupper(*dry, CUPPER_POOLED_OWNERS="Acme").json
+    assert (pooled["scope"], pooled["result"]) == ("acme", "planned")
+
+
+def test_mining_keeps_what_the_tests_vouch_for_and_the_log_takes_it(repo, github):
+    repo.commit({"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST, ".cupper.toml": QUICK})
+    fixed = repo.commit({"calc.py": MENDED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")
+    repo.commit({"calc.py": MENDED.replace("2 * x", "x * 2"), "test_more.py": DOUBLE_TEST}, "Fix nothing")
+    before = repo.snapshot()
+    run = cupper("data", "mine", "--repo", repo.root, "--mutants", "1")
+    rows = [json.loads(line) for line in run.out.splitlines()]
+    assert {row["origin"] for row in rows} == {f"commit {fixed[:10]}", "mutant"} and repo.snapshot() == before
+    assert "a fix that no test proves: 1" in run.err and "threads were not read" in run.err
+    edit, wrong = [row for row in rows if row["role"] == "editor"][:2]
+    assert "result += value" in edit["completion"][0]["content"] and (edit["label"], wrong["label"]) == (
+        True,
+        False,
+    )
+    assert "test_calc.py::test_total" in edit["prompt"][-1]["content"]
+    add(rows)
+    assert "editor: needs 30 more" in cupper("retrain").out

@@ -1,0 +1,106 @@
+"""What a run trains on, and the gate's arithmetic."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.registry.watching import chance_of_so_few
+from review.models.protocol import Message
+from training.methods.readings import Reading
+from training.retraining import gate
+from training.retraining.checks import holds_up, ranks_better
+from training.retraining.lessons import Lesson, capped, distinct
+from training.retraining.options import Options
+from training.retraining.plan import Past, Plan, plan_run
+
+
+def lesson(number, role="selector", is_good=None, by=None, text="text"):
+    deciders = (f"person {number % 3}",) if by is None else tuple(by)
+    is_good = number % 2 == 0 if is_good is None else is_good
+    return Lesson(
+        role, (Message("user", f"code {number}"),), text, is_good, f"change {number}", number, deciders
+    )
+
+
+def test_the_gate_gets_the_latest_changes_that_neither_model_trained_on_and_old_data_is_replayed():
+    old, new = list(map(lesson, range(100))), list(map(lesson, range(100, 140)))
+    keys = {each.key for each in old}
+    plan = plan_run(old + new, Past(keys, {each.change for each in old}, keys), Options())
+    assert [each.at for each in plan.held_out] == list(range(128, 140))
+    assert (len(plan.trained), plan.replayed) == (56, 28) and max(each.at for each in plan.trained) == 127
+
+
+def test_too_little_says_how_much_more_and_data_that_was_tried_is_not_new():
+    lessons = list(map(lesson, range(40)))
+    assert plan_run(lessons[:30], Past(), Options()).missing["selector"].startswith("4 more examples")
+    tried = Past(considered={each.key for each in lessons})
+    assert plan_run(lessons, tried, Options()).missing["selector"].startswith("34 more examples")
+    only_likes = [lesson(number, is_good=True) for number in range(40)]
+    assert "3 more rejected or failing" in plan_run(only_likes, Past(), Options()).missing["selector"]
+
+
+def test_each_role_gets_its_methods():
+    paired = [
+        lesson(number, role, is_good, [], str(is_good))
+        for number in range(30)
+        for role in ("critic", "editor")
+        for is_good in (True, False)
+    ]
+    plan = plan_run(paired + [lesson(number, "critic") for number in range(30, 60)], Past(), Options())
+    sizes = {stage.name: len(stage.examples) for stage in plan.stages}
+    assert sizes == {"critic-kto": 21, "critic-dpo": 21, "editor-sft": 21, "editor-dpo": 21}
+
+
+@given(st.lists(st.sampled_from(["a", "a", "a", "b", "c", "ab"]), max_size=60))
+def test_no_one_alone_gives_more_than_the_share(voters):
+    kept = capped([lesson(number, by=each) for number, each in enumerate(voters)], 0.5)
+    counts = Counter(each.deciders for each in kept)
+    assert all(2 * count <= len(kept) for who, count in counts.items() if len(who) == 1)
+    largest = max(map(voters.count, "abc"))
+    assert len(kept) == len(voters) - max(0, 2 * largest - len(voters))
+
+
+def test_a_person_overrules_the_tests():
+    assert [e.is_good for e in distinct([lesson(0, "editor", False), lesson(0, "editor", True, [])])] == [
+        False
+    ]
+
+
+def test_a_real_gain_passes_and_learning_shuffled_labels_seldom_does():
+    labels, changes = [number % 2 == 0 for number in range(20)], list(map(str, range(20)))
+
+    def passes(seed, signal):
+        random = Random(seed)
+        before = [random.gauss(0, 1) for _ in labels]
+        after = [random.gauss(signal * each - 5, 1) for each in labels]
+        return ranks_better("", before, after, labels, changes, must_win=True).passed
+
+    assert sum(passes(seed, 4) for seed in range(100)) >= 90
+    assert sum(passes(seed, 0) for seed in range(100)) <= 5
+
+
+def test_a_guard_fails_on_a_large_loss_or_a_clear_one():
+    assert holds_up("", [1] * 20, [1] * 19 + [0], 0.05).passed
+    assert not holds_up("", [1] * 20, [1] * 18 + [0] * 2, 0.05).passed
+    assert not holds_up("", [0] * 100, [0] * 90 + [1] * 10, 0.15, more_is_better=False).passed
+    assert chance_of_so_few([False] * 3, [True] * 3) == pytest.approx(1 / 20)
+
+
+def test_a_critic_that_agrees_with_the_team_but_falls_silent_is_declined(monkeypatch, tmp_path):
+    lessons = [lesson(number, "critic") for number in range(20)]
+    reads = [gate._Read(each, Reading(0, 0.9), Reading(float(each.is_good), 0.1)) for each in lessons]
+    monkeypatch.setattr(gate, "_read_both", lambda *_: reads)
+    workshop = type("Workshop", (), {"progress": print})
+    ruling = gate.rule_on(
+        {"critic": tmp_path}, gate.Incumbent({}, None), Plan(options=Options()), "", workshop
+    )
+    assert ruling.improved == ["critic"] and "speaks where a comment was wanted" in ruling.objection
+
+
+def test_the_new_threshold_keeps_what_was_accepted():
+    chances = [(0.9, True), (0.8, False), (0.7, True), (0.3, False), (0.1, False)]
+    found = gate.recalibrated(chances)
+    assert (found.threshold, found.precision) == (0.5, 0.667)

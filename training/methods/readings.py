@@ -1,0 +1,41 @@
+"""How much a model, with an adapter or without, likes replies that are already written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from review.models.protocol import Message
+from review.stack.replies import NO_PROBLEM
+from training.methods.learner import Learner
+from training.recipes import Recipe
+
+_A_COMMENT = "Lines 1-1"
+
+
+@dataclass(frozen=True)
+class Reading:
+    score: float  # the selector's log odds of Yes; for the others, the mean log probability of a token
+    speaks: float = 1.0  # the critic's chance of saying anything
+
+
+@torch.no_grad()
+def read_replies(
+    recipe: Recipe, adapter: str | None, role: str, replies: Sequence[tuple[Sequence[Message], str]]
+) -> list[Reading | None]:
+    """None for one that is too long."""
+    learner = Learner(recipe, adapter)
+    learner.network.eval()
+
+    def read(prompt: Sequence[Message], text: str) -> Reading | None:
+        asked, reply = learner.prompt_ids(prompt), learner.reply_ids(prompt, text)
+        if len(asked) + len(reply) > recipe.max_tokens:
+            return None
+        if role == "selector":
+            return Reading(learner.odds_of(prompt, "Yes", "No"))
+        score = float(learner.read(asked, reply)[0].mean())
+        if role == "editor":
+            return Reading(score)
+        return Reading(score, float(torch.tensor(learner.odds_of(prompt, _A_COMMENT, NO_PROBLEM)).sigmoid()))
+
+    return [read(*each) for each in replies]

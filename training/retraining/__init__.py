@@ -1,0 +1,1 @@
+"""From a team's lessons to adapters, and the verdict on them."""

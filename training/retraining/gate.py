@@ -1,0 +1,169 @@
+"""Whether a candidate may replace the incumbent.
+
+A new adapter stays only if it ranks later changes' replies more as the team and the tests did. What stays
+must then keep the comments that were accepted, and hold up on the regression set.
+"""
+
+import gc
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from review.calibration import Calibration, trust_in
+from review.models.adapters import Scaling, scaling_of
+from review.models.protocol import Role
+from review.policy import ReviewPolicy
+from review.stack.prompts import prompt_version
+from review.stack.replies import NO_PROBLEM
+from training.card import read_card
+from training.retraining.checks import Check, holds_up, ranks_better
+from training.retraining.lessons import Lesson
+from training.retraining.plan import FEWEST_OF_A_KIND, Plan
+from training.retraining.regression import Contender, regression_checks
+from training.workshop import Workshop
+
+if TYPE_CHECKING:
+    from training.methods.readings import Reading
+
+KEPT = 0.9  # of the accepted comments, by the new threshold
+_MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    adapters: Mapping[Role, str]
+    calibration: Calibration | None
+    own_bar: float | None = None  # the repository's, which no calibration moves
+    must_go: bool = False  # it has seen forgotten data, so its equal will do, and nothing of it is kept
+
+    def bar_with(self, calibration: Calibration | None) -> float | None:
+        return trust_in(calibration, ReviewPolicy()).threshold if self.own_bar is None else self.own_bar
+
+
+@dataclass
+class Ruling:
+    adapters: dict[Role, str]
+    calibration: Calibration | None
+    improved: list[Role] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def objection(self) -> str | None:
+        if not self.improved:
+            return "nothing is clearly better on later changes: " + "; ".join(map(str, self.checks))
+        worse = [str(each) for each in self.checks if each.is_guard and not each.passed]
+        return f"it is worse: {'; '.join(worse)}" if worse else None
+
+
+@dataclass(frozen=True)
+class _Read:
+    lesson: Lesson
+    before: "Reading"
+    after: "Reading"
+
+
+def rule_on(
+    trained: Mapping[Role, Path], incumbent: Incumbent, plan: Plan, model: str, workshop: Workshop
+) -> Ruling:
+    ruling = Ruling({} if incumbent.must_go else dict(incumbent.adapters), incumbent.calibration)
+    for role, folder in trained.items():
+        workshop.progress(f"Comparing the {role}s on later changes")
+        reads = _read_both(role, incumbent.adapters.get(role), str(folder), plan, model)
+        voted = [each for each in reads if each.lesson.deciders]
+        is_by_people = _is_enough(voted, plan)
+        reads = voted if is_by_people else reads
+        ruling.checks.append(check := _ranking(role, reads, "people" if is_by_people else "tests", incumbent))
+        if not check.passed:
+            continue
+        ruling.improved.append(role)
+        ruling.adapters[role] = str(folder)
+        if role == "selector":
+            scaling = _rescale(folder, reads)
+            # Comments that tests judged were written by a rule, and say nothing of the critic's own.
+            ruling.calibration = (
+                recalibrated(_chances(reads, scaling)) if is_by_people else ruling.calibration
+            )
+            ruling.checks += _still_posts(voted, incumbent, scaling, ruling.calibration)
+        elif role == "critic":
+            liked = [each for each in reads if each.lesson.is_good and each.lesson.text != NO_PROBLEM]
+            old, new = [each.before.speaks for each in liked], [each.after.speaks for each in liked]
+            ruling.checks += (
+                [holds_up("speaks where a comment was wanted", old, new, _MARGIN)] if liked else []
+            )
+    if ruling.objection is None:
+        ruling.checks += regression_checks(
+            Contender(incumbent.adapters, incumbent.bar_with(incumbent.calibration)),
+            Contender(ruling.adapters, incumbent.bar_with(ruling.calibration)),
+            plan.options.regression_bugs,
+            plan.options.samples,
+            workshop,
+        )
+    return ruling
+
+
+def recalibrated(chances: Sequence[tuple[float, bool]]) -> Calibration:
+    """The threshold lies midway between the accepted comments that it keeps and the next comment below."""
+    accepted = sorted((chance for chance, is_good in chances if is_good), reverse=True)
+    lowest = accepted[math.ceil(KEPT * len(accepted)) - 1]
+    threshold = (lowest + max((chance for chance, _ in chances if chance < lowest), default=0)) / 2
+    return Calibration(
+        threshold=threshold,
+        precision=round(fmean(is_good for chance, is_good in chances if chance >= threshold), 3),
+        bar=round(len(accepted) / len(chances), 3),
+        opinions=len(chances),
+        cases=len(chances),
+        prompt_version=prompt_version(),
+    )
+
+
+def _read_both(role: Role, old: str | None, new: str, plan: Plan, model: str) -> list[_Read]:
+    from training.methods.readings import read_replies
+
+    lessons = [each for each in plan.held_out if each.role == role]
+    recipe, replies = plan.options.recipe(model, role, "sft"), [(each.prompt, each.text) for each in lessons]
+    sides = [read_replies(recipe, adapter, role, replies) for adapter in (old, new)]
+    gc.collect()
+    return [_Read(each, a, b) for each, a, b in zip(lessons, *sides, strict=True) if a and b]
+
+
+def _is_enough(reads: Sequence[_Read], plan: Plan) -> bool:
+    good = sum(each.lesson.is_good for each in reads)
+    return len(reads) >= plan.options.min_held_out and min(good, len(reads) - good) >= FEWEST_OF_A_KIND
+
+
+def _ranking(role: Role, reads: Sequence[_Read], basis: str, incumbent: Incumbent) -> Check:
+    name, labels = f"the {role}'s agreement with {basis}", [each.lesson.is_good for each in reads]
+    if len(set(labels)) < 2:
+        return Check(name, 0.5, 0.5, len(reads), False, "too few are within `max_tokens`")
+    before, after = [each.before.score for each in reads], [each.after.score for each in reads]
+    changes = [each.lesson.change for each in reads]
+    return ranks_better(name, before, after, labels, changes, must_win=not incumbent.must_go)
+
+
+def _rescale(folder: Path, reads: Sequence[_Read]) -> Scaling:
+    from training.methods.scores import fit_scaling
+
+    scaling = fit_scaling([each.after.score for each in reads], [each.lesson.is_good for each in reads])
+    card = read_card(folder)
+    assert card is not None
+    card.model_copy(update={"scaling": scaling}).write(folder)
+    return scaling
+
+
+def _chances(reads: Sequence[_Read], scaling: Scaling) -> list[tuple[float, bool]]:
+    return [(scaling.of_odds(each.after.score), each.lesson.is_good) for each in reads]
+
+
+def _still_posts(
+    voted: Sequence[_Read], incumbent: Incumbent, scaling: Scaling, calibration: Calibration | None
+) -> Iterator[Check]:
+    """Saying nothing is never rejected, so it must not count as winning."""
+    old_scaling = scaling_of(incumbent.adapters.get("selector")) or Scaling()
+    old_bar, new_bar = incumbent.bar_with(incumbent.calibration), incumbent.bar_with(calibration)
+    if liked := [each for each in voted if each.lesson.is_good]:
+        old = [old_bar is not None and old_scaling.of_odds(each.before.score) >= old_bar for each in liked]
+        new = [new_bar is not None and scaling.of_odds(each.after.score) >= new_bar for each in liked]
+        yield holds_up("accepted comments still posted", old, new, _MARGIN)
