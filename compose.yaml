@@ -1,4 +1,4 @@
-# The App with PostgreSQL, workers, and vLLM on a GPU. docs/deployment.md has the steps.
+# The App with PostgreSQL, workers, and vLLM on a GPU. docs/setup.md has the steps.
 name: cupper
 
 x-cupper: &cupper
@@ -11,10 +11,11 @@ x-cupper: &cupper
       condition: service_healthy
 
 x-environment: &environment
-  CUPPER_APP_ID: ${CUPPER_APP_ID:?see docs/deployment.md}
+  CUPPER_APP_ID: ${CUPPER_APP_ID:?see docs/setup.md}
   CUPPER_PRIVATE_KEY_FILE: /run/secrets/app_key
   CUPPER_GITHUB_API_URL: ${CUPPER_GITHUB_API_URL:-}
   CUPPER_RETENTION_DAYS: ${CUPPER_RETENTION_DAYS:-}
+  CUPPER_ADAPTER_DIR: /data/adapters
   CUPPER_DATABASE_URL: postgresql://cupper:${POSTGRES_PASSWORD:?choose one of letters and digits}@postgres/cupper
 
 services:
@@ -23,9 +24,10 @@ services:
     command: [serve, --no-worker, --host, 0.0.0.0, --port, "8080"]
     environment:
       <<: *environment
-      CUPPER_WEBHOOK_SECRET: ${CUPPER_WEBHOOK_SECRET:?see docs/deployment.md}
+      CUPPER_WEBHOOK_SECRET: ${CUPPER_WEBHOOK_SECRET:?see docs/setup.md}
       CUPPER_DASHBOARD_PASSWORD: ${CUPPER_DASHBOARD_PASSWORD:-}
       CUPPER_ALLOWED_OWNERS: ${CUPPER_ALLOWED_OWNERS:-}
+      CUPPER_RETRAIN_SCHEDULE: ${CUPPER_RETRAIN_SCHEDULE:-}
     # For a proxy on this host that ends TLS.
     ports: ["127.0.0.1:8080:8080"]
 
@@ -47,6 +49,31 @@ services:
     # bubblewrap makes its own namespaces and /proc, which Docker's defaults forbid. The server needs none of this.
     security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
 
+  # With `--profile training`. It needs a GPU of its own, as vLLM takes most of one's memory.
+  trainer:
+    <<: *cupper
+    profiles: [training]
+    build:
+      context: .
+      args:
+        EXTRAS: postgres,train
+    command: [worker, --train, --host, 0.0.0.0, --port, "8080"]
+    secrets: []
+    environment:
+      <<: *environment
+      CUPPER_ENDPOINT: http://vllm:8000/v1
+      CUPPER_POOLED_OWNERS: ${CUPPER_POOLED_OWNERS:-}
+      CUPPER_RETRAIN_OPTIONS: ${CUPPER_RETRAIN_OPTIONS:-}
+    volumes: ["work:/data"]
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              device_ids: ["${CUPPER_TRAINING_GPU:-1}"]
+              capabilities: [gpu]
+
   postgres:
     image: postgres:17
     restart: unless-stopped
@@ -67,11 +94,15 @@ services:
       - --max-model-len=16384
       - --enable-prefix-caching
       - --generation-config=vllm
+      - --enable-lora
+      - --max-loras=4
+      - --max-lora-rank=64
       - '--structured-outputs-config={"backend": "guidance"}'
     environment:
       VLLM_NO_USAGE_STATS: "1"
+      VLLM_ALLOW_RUNTIME_LORA_UPDATING: "True" # it publishes no port, so only the services here can ask
     shm_size: 8gb
-    volumes: ["models:/root/.cache/huggingface"]
+    volumes: ["models:/root/.cache/huggingface", "work:/data:ro"]
     healthcheck:
       test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
       interval: 10s
@@ -86,7 +117,7 @@ services:
 
 secrets:
   app_key:
-    file: ${CUPPER_PRIVATE_KEY_FILE:?see docs/deployment.md}
+    file: ${CUPPER_PRIVATE_KEY_FILE:?see docs/setup.md}
 
 volumes:
   models:

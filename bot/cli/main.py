@@ -17,6 +17,8 @@ _COMMAND_MODULES = {
     "review": "review",
     "fix": "review",
     "verify": "verify",
+    "preview": "preview",
+    "completion": "completion",
     "demo": "demo",
     "doctor": "doctor",
     "bench": "bench",

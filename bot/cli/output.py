@@ -8,6 +8,7 @@ from review.finding import Review
 from review.progress import Progress
 from review.report.as_json import review_as_json
 from review.report.markdown import plan_as_markdown, review_as_markdown
+from review.report.rdjson import review_as_rdjson
 from review.report.safe_text import one_line
 from review.report.sarif import review_as_sarif
 from review.report.terminal import print_plan, print_review
@@ -38,7 +39,11 @@ def show_review(review: Review, format_name: str, **json_fields: object) -> None
     if format_name == "json":
         print(review_as_json(review, **json_fields))
     else:
-        print(review_as_markdown(review) if format_name == "markdown" else review_as_sarif(review))
+        print(
+            {"markdown": review_as_markdown, "sarif": review_as_sarif, "rdjson": review_as_rdjson}[
+                format_name
+            ](review)
+        )
 
 
 def show_plan(review: Review, format_name: str) -> None:

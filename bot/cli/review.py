@@ -2,33 +2,24 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.cache import open_cache
 from bot.cli import exits
 from bot.cli.apply import apply_fixes
 from bot.cli.interactive import choose_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
+from bot.cli.reviewer import Reviewer
 from bot.cli.target import Target, open_target
 from bot.labs import open_lab
-from bot.settings import Settings, own_tuning, read_settings
-from review.change.plan import Plan, plan_review
+from bot.settings import Settings, read_settings, with_model
+from review.change.plan import plan_review
 from review.deadline import Deadline
-from review.engine import review
-from review.errors import InputError, ModelError, OutOfTime
+from review.errors import InputError
 from review.finding import Review
-from review.ledger import failure, preview
-from review.means import Means
-from review.models.opening import open_model
-from review.models.protocol import Model
+from review.ledger import preview
 from review.progress import Progress
-from review.stack.caller import Cache
-from review.taste import Taste
-from review.tuning import Tuning
 from review.verify.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -46,7 +37,9 @@ def run(arguments: Namespace) -> int:
 
 def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
     _check_usage(arguments)
-    settings, deadline = read_settings(), Deadline(arguments.budget)
+    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    settings = replace(settings, caches_replies=settings.caches_replies and not arguments.no_cache)
+    deadline = Deadline(arguments.budget)
     if arguments.post and not settings.github_token:
         raise InputError("--post needs a token that can write pull requests, in GITHUB_TOKEN")
     with open_target(arguments, settings) as target:
@@ -56,10 +49,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
         lab = open_lab(arguments.sandbox, settings, target.local)
         verifier = Verifier.for_change(change, target.policy.tests, lab, deadline, progress)
         log = _open_log(target, arguments, settings) if is_logged else None
-        taste = log.taste if log else lambda: None
-        result = _review(
-            plan_review(change, target.policy), target, verifier, arguments, settings, deadline, taste
-        )
+        result = Reviewer(settings).review(target, verifier, deadline, log.taste if log else None)
         extra: dict[str, object] = {}
         try:
             result = log.reviewed(result) if log else result
@@ -114,47 +104,6 @@ def _fix(
     return replace(
         updated, findings=tuple(taken.get(each.fingerprint, each) for each in result.findings)
     ), applied
-
-
-def _review(
-    plan: Plan,
-    target: Target,
-    verifier: Verifier,
-    arguments: Namespace,
-    settings: Settings,
-    deadline: Deadline,
-    taste: Callable[[], Taste | None],
-) -> Review:
-    if not plan.units:
-        return preview(plan)
-    name, progress = arguments.model or settings.model, progress_since(deadline)
-    try:
-        model = open_model(
-            name,
-            arguments.endpoint or settings.endpoint,
-            settings.api_key,
-            deadline,
-            progress,
-            settings.concurrency,
-        )
-    except (ModelError, OutOfTime) as error:
-        return failure(plan, name, str(error), isinstance(error, OutOfTime))
-    replies: Cache = {} if arguments.no_cache else open_cache(settings)
-    means = Means(model, verifier, deadline, replies, progress=progress, taste=taste)
-    means = means.tuned(_tuning(target, settings, model, deadline))
-    return review(plan, target.policy, means)
-
-
-def _tuning(target: Target, settings: Settings, model: Model, deadline: Deadline) -> Tuning:
-    if not (settings.keeps_log or settings.database_url or settings.adapter_folder.exists()):
-        return own_tuning(settings, model.name)  # nothing was ever promoted here
-    from bot.feedback.forgetting import open_log
-    from bot.feedback.places import local_place, place_of
-    from bot.registry.registry import Registry
-    from bot.registry.serving import tuning_for
-
-    place = place_of(target.pull) if target.pull else local_place(target.change.repository)
-    return tuning_for(settings, cache(lambda: Registry(open_log(settings))), place, model, deadline)
 
 
 def _check_usage(arguments: Namespace) -> None:

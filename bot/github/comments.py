@@ -1,16 +1,14 @@
 """Findings as review comments. No network here."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.github.markers import Marker, record_of, with_marker
-from review.change.source import split_lines
 from review.fences import fence_for
 from review.finding import Finding
 from review.report.markdown import describe_finding, located_finding
-from review.report.safe_text import printable
+from review.report.suggestions import suggestions_for
 
 MAX_BODY = 60_000  # GitHub refuses 65,536
 _HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -44,7 +42,10 @@ def as_inline(
 ) -> Inline | None:
     """None for a finding that no single hunk holds: it would make GitHub refuse the whole review."""
     marker = Marker(findings=[record_of(finding)] if is_recorded else [])
-    options = [(start, end, describe_finding(finding, block)) for start, end, block in _suggestions(finding)]
+    options = [
+        (start, end, describe_finding(finding, _as_block(new)))
+        for start, end, new in suggestions_for(finding)
+    ]
     plain = describe_finding(finding) + _offer(finding, takes_commands)
     for start, end, text in [*options, (finding.start_line, finding.end_line, plain)]:
         body = with_marker(text, marker)
@@ -57,34 +58,8 @@ def _offer(finding: Finding, takes_commands: bool) -> str:
     return "\n\nComment `/fix` to have this pushed." if takes_commands and finding.verdict.backs_fix else ""
 
 
-def _suggestions(finding: Finding) -> list[tuple[int, int, str]]:
-    """Ranges and blocks that, once applied, give exactly the bytes that were tested."""
-    if finding.fix is None or [edit.path for edit in finding.fix.edits] != [finding.path]:
-        return []
-    edit = finding.fix.edits[0]
-    before, after = edit.before or b"", edit.after or b""
-    # GitHub does not document what it does to other line endings or encodings.
-    if (
-        b"\r" in before + after
-        or not _is_utf8(before + after)
-        or before.endswith(b"\n") != after.endswith(b"\n")
-    ):
-        return []
-    old, new = split_lines(before), split_lines(after)
-    first, last = edit.span
-    suggestions = []
-    for start, end in ((first, last), (first - 1, last), (first, last + 1)):
-        lines = new[start - 1 : len(new) - (len(old) - end)]
-        text = b"".join(lines).decode()
-        is_exact = old[: start - 1] + lines + old[end:] == new and printable(text) == text
-        # A block that is only blank lines is read as a deletion, so it takes a neighbour along.
-        is_clear = not lines or bool(text.strip())
-        loses_bom = start == 1 and before.startswith(codecs.BOM_UTF8)
-        if start >= 1 and end <= len(old) and is_exact and is_clear and not loses_bom:
-            fence = fence_for(text)
-            content = text.removesuffix("\n") + "\n" if lines else ""
-            suggestions.append((start, end, f"{fence}suggestion\n{content}{fence}"))
-    return suggestions
+def _as_block(text: str) -> str:
+    return f"{fence_for(text)}suggestion\n{text}{fence_for(text)}"
 
 
 def review_body(
@@ -104,11 +79,3 @@ def review_body(
     if left_out:
         parts.append(f"{left_out} more did not fit here; `cupper review --pr` prints them.")
     return with_marker("\n\n".join(parts), marker)
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -1,5 +1,6 @@
 """From what the user asked for to two trees: the merge base and head."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ def find_change(
 ) -> Change:
     snapshot = find_head(repository, head, staged)
     tip = snapshot.commit or repository.commit("HEAD")
-    if tip is None and base is None:
+    if tip is None and base in (None, "HEAD"):
         # Nothing is committed yet, so all of it is new.
         return Change(repository, repository.text("hash-object", "-w", "-t", "tree", "--stdin"), snapshot)
     bases = [base] if base is not None else _default_branches(repository)
@@ -69,6 +70,10 @@ def find_head(repository: Repository, ref: str | None = None, staged: bool = Fal
         raise InputError(f"{repository.root} is a bare repository with no working tree; pass --head")
     index = repository.new_index_path()
     users_index = repository.root / repository.text("rev-parse", "--git-path", "index")
+    # In a hook, `git commit --all` and `git commit PATH` have staged into a temporary one beside it.
+    if staged and (named := os.environ.get("GIT_INDEX_FILE")):
+        is_beside = Path(named).resolve().parent == users_index.resolve().parent
+        users_index = Path(named).resolve() if is_beside else users_index
     if users_index.exists():
         shutil.copy2(users_index, index)  # git compares this file's time with the working files'
     if conflicts := split_paths(repository.git("ls-files", "-z", "--unmerged", index=index)):

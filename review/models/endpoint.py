@@ -71,7 +71,7 @@ class EndpointModel:
             try:
                 self._transport.tell("load_lora_adapter", order, deadline)
             except ModelError as error:  # also where another worker was first
-                cause = f"{error}. It needs --enable-lora, VLLM_ALLOW_RUNTIME_LORA_UPDATING and that folder"
+                cause = f"{error}. vLLM must see that folder, and be started as by `cupper vllm --hot-swap`"
             self._list_models(deadline)
         if not self._listed_as(adapter):
             raise InputError(

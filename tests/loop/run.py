@@ -19,12 +19,13 @@ from training.benchmarks.quality.scores import share
 
 # For two cores. A GPU needs none of these.
 SMALL = [
-    "layers=10",
     "learning_rate=1e-3",
-    "regression_bugs=10",
-    "samples=3",
-    "selector_epochs=3",
+    "layers=10",
     "epochs=1",
+    "selector_epochs=2",
+    "replay=0.5",
+    "regression_bugs=8",
+    "samples=3",
 ]
 FIRST_DAY = ["examples=60", "held_out=0", "layers=10", "accumulate=1", "learning_rate=2e-3"]
 _STARTED = time.monotonic()

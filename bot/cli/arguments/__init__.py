@@ -11,6 +11,7 @@ from bot.cli.arguments.shared import (
     add_repository,
     add_sandbox,
     add_test_options,
+    as_count,
     as_count_or_zero,
     as_port,
     as_seconds,
@@ -50,6 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("--head", metavar="REF", help="the commit to patch (default: the working tree)")
     add_test_options(verify)
     verify.add_argument("--format", choices=["text", "json"], default="text")
+
+    _add_preview_options(command("preview", "review the changes that were merged last, and post nothing"))
 
     demo = command("demo", "review a small faulty branch with a real model")
     add_model_options(demo)
@@ -94,7 +97,22 @@ def build_parser() -> argparse.ArgumentParser:
     add_model_commands(command("models", "the registry of tuned models"))
     add_data_commands(command("data", "make training data"))
     add_benchmarks(command("bench", "measure Cupper"))
+    completion = command("completion", "print a script that completes these commands in a shell")
+    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
     return parser
+
+
+def _add_preview_options(parser: argparse.ArgumentParser) -> None:
+    add_repository(parser)
+    parser.add_argument("--head", default="HEAD", metavar="REF", help="the latest change (default: HEAD)")
+    parser.add_argument("--last", type=as_count, default=20, metavar="N", help="default: 20")
+    add_model_options(parser)
+    add_test_options(parser)
+    parser.add_argument(
+        "--budget", type=as_seconds, default=240, metavar="SECONDS", help="for each (default: 240)"
+    )
+    parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
 
 
 def _add_vllm_options(parser: argparse.ArgumentParser) -> None:
@@ -121,7 +139,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--post", action="store_true", help="post the findings to the pull request")
     add_model_options(parser)
     add_test_options(parser)
-    parser.add_argument("--format", choices=["text", "json", "markdown", "sarif"], default="text")
+    parser.add_argument("--format", choices=["text", "json", "markdown", "sarif", "rdjson"], default="text")
     _add_limits(parser)
     parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
     parser.add_argument("--no-cache", action="store_true", help="ask the model afresh, and keep no replies")

@@ -30,7 +30,7 @@ _STARTED = ".started"
 _PROXY_SOCKET = "proxy"
 _HOW_TO_MEND = (
     "it needs unprivileged user namespaces: on Ubuntu 24.04 run "
-    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for containers see docs/sandbox.md"
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for containers see docs/security.md"
 )
 
 

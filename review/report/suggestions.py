@@ -1,0 +1,43 @@
+"""A fix as a replacement that a host can apply with a button."""
+
+import codecs
+
+from review.change.source import split_lines
+from review.finding import Finding
+from review.report.safe_text import printable
+
+
+def suggestions_for(finding: Finding) -> list[tuple[int, int, str]]:
+    """Ranges of lines and their new text that, once applied, give exactly the bytes that were tested."""
+    if finding.fix is None or [edit.path for edit in finding.fix.edits] != [finding.path]:
+        return []
+    edit = finding.fix.edits[0]
+    before, after = edit.before or b"", edit.after or b""
+    # Hosts do not document what they do to other line endings or encodings.
+    if (
+        b"\r" in before + after
+        or not _is_utf8(before + after)
+        or before.endswith(b"\n") != after.endswith(b"\n")
+    ):
+        return []
+    old, new = split_lines(before), split_lines(after)
+    first, last = edit.span
+    suggestions = []
+    for start, end in ((first, last), (first - 1, last), (first, last + 1)):
+        lines = new[start - 1 : len(new) - (len(old) - end)]
+        text = b"".join(lines).decode()
+        is_exact = old[: start - 1] + lines + old[end:] == new and printable(text) == text
+        # A block that is only blank lines is read as a deletion, so it takes a neighbour along.
+        is_clear = not lines or bool(text.strip())
+        loses_bom = start == 1 and before.startswith(codecs.BOM_UTF8)
+        if start >= 1 and end <= len(old) and is_exact and is_clear and not loses_bom:
+            suggestions.append((start, end, text.removesuffix("\n") + "\n" if lines else ""))
+    return suggestions
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
