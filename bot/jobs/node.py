@@ -125,6 +125,7 @@ class Node:
         prune(self.database)
         apply_retention(self.log)
         self._seeds.prune()
+        Registry(self.log).tidy_folders()
 
     def _dbos_config(self) -> DBOSConfig:
         return DBOSConfig(

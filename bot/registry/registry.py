@@ -14,6 +14,7 @@ from bot.feedback.log import Log
 from bot.registry import weights
 from bot.store.models import TunedModel, WeightsPart
 from review.errors import InputError
+from review.models.adapters import is_registered
 from review.models.protocol import Role
 
 KEPT_WITH_WEIGHTS = 5  # of each scope's latest, beside the live one and the one before it
@@ -79,9 +80,7 @@ class Registry:
             if model.is_marked:
                 raise InputError(f"{model_id} was trained on data that has been forgotten since")
             _set(session, instead_of, state="retired")
-            # One that comes back keeps its own past, so that rolling back cannot go round in a circle.
-            previous = model.previous if model.promoted_at else instead_of
-            _set(session, model_id, state="live", reason=reason, previous=previous, promoted_at=time.time())
+            _set(session, model_id, state="live", reason=reason, previous=instead_of, promoted_at=time.time())
         self.prune()
 
     def roll_back(self, model_id: str, reason: str) -> TunedModel | None:
@@ -89,9 +88,10 @@ class Registry:
         model = self.get(model_id)
         with self.log.session() as session:
             self._require_live(session, model.scope, model_id)
-            earlier = session.get(TunedModel, model.previous)
+            earlier, passed = session.get(TunedModel, model.previous), {model_id}
             while earlier and (earlier.state != "retired" or earlier.is_marked or not earlier.adapters):
-                earlier = session.get(TunedModel, earlier.previous)
+                passed.add(earlier.id)  # promotions by hand can make a circle
+                earlier = None if earlier.previous in passed else session.get(TunedModel, earlier.previous)
             _set(session, model_id, state="rolled-back", reason=reason)
             if earlier:
                 _set(session, earlier.id, state="live", promoted_at=time.time())
@@ -113,6 +113,18 @@ class Registry:
             session.exec(delete(WeightsPart).where(col(WeightsPart.adapter).in_(dropped)))
         for name in dropped:
             shutil.rmtree(self.log.settings.adapter_folder / name, ignore_errors=True)
+
+    def tidy_folders(self) -> None:
+        """For a worker, whose copies no pruning on another machine removes."""
+        folders = (
+            list(self.log.settings.adapter_folder.iterdir())
+            if self.log.settings.adapter_folder.is_dir()
+            else []
+        )
+        kept = {name for each in self.models() for name in each.adapters.values()}
+        for folder in folders:
+            if is_registered(folder.name) and folder.name not in kept:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _require_live(self, session: Session, scope: str, expected: str) -> None:
         """With a write, since that locks the rows in PostgreSQL and the file in SQLite."""

@@ -18,7 +18,7 @@ from bot.retraining.gathering import Gathered, gather
 from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import Report, Snapshot, TunedModel
 from review.deadline import Deadline
-from review.errors import CupperError
+from review.errors import CupperError, SandboxError
 from review.models.protocol import Model, Role
 from review.stack.prompts import prompt_version
 from training.retraining.fitting import fit
@@ -102,8 +102,10 @@ class Retraining:
             shutil.rmtree(self._folder_of(model), ignore_errors=True)
             if (model := self.registry.get(model.id)).state == "passed":
                 self._promote(model, served())
-        except CupperError as error:  # it keeps its state, and so its place for the next try
-            self.registry.change(model.id, reason=f"stopped: {error}")
+        except CupperError as error:
+            # After an outage it goes on. Any other fault would only come back, and bar all later runs.
+            state = model.state if model.state == "passed" or isinstance(error, SandboxError) else "failed"
+            self.registry.change(model.id, state=state, reason=f"stopped: {error}")
             raise
         self.registry.prune()
         return self.registry.get(model.id)

@@ -45,7 +45,7 @@ class Trainer:
 
     def retrain(self, scope: str, is_dry: bool = False) -> Outcome:
         # With nothing to go on, which model it would be makes no difference, and none need be there.
-        base = self._base if self.registry.models(scope) else ""
+        base = self._base if self.registry.models() else ""
         run = Retraining(self.registry, scope, base, self.options)
         if is_dry:
             return self._look_ahead(run)[0]

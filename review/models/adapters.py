@@ -49,5 +49,7 @@ def is_registered(adapter: str) -> bool:
 
 def identity_of(adapter: str | None) -> str | None:
     """It changes when a folder is trained anew, so that no cached reply outlives the weights."""
+    if adapter and is_registered(adapter):
+        return Path(adapter).name
     path = Path(adapter or "", WEIGHTS)
     return f"{adapter} {path.stat().st_mtime_ns}" if path.is_absolute() and path.is_file() else adapter

@@ -18,15 +18,7 @@ from tests.support.repositories import Repo
 from training.benchmarks.quality.scores import share
 
 # For two cores. A GPU needs none of these.
-SMALL = [
-    "learning_rate=1e-3",
-    "layers=10",
-    "epochs=1",
-    "selector_epochs=2",
-    "replay=0.5",
-    "regression_bugs=8",
-    "samples=3",
-]
+SMALL = ['roles=["critic"]', "learning_rate=3e-3", "epochs=1", "replay=0.5", "regression_bugs=8", "samples=2"]
 FIRST_DAY = ["examples=60", "held_out=0", "layers=10", "accumulate=1", "learning_rate=2e-3"]
 _STARTED = time.monotonic()
 
@@ -36,6 +28,7 @@ def say(*words):
 
 
 def show(folder, given):
+    folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         github = stack.enter_context(FakeGitHub(folder / "github"))
         variables = {
@@ -69,16 +62,16 @@ class _Show:
 
         # In a repository of its own, so that no run learns from what it is measured on.
         before = self._review("before", unseen)
-        old = self._measure("before", before, team.is_about_a_decision)
+        old = self._measure("before", before, team.is_about_the_result)
         old_opposite = self._measure("before, by the opposite team", before, team.is_about_anything_else)
         seen = team.changes(given.rounds * given.changes, is_unseen=False)
         rounds = [seen[start : start + given.changes] for start in range(0, len(seen), given.changes)]
         survived = []
         for number, changes in enumerate(rounds):
-            self._vote("team", self._review("team", changes), team.is_about_a_decision)
+            self._vote("team", self._review("team", changes), team.is_about_the_result)
             survived += [self._kill_a_run("team")] if number == min(1, len(rounds) - 1) else []
             self._retrain("team")
-        new = self._measure("after", self._review("team", unseen), team.is_about_a_decision)
+        new = self._measure("after", self._review("team", unseen), team.is_about_the_result)
 
         self._vote("opposite", self._review("opposite", rounds[0]), team.is_about_anything_else)
         self._retrain("opposite")
@@ -86,7 +79,7 @@ class _Show:
         opposite = self._measure("after, by the opposite team", after, team.is_about_anything_else)
 
         pulls = self._review("shuffled", rounds[0])
-        labels = [team.is_about_a_decision(team.words_of(each)) for pull in pulls for each in pull.findings]
+        labels = [team.is_about_the_result(team.words_of(each)) for pull in pulls for each in pull.findings]
         Random(0).shuffle(labels)
         self._vote("shuffled", pulls, lambda text: labels.pop())
         shuffled = self._retrain("shuffled")

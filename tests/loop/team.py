@@ -10,7 +10,6 @@ from training.data.bugs import part_of, source_of
 from training.data.exercises import read_exercises
 
 VOTERS = ["first-voting-account", "second-voting-account", "third-voting-account"]
-_DECISION = re.compile(r"\b(if|elif|while)\b")
 POLICY = """\
 [review]
 min_confidence = 0  # the team asks for the model's opinions
@@ -18,6 +17,8 @@ hold_above = 1  # and the instant filter is off
 [sampling]
 critics = 4
 edits = 2
+unlikely_places = 6
+swaps_first = 6
 retries = 0
 rivals = 0
 mutations = 0
@@ -30,12 +31,12 @@ examples = false
 """
 
 
-def is_about_a_decision(text):
-    return bool(_DECISION.search(text))
+def is_about_the_result(text):
+    return bool(re.search(r"\breturn", text))
 
 
 def is_about_anything_else(text):
-    return not is_about_a_decision(text)
+    return not is_about_the_result(text)
 
 
 def words_of(comment):
@@ -45,12 +46,7 @@ def words_of(comment):
 
 def changes(count, is_unseen):
     """Small new functions with one slip each. The unseen ones are other functions altogether."""
-    exercises = [
-        each
-        for each in read_exercises()
-        if (part_of(each.name) != "train") == is_unseen
-        and re.search(r"^ +(if|while) ", each.code, re.MULTILINE)
-    ]
+    exercises = [each for each in read_exercises() if (part_of(each.name) != "train") == is_unseen]
     random, made = Random(0), []
     while len(made) < count:
         for each in random.sample(exercises, len(exercises)):

@@ -71,7 +71,8 @@ def rule_on(
     ruling = Ruling({} if incumbent.must_go else dict(incumbent.adapters), incumbent.calibration)
     for role, folder in trained.items():
         workshop.progress(f"Comparing the {role}s on later changes")
-        reads = _read_both(role, incumbent.adapters.get(role), str(folder), plan, model)
+        rival = None if incumbent.must_go and role != "selector" else incumbent.adapters.get(role)
+        reads = _read_both(role, rival, str(folder), plan, model)
         voted = [each for each in reads if each.lesson.deciders]
         is_by_people = _is_enough(voted, plan)
         reads = voted if is_by_people else reads
@@ -140,7 +141,11 @@ def _ranking(role: Role, reads: Sequence[_Read], basis: str, incumbent: Incumben
         return Check(name, 0.5, 0.5, len(reads), False, "too few are within `max_tokens`")
     before, after = [each.before.score for each in reads], [each.after.score for each in reads]
     changes = [each.lesson.change for each in reads]
-    return ranks_better(name, before, after, labels, changes, must_win=not incumbent.must_go)
+    if role == "selector":
+        return ranks_better(name, before, after, labels, changes, must_win=not incumbent.must_go)
+    # A reply's likelihood says more about its prompt than about the model, so its change is ranked.
+    gains = [new - old for old, new in zip(before, after, strict=True)]
+    return ranks_better(name, [0.0] * len(gains), gains, labels, changes, must_win=True)
 
 
 def _rescale(folder: Path, reads: Sequence[_Read]) -> Scaling:

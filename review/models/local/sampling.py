@@ -1,9 +1,13 @@
 """One reply being written, token by token."""
 
+from collections.abc import Sequence
+
 import torch
 from llguidance import LLMatcher, LLTokenizer
 
 from review.models.protocol import TOP_TOKENS, Reply, Request
+
+_LONGEST_LOOP = 24  # tokens
 
 
 def likeliest(logprobs: torch.Tensor, vocabulary: LLTokenizer) -> dict[str, float]:
@@ -13,6 +17,15 @@ def likeliest(logprobs: torch.Tensor, vocabulary: LLTokenizer) -> dict[str, floa
         for token, value in zip(tokens.tolist(), values.tolist(), strict=True)
         if not vocabulary.is_special_token(token)
     }
+
+
+def is_looping(tokens: Sequence[int]) -> bool:
+    """Whether they end with one stretch, four times or more."""
+    for period in range(1, _LONGEST_LOOP + 1):
+        span = max(3 * period, _LONGEST_LOOP)
+        if len(tokens) >= span + period and tokens[-span:] == tokens[-span - period : -period]:
+            return True
+    return False
 
 
 class Sample:
@@ -28,7 +41,10 @@ class Sample:
 
     @property
     def is_finished(self) -> bool:
-        return self._ended or len(self.tokens) >= self._request.max_tokens
+        if self._ended or len(self.tokens) >= self._request.max_tokens:
+            return True
+        # A sentence that goes round in circles holds up its whole batch. Code may well repeat itself.
+        return self._request.pattern is not None and is_looping(self.tokens) and "\n" not in self._text
 
     @property
     def reply(self) -> Reply:

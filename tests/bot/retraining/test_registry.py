@@ -1,5 +1,7 @@
 """Promotion and rollback, as the command, the App and the Action see them."""
 
+import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -58,6 +60,22 @@ def test_promotion_rollback_and_what_does_not_fit(vllm, log, tmp_path):
     assert "no model of its own" in cupper("models", "rollback", "--repo", "acme/widgets").out
     cupper("models", "rollback").assert_one_line(2, "no tuned model")
     assert cupper("models", "promote", second, "--force").code == 0 and states(registry)[0] == "live"
+
+
+def test_a_kill_halfway_through_a_promotion_leaves_the_old_model_live(vllm, log, tmp_path):
+    first, second = promote(adapter(tmp_path / "a")), promote(adapter(tmp_path / "b"))
+    script = """if True:
+        import os, sys
+        from bot.cli.main import main
+        from bot.registry import registry
+        write = registry._set
+        registry._set = lambda *row, **values: (write(*row, **values), os.kill(os.getpid(), 9))
+        main(sys.argv[1:])
+    """
+    assert subprocess.run([sys.executable, "-c", script, "models", "promote", first]).returncode == -9
+    assert Registry(log).live("acme/widgets").id == second
+    assert cupper("models", "promote", first).code == 0 and second in cupper("models", "rollback").out
+    assert "no model of its own" in cupper("models", "rollback").out
 
 
 def test_old_weights_go_and_a_private_pool_never_serves_in_public(vllm, log, tmp_path):

@@ -13,6 +13,7 @@ from review.models.local.batches import BranchingBatch, PaddedBatch, batch_for
 from review.models.local.hardware import Hardware, detect_hardware, pack_linear_layers
 from review.models.local.lora import Lora
 from review.models.local.model import LocalModel
+from review.models.local.sampling import is_looping
 from review.models.protocol import Call, Message, Request
 from review.progress import silent
 from tests.support.command import cupper
@@ -167,3 +168,10 @@ class TestWithARealModel:
         prompts = ["def add(a, b):\n    return", "word " * 9000, "def subtract(a, b):\n    return"]
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(ask, prompts)) == [" a + b", "refused", " a - b"]
+
+
+def test_a_loop_is_seen_once_it_is_long_enough():
+    assert is_looping([9, 8, *[1, 2, 3] * 9]) and is_looping([*range(10)] * 4)
+    assert (
+        not is_looping([1, 2, 3] * 8) and not is_looping([*range(10)] * 3) and not is_looping([1] * 30 + [2])
+    )
