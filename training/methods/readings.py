@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import torch
 
-from review.models.protocol import Message
 from review.stack.replies import NO_PROBLEM
 from training.methods.learner import Learner
 from training.recipes import Recipe
+from training.retraining.lessons import Lesson
 
 _A_COMMENT = "Lines 1-1"
 
@@ -16,26 +16,25 @@ _A_COMMENT = "Lines 1-1"
 @dataclass(frozen=True)
 class Reading:
     score: float  # the selector's log odds of Yes; for the others, the mean log probability of a token
-    speaks: float = 1.0  # the critic's chance of saying anything
+    speaks: float = 1.0  # the critic's chance of saying anything, where a reply was wanted
 
 
 @torch.no_grad()
-def read_replies(
-    recipe: Recipe, adapter: str | None, role: str, replies: Sequence[tuple[Sequence[Message], str]]
-) -> list[Reading | None]:
+def read_replies(recipe: Recipe, adapter: str | None, lessons: Sequence[Lesson]) -> list[Reading | None]:
     """None for one that is too long."""
     learner = Learner(recipe, adapter)
     learner.network.eval()
 
-    def read(prompt: Sequence[Message], text: str) -> Reading | None:
+    def read(lesson: Lesson) -> Reading | None:
+        prompt, text, role = lesson.prompt, lesson.text, lesson.role
         asked, reply = learner.prompt_ids(prompt), learner.reply_ids(prompt, text)
         if len(asked) + len(reply) > recipe.max_tokens:
             return None
         if role == "selector":
             return Reading(learner.odds_of(prompt, "Yes", "No"))
         score = float(learner.read(asked, reply)[0].mean())
-        if role == "editor":
+        if role == "editor" or not lesson.is_good:
             return Reading(score)
         return Reading(score, float(torch.tensor(learner.odds_of(prompt, _A_COMMENT, NO_PROBLEM)).sigmoid()))
 
-    return [read(*each) for each in replies]
+    return list(map(read, lessons))

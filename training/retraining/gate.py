@@ -124,8 +124,9 @@ def _read_both(role: Role, old: str | None, new: str, plan: Plan, model: str) ->
     from training.methods.readings import read_replies
 
     lessons = [each for each in plan.held_out if each.role == role]
-    recipe, replies = plan.options.recipe(model, role, "sft"), [(each.prompt, each.text) for each in lessons]
-    sides = [read_replies(recipe, adapter, role, replies) for adapter in (old, new)]
+    sides = [
+        read_replies(plan.options.recipe(model, role, "sft"), adapter, lessons) for adapter in (old, new)
+    ]
     gc.collect()
     return [_Read(each, a, b) for each, a, b in zip(lessons, *sides, strict=True) if a and b]
 
