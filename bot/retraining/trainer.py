@@ -67,7 +67,8 @@ class Trainer:
                 model = replace(run, base=self._base).finish(begin(), workshop, served)
         result = "promoted" if model.state == "live" else "declined"
         checks = [f"  {'passed' if each.passed else 'FAILED'}  {each}" for each in model.report.checks]
-        return Outcome(scope, result, [f"{scope}: {result} {model.id}: {model.reason}.", *checks], model)
+        gist = model.reason.partition(": ")[0]  # the rest names checks, which follow
+        return Outcome(scope, result, [f"{scope}: {result} {model.id}: {gist}.", *checks], model)
 
     def _look_ahead(self, run: Retraining) -> tuple[Outcome, Callable[[], TunedModel] | None]:
         if (model := run.unfinished()) is not None:
