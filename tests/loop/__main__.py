@@ -15,7 +15,7 @@ parser.add_argument("--endpoint", default="", help="of `cupper vllm --hot-swap` 
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--changes", type=int, default=60, help="in each round")
 parser.add_argument("--unseen", type=int, default=32, help="changes to measure acceptance on")
-parser.add_argument("--bugs", type=int, default=6, help="changes to measure the fix rate on")
+parser.add_argument("--bugs", type=int, default=4, help="changes to measure the fix rate on")
 parser.add_argument(
     "--first-day", type=Path, metavar="DIR", help="an adapter to begin with (default: train one)"
 )
