@@ -8,8 +8,11 @@ from typing import get_args
 from urllib.parse import unquote, urlsplit
 
 from review.calibration import find_calibration
+from review.deadline import Deadline
 from review.errors import InputError
-from review.models.protocol import Role
+from review.models.opening import open_model
+from review.models.protocol import Model, Role
+from review.progress import Progress
 from review.redaction import keep_secret
 from review.tuning import Tuning
 from review.verify.sandbox.egress import Egress
@@ -127,6 +130,12 @@ def with_model(settings: Settings, model: str | None, endpoint: str | None) -> S
     endpoint = endpoint or settings.endpoint
     adapters = {role: as_adapter(name, endpoint) for role, name in settings.adapters.items()}
     return replace(settings, model=model or settings.model, endpoint=endpoint, adapters=adapters)
+
+
+def open_own_model(settings: Settings, deadline: Deadline, progress: Progress) -> Model:
+    return open_model(
+        settings.model, settings.endpoint, settings.api_key, deadline, progress, settings.concurrency
+    )
 
 
 def own_tuning(settings: Settings, model: str) -> Tuning:

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 
 from bot.cache import open_cache
 from bot.labs import sandboxed_lab
-from bot.settings import Settings
+from bot.settings import Settings, open_own_model
 from review.deadline import Deadline
 from review.models.opening import open_model, require_train_extra
 from review.models.protocol import Model
@@ -40,8 +41,7 @@ def open_workshop(settings: Settings, progress: Progress, packages: Sequence[str
         if found := _ELSEWHERE.fullmatch(name or ""):
             place = (found[1] or None, found[2], settings.judge_api_key)
             return open_model(*place, Deadline(), progress, settings.concurrency)
-        place_here = (name or settings.model, settings.endpoint, settings.api_key)
-        return open_model(*place_here, Deadline(), progress, settings.concurrency)
+        return open_own_model(replace(settings, model=name or settings.model), Deadline(), progress)
 
     with ExitStack() as stack:
 

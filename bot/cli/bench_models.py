@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import cache
 
 from bot.cli.output import tell
-from bot.settings import Settings
+from bot.settings import Settings, open_own_model
 from review.deadline import Deadline
 from review.errors import InputError
-from review.models.opening import open_model
 from review.models.protocol import Model
 from review.progress import silent
 from training.benchmarks.speed.pr_agent import PrAgent
@@ -20,10 +19,7 @@ def open_models(settings: Settings, jobs: int) -> Callable[[], Model]:
         raise InputError("--jobs needs --endpoint")
 
     def opened() -> Model:
-        progress = silent if settings.endpoint else tell
-        return open_model(
-            settings.model, settings.endpoint, settings.api_key, Deadline(), progress, settings.concurrency
-        )
+        return open_own_model(settings, Deadline(), silent if settings.endpoint else tell)
 
     return opened if settings.endpoint else cache(opened)
 

@@ -15,12 +15,11 @@ from bot.feedback.places import local_place
 from bot.registry.registry import Registry
 from bot.registry.serving import load, require_fit
 from bot.registry.weights import name_for
-from bot.settings import Settings, read_settings, with_model
+from bot.settings import Settings, open_own_model, read_settings, with_model
 from bot.store.models import Report, TunedModel
 from review.change.git import open_repository
 from review.deadline import Deadline
 from review.errors import InputError
-from review.models.opening import open_model
 from review.models.protocol import Model
 from review.report.safe_text import one_line
 from training.card import read_card
@@ -107,7 +106,7 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
     )
     served = _served(registry.log.settings, model.model_copy(update={"id": str(folder)}))
     folders, live = dict.fromkeys(card.roles, folder), registry.live(scope)
-    if live and not live.is_marked and (live.base, live.prompt_version) == (model.base, model.prompt_version):
+    if live and not live.is_marked and live.fits(model.base, model.prompt_version):
         if kept := {r: Path(path) for r, path in registry.folders(live).items() if r not in folders}:
             folders, model.is_private = folders | kept, live.is_private
             model.snapshot = replace(registry.get(live.id).snapshot, considered=[])
@@ -127,7 +126,7 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
 
 def _served(settings: Settings, tuned: TunedModel) -> Model:
     require_fit(tuned, settings.model or tuned.base)  # before any download
-    model = open_model(settings.model, settings.endpoint, settings.api_key, Deadline(), tell)
+    model = open_own_model(settings, Deadline(), tell)
     require_fit(tuned, model.name)
     return model
 

@@ -7,7 +7,7 @@ from functools import cache
 from bot.cache import open_cache
 from bot.cli.output import progress_since
 from bot.cli.target import Target
-from bot.settings import Settings, own_tuning
+from bot.settings import Settings, open_own_model, own_tuning
 from review.change.plan import plan_review
 from review.deadline import Deadline
 from review.engine import review
@@ -15,7 +15,6 @@ from review.errors import ModelError, OutOfTime
 from review.finding import Review
 from review.ledger import failure, preview
 from review.means import Means
-from review.models.opening import open_model
 from review.models.protocol import Model
 from review.taste import Taste
 from review.tuning import Tuning
@@ -44,9 +43,7 @@ class Reviewer:
         if not plan.units:
             return preview(plan)
         try:
-            model = self._model = self._model or open_model(
-                settings.model, settings.endpoint, settings.api_key, deadline, progress, settings.concurrency
-            )
+            model = self._model = self._model or open_own_model(settings, deadline, progress)
         except (ModelError, OutOfTime) as error:
             return failure(plan, settings.model, str(error), isinstance(error, OutOfTime))
         means = Means(

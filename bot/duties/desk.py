@@ -15,12 +15,11 @@ from bot.github.history import History
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from bot.labs import clone_of, open_lab
-from bot.settings import Settings, own_tuning
+from bot.settings import Settings, open_own_model, own_tuning
 from review.change.revisions import Change
 from review.deadline import Deadline
 from review.finding import Review
 from review.means import Means
-from review.models.opening import open_model
 from review.models.protocol import Model
 from review.policy import Policy
 from review.progress import Progress
@@ -122,11 +121,9 @@ class Workshop:
     def _model(self, deadline: Deadline, progress: Progress) -> Model:
         settings = self._settings
         if settings.endpoint:
-            return open_model(
-                settings.model, settings.endpoint, settings.api_key, deadline, progress, settings.concurrency
-            )
+            return open_own_model(settings, deadline, progress)
         with self._opening:
-            self._local = self._local or open_model(settings.model, None, None, deadline, progress)
+            self._local = self._local or open_own_model(settings, deadline, progress)
             return self._local
 
 

@@ -136,7 +136,5 @@ class Carrier:
 
 def _split(adapter: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    for name in weights.FILES:
-        with (adapter / name).open("rb") as file:
-            for number, content in enumerate(iter(lambda: file.read(_PART_BYTES), b"")):
-                (target / f"{name}.{number:04}").write_bytes(content)
+    for name, number, content in weights.parts_of(adapter, _PART_BYTES):
+        (target / f"{name}.{number:04}").write_bytes(content)

@@ -19,6 +19,7 @@ from review.models.protocol import Role
 
 KEPT_WITH_WEIGHTS = 5  # of each scope's latest, beside the live one and the one before it
 WITHOUT_SNAPSHOT = defer(cast(Any, TunedModel.snapshot))
+_NEWEST_FIRST = select(TunedModel).options(WITHOUT_SNAPSHOT).order_by(col(TunedModel.created_at).desc())
 
 
 class Overtaken(InputError):
@@ -31,9 +32,9 @@ class Registry:
 
     def models(self, scope: str | None = None) -> Sequence[TunedModel]:
         """The newest first, and without their snapshots."""
-        query = select(TunedModel).options(WITHOUT_SNAPSHOT).order_by(col(TunedModel.created_at).desc())
+        query = _NEWEST_FIRST.where(TunedModel.scope == scope) if scope else _NEWEST_FIRST
         with self.log.session() as session:
-            return session.exec(query.where(TunedModel.scope == scope) if scope else query).all()
+            return session.exec(query).all()
 
     def get(self, model_id: str) -> TunedModel:
         with self.log.session() as session:
@@ -69,7 +70,7 @@ class Registry:
             if folders is not None:
                 stored = {r: weights.store(self.log.database, session, path) for r, path in folders.items()}
                 values["adapters"] = stored
-            session.exec(update(TunedModel).where(col(TunedModel.id) == model_id).values(values))
+            _set(session, model_id, **values)
 
     def promote(self, model_id: str, instead_of: str, reason: str) -> None:
         """`instead_of` is the live model that it was compared with, or empty."""
@@ -100,8 +101,7 @@ class Registry:
     def prune(self) -> None:
         """Old models keep their record, and lose their weights."""
         with self.log.session() as session:
-            query = select(TunedModel).options(WITHOUT_SNAPSHOT).order_by(col(TunedModel.created_at).desc())
-            models = [each for each in session.exec(query) if each.adapters]
+            models = [each for each in session.exec(_NEWEST_FIRST) if each.adapters]
             needed = {name for each in models if each.state == "live" for name in (each.id, each.previous)}
             for scope in {each.scope for each in models}:
                 for old in [each for each in models if each.scope == scope][KEPT_WITH_WEIGHTS:]:
@@ -116,11 +116,7 @@ class Registry:
 
     def tidy_folders(self) -> None:
         """For a worker, whose copies no pruning on another machine removes."""
-        folders = (
-            list(self.log.settings.adapter_folder.iterdir())
-            if self.log.settings.adapter_folder.is_dir()
-            else []
-        )
+        folders = list(self.log.settings.adapter_folder.glob("*"))
         kept = {name for each in self.models() for name in each.adapters.values()}
         for folder in folders:
             if is_registered(folder.name) and folder.name not in kept:

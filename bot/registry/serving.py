@@ -7,7 +7,7 @@ from bot.registry.registry import Registry
 from bot.settings import Settings, own_tuning
 from bot.store.models import TunedModel
 from review.deadline import Deadline
-from review.errors import CupperError, InputError, ModelError, OutOfTime
+from review.errors import CupperError, InputError
 from review.models.protocol import Model, Role
 from review.stack.prompts import prompt_version
 from review.tuning import Tuning
@@ -25,8 +25,6 @@ def tuning_for(
         if live is None:
             return own
         return Tuning(load(registry(), live, model, deadline), live.report.calibration or own.calibration)
-    except (OutOfTime, ModelError):
-        return own  # the review meets the same fault, and reports it
     except (CupperError, OSError) as error:
         return Tuning({}, own.calibration, f"The team's tuned model was not used: {error}")
 

@@ -3,7 +3,9 @@
 import hashlib
 import shutil
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from sqlmodel import Session, col, select
@@ -27,14 +29,17 @@ def name_for(folder: Path) -> str:
     return REGISTERED + whole.hexdigest()[:20]
 
 
-def store(database: Database, session: Session, folder: Path) -> str:
-    adapter = name_for(folder)
+def parts_of(folder: Path, size: int) -> Iterator[tuple[str, int, bytes]]:
     for name in FILES:
         with (folder / name).open("rb") as file:
-            for number, content in enumerate(iter(lambda: file.read(_PART_BYTES), b"")):
-                database.insert(
-                    session, WeightsPart(adapter=adapter, file=name, number=number, content=content)
-                )
+            for number, content in enumerate(iter(partial(file.read, size), b"")):
+                yield name, number, content
+
+
+def store(database: Database, session: Session, folder: Path) -> str:
+    adapter = name_for(folder)
+    for name, number, content in parts_of(folder, _PART_BYTES):
+        database.insert(session, WeightsPart(adapter=adapter, file=name, number=number, content=content))
     return adapter
 
 

@@ -196,7 +196,7 @@ class Retraining:
         return set(self.registry.get(last.id).snapshot.considered) if last and not last.is_marked else set()
 
     def _fits(self, model: TunedModel) -> bool:
-        return (model.base, model.prompt_version) == (self.base, prompt_version())
+        return model.fits(self.base, prompt_version())
 
     def _abandon_others(self) -> None:
         for model in self.registry.models(self.scope):

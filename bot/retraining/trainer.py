@@ -7,12 +7,11 @@ from functools import cached_property
 from bot.registry.registry import Registry
 from bot.retraining.costs import likely_cost
 from bot.retraining.run import Retraining
-from bot.settings import Settings
+from bot.settings import Settings, open_own_model
 from bot.store.models import TunedModel
 from bot.workshops import open_workshop, prepare_to_train
 from review.deadline import Deadline
 from review.errors import InputError
-from review.models.opening import open_model
 from review.models.protocol import Model
 from review.progress import Progress, silent
 from training.card import summary_of
@@ -94,5 +93,4 @@ class Trainer:
         yield f"  It costs {likely_cost(plan.tokens, self._base, self.registry.models())}."
 
     def _served(self, progress: Progress = silent) -> Model:
-        settings = self._settings
-        return open_model(settings.model, settings.endpoint, settings.api_key, Deadline(), progress)
+        return open_own_model(self._settings, Deadline(), progress)

@@ -61,6 +61,9 @@ class TunedModel(SQLModel, table=True):
     snapshot: Snapshot = Field(default_factory=Snapshot, sa_column=packed(Snapshot))
     report: Report = Field(default_factory=Report, sa_column=packed(Report))
 
+    def fits(self, base: str, prompt_version: str) -> bool:
+        return (self.base, self.prompt_version) == (base, prompt_version)
+
 
 class WeightsPart(SQLModel, table=True):
     """In the database, as that is all that workers on different machines share."""

@@ -54,9 +54,30 @@ def write_edits(
     failed: FailedAttempt | None = None,
     temperature: float = TEMPERATURE,
 ) -> Sampled[LineEdit]:
+    [replies] = caller.generate("editor", [_request(subject, feedback, samples, failed, temperature)])
+    return parse_all(replies, lambda reply: edit_in(reply, subject.unit))
+
+
+def likeliest_edits(
+    caller: Caller, subject: Subject, comments: Sequence[Feedback | None]
+) -> list[LineEdit | None]:
+    """One greedy edit for each, in one batch. None where the reply is unusable."""
+    requests = [_request(subject, each, 1, None, 0) for each in comments]
+    return [
+        next(iter(parse_all(replies, lambda reply: edit_in(reply, subject.unit)).usable), None)
+        for replies in caller.generate("editor", requests)
+    ]
+
+
+def _request(
+    subject: Subject,
+    feedback: Feedback | None,
+    samples: int,
+    failed: FailedAttempt | None,
+    temperature: float,
+) -> Request:
     unit, prompt = subject.unit, editor_prompt(subject, feedback, failed)
-    request = Request(prompt, room_for(unit), samples, temperature, TOP_P, edit_pattern(unit))
-    return parse_all(caller.generate("editor", [request])[0], lambda reply: edit_in(reply, unit))
+    return Request(prompt, room_for(unit), samples, temperature, TOP_P, edit_pattern(unit))
 
 
 def editor_prompt(

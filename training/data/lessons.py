@@ -86,13 +86,13 @@ class Lessons:
         return self._by_tests(bug, with_silence=self.recipe.pairs == "coffeepots")
 
     def _by_tests(self, bug: Bug, with_silence: bool) -> tuple[Feedback, Feedback | None]:
-        reward = CoffeeEval(self.workshop, self.adapters)
-        scored = [(each, reward.of_feedback(bug, each)) for each in self._comments(bug, self.recipe.samples)]
-        silence = [(None, reward.of_feedback(bug, None))] if with_silence else []
-        _, worst = extremes([*scored, *silence], bug.wrong_code)
+        comments = self._comments(bug, self.recipe.samples)
+        options = [*comments, None] if with_silence else [*comments]
+        shares = CoffeeEval(self.workshop, self.adapters).of_each(bug, options)
+        _, worst = extremes(list(zip(options, shares, strict=True)), bug.wrong_code)
         # To prefer silence would teach the critic to pass faulty code.
-        best, share = max(scored, key=lambda pair: pair[1])
-        if best == worst or any(share < each for _, each in silence):
+        best, share = max(zip(comments, shares, strict=False), key=lambda pair: pair[1])
+        if best == worst or share < max(shares):
             raise LeftOut("no comment did as well as none")
         return best, worst
 
@@ -119,8 +119,8 @@ class Lessons:
             )
 
     def _best_of_many(self, bug: Bug, _: Random) -> Iterator[Example]:
-        reward = CoffeeEval(self.workshop, self.adapters)
-        scored = [(reward.of_feedback(bug, each), each) for each in self._comments(bug, self.recipe.samples)]
+        comments = self._comments(bug, self.recipe.samples)
+        scored = zip(CoffeeEval(self.workshop, self.adapters).of_each(bug, comments), comments, strict=True)
         share, best = max(scored, key=lambda pair: pair[0], default=(0.0, None))
         if best is None or share == 0:
             raise LeftOut("no comment led to a passing test")

@@ -1,10 +1,10 @@
 """CoffeeEval: feedback is worth the share of tests that an editor passes by following it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from review.models.protocol import Reply, Role
-from review.stack.editor import write_edits
+from review.stack.editor import likeliest_edits
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit, Unusable, parse_feedback
 from review.verify.guards import refusal_of
@@ -20,10 +20,12 @@ class CoffeeEval:
     adapters: Mapping[Role, str]
 
     def of_feedback(self, bug: Bug, feedback: Feedback | None) -> float:
-        edits = write_edits(
-            self.workshop.caller(self.adapters), bug.subject, feedback, 1, temperature=0
-        ).usable
-        return share_with(edits[0], bug, bug.subject, self.workshop) if edits else 0.0
+        return self.of_each(bug, [feedback])[0]
+
+    def of_each(self, bug: Bug, comments: Sequence[Feedback | None]) -> list[float]:
+        edits = likeliest_edits(self.workshop.caller(self.adapters), bug.subject, comments)
+        shares = {each: share_with(each, bug, bug.subject, self.workshop) for each in set(edits) if each}
+        return [shares[each] if each else 0.0 for each in edits]
 
     def of_reply(self, bug: Bug, reply: Reply) -> float:
         try:

@@ -98,6 +98,18 @@ def test_a_review_that_cannot_have_the_tuned_model_goes_on_and_says_so(vllm, rep
     )
 
 
+def test_a_server_that_fails_only_while_the_tuned_model_loads_is_no_silent_fallback(vllm, repo, tmp_path):
+    untested_branch(repo).git("remote", "add", "origin", "https://example.invalid/acme/widgets")
+    promote(adapter(tmp_path / "a"))
+    vllm.reset()
+    vllm.owner = "vllm"
+    vllm.intercept = lambda request: (
+        vllm.loaded and request.path == "/v1/models" and (503, {"error": {"message": "restarting"}})
+    )
+    run = review(repo, vllm)
+    assert "tuned model was not used" in run.out and set(vllm.models_asked()) == {"scripted"}
+
+
 @pytest.mark.parametrize(("liked", "state"), [(6, "rolled-back"), (20, "live")])
 def test_a_fall_in_acceptance_rolls_back(vllm, log, tmp_path, liked, state):
     promote(adapter(tmp_path / "a"))

@@ -19,12 +19,13 @@ from review.means import Means
 from review.models.protocol import Role
 from review.policy import Policy
 from review.stack import critic, selector
-from review.stack.editor import write_edits
+from review.stack.editor import likeliest_edits
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit
 from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
 from review.verify.guards import refusal_of
 from review.verify.lab import Lab
+from review.verify.results import CheckRun
 from review.verify.verifier import Verifier
 from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Layout, Task, python_tests
 from training.benchmarks.papers.sheets import Values
@@ -53,15 +54,12 @@ class Fixer:
         scored = selector.score(caller, subject, comments).usable
         sure = [pair for pair in scored if pair[1] >= MIN_CONFIDENCE_TO_GUIDE]
         chosen = max(sure, key=lambda pair: pair[1])[0] if sure else None
-        edits = {
-            each: write_edits(caller, subject, each, 1, temperature=0).usable for each in (None, *comments)
-        }
-        passes = self._judge(
-            language, task, subject.unit.source, [e for each in edits.values() for e in each]
-        )
+        options = [None, *comments]
+        edits = dict(zip(options, likeliest_edits(caller, subject, options), strict=True))
+        passes = self._judge(language, task, subject.unit.source, list(filter(None, edits.values())))
 
         def fixed(feedback: Feedback | None) -> float:
-            return float(any(passes[each] for each in edits[feedback]))
+            return float((edit := edits[feedback]) is not None and passes[edit])
 
         values = {"no feedback": fixed(None)}
         if drawn:
@@ -110,17 +108,23 @@ class Fixer:
                 right.path
             )
 
+            if not _is_green(correct := baseline.suite.run({right.path: right.solution.encode()})):
+                raise LeftOut(f"the correct {language} solution fails here")
+            # Some bugs loop for ever, and so do most edits to them. A compiler's time varies too much to cut.
+            patience = 3 + 3 * correct.seconds if language == "python" else TIMEOUT
+
             @cache
             def passes(code: bytes) -> bool:
-                run = baseline.suite.run({right.path: code})
-                return bool(run.having("passed")) and not (run.exit_code or run.problem)
+                return _is_green(baseline.suite.run({right.path: code}, timeout=patience))
 
             def is_right(fix: Fix) -> bool:
                 return not refusal_of(fix) and passes(fix.edits[0].after or b"")
 
-            if not passes(right.solution.encode()):
-                raise LeftOut(f"the correct {language} solution fails here")
             return {edit: is_right(edit.as_fix(tree, source)) for edit in edits}
+
+
+def _is_green(run: CheckRun) -> bool:
+    return bool(run.having("passed")) and not (run.exit_code or run.problem)
 
 
 def _whole(layout: Layout, task: Task) -> Unit:
