@@ -1,12 +1,14 @@
 """A pull request, through PyGithub."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from github import Github
+from github import Github, GithubException
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
@@ -18,6 +20,7 @@ from review.errors import InputError
 _PULL_URL = re.compile(
     r"https?://(?:www\.)?([^/@\s]+)/([\w.-]+/[\w.-]+)/pull/(\d{1,10})(?:[/?#]\S*)?", re.ASCII
 )
+_REPOSITORY_ID = re.compile(r"/repositories/[0-9]+/")
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,14 @@ class Pull:
         if method != "GET":
             self.before_write()
         with speaking_to_github(purpose):
-            url = f"/repos/{self.name}/{path}"
-            return self.client.requester.requestJsonAndCheck(method, url, query or None, input=body)[1]
+            send = partial(self.client.requester.requestJson, method, parameters=query or None, input=body)
+            status, headers, text = send(f"/repos/{self.name}/{path}")
+            # A write to a renamed repository is answered so, and PyGithub would take that for success.
+            if status == 307 and (moved := _REPOSITORY_ID.search(headers.get("location", ""))):
+                status, headers, text = send(f"{moved[0]}{path}")
+            if status >= 300:
+                raise GithubException(status, _json_or_none(text), headers)
+            return json.loads(text) if text else None
 
     def require_head(self, head: str) -> None:
         now = self.call("read the pull request", "GET", f"pulls/{self.number}")
@@ -65,6 +74,13 @@ class Pull:
             if refusal.status == 404:
                 return False
             raise
+
+
+def _json_or_none(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
 
 
 def pull_of(access: Access, name: str, number: int, before_write: Callable[[], None] = lambda: None) -> Pull:

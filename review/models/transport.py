@@ -29,9 +29,9 @@ Result = TypeVar("Result")
 class Refusal(ModelError):
     """The server is up, and will not do this."""
 
-    def __init__(self, message: str, detail: str) -> None:
+    def __init__(self, message: str, detail: str, status: int = 400) -> None:
         super().__init__(message)
-        self.detail = detail
+        self.detail, self.status = detail, status
 
     @property
     def is_about_length(self) -> bool:
@@ -77,7 +77,7 @@ class Transport:
             # `redact` spares short secrets, and a server's error may echo this one.
             detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
             message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
-            raise ModelError(message) if _pauses_after(response) else Refusal(message, detail)
+            raise ModelError(message) if _pauses_after(response) else Refusal(message, detail, response.status_code)
         return response
 
     def _send_patiently(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:

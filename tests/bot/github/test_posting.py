@@ -44,6 +44,20 @@ def pull(opinion, github):
     return github.project().open(opinion)
 
 
+@pytest.mark.parametrize(("location", "posted"), [("/api/v3/repositories/77/pulls/1/reviews", 1), ("/", 0)])
+def test_a_redirected_write_is_sent_on_or_is_an_error(pull, github, post, location, posted):
+    def as_if_renamed(request):
+        if request.path.startswith("/api/v3/repositories/77/"):
+            request.path = request.path.replace("repositories/77", f"repos/{NAME}")
+        elif request.method == "POST" and request.path.endswith("/reviews"):
+            return 307, {"message": "Moved Permanently"}, {"Location": github.origin + location}
+        return None
+
+    github.intercept = as_if_renamed
+    run = post()
+    assert (len(pull.reviews), run.code == 0, "Posted" in run.err) == (posted, bool(posted), bool(posted))
+
+
 def test_a_forks_pull_request_gets_one_review_whose_suggestion_is_the_tested_fix(faulty, github, model, post):
     pull = github.project().open(faulty, fork=github.project("someone/widgets"))
     pull.description = "Sums a list."

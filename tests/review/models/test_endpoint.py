@@ -52,6 +52,17 @@ def test_a_server_that_refuses_or_ignores_n_is_asked_again(model, answer):
     assert ask(connect(model), samples=3) == ["No problem."] * 3
 
 
+def test_a_model_that_is_gone_for_a_while_costs_no_option(model):
+    model.owner = "vllm"
+    client = connect(model)
+    model.intercept = lambda request: (404, {"error": {"message": "The model does not exist."}})
+    with pytest.raises(PromptRefused, match="does not exist"):
+        ask(client, samples=2, pattern="a+")
+    model.intercept = lambda request: None
+    ask(client, samples=2, pattern="a+")
+    assert {"n", "structured_outputs"} <= model.received[-1].json.keys()
+
+
 def test_a_passing_fault_is_retried(model):
     client, faults = connect(model), [(429, {}, {"Retry-After": "0"}), (503, {}, {"Retry-After": "0"})]
     model.intercept = lambda request: faults.pop() if faults else None
