@@ -118,7 +118,11 @@ class EndpointModel:
                 answer = self._complete(call, body, deadline)
             except Refusal as refusal:
                 # A 404 is about the model, as when a restarted vLLM has lost an adapter, and no option.
-                if refusal.is_about_length or refusal.status == 404 or not dialect.learn_from(refusal.detail, body):
+                if (
+                    refusal.is_about_length
+                    or refusal.status == 404
+                    or not dialect.learn_from(refusal.detail, body)
+                ):
                     raise PromptRefused(str(refusal)) from refusal
                 continue
             if had_room or not answer.was_lost_in_thought:

@@ -57,6 +57,10 @@ class Usage:
     def add(self, other: "Usage") -> None:
         vars(self).update({name: count + getattr(other, name) for name, count in vars(self).items()})
 
+    @property
+    def computed_tokens(self) -> int:
+        return self.prompt_tokens - self.cached_tokens + self.completion_tokens
+
     def since(self, earlier: "Usage | None" = None) -> "Usage":
         return Usage(**{name: count - getattr(earlier, name, 0) for name, count in vars(self).items()})
 

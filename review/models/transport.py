@@ -77,7 +77,11 @@ class Transport:
             # `redact` spares short secrets, and a server's error may echo this one.
             detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
             message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
-            raise ModelError(message) if _pauses_after(response) else Refusal(message, detail, response.status_code)
+            raise (
+                ModelError(message)
+                if _pauses_after(response)
+                else Refusal(message, detail, response.status_code)
+            )
         return response
 
     def _send_patiently(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:

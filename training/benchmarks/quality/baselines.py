@@ -1,11 +1,13 @@
 """What Cupper is compared with: asking the model to fix the function, and PR-Agent."""
 
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from review.change.patch import write_patch
 from review.fences import fenced
-from review.models.protocol import Message, Request
+from review.models.protocol import Message, Reply, Request
 from review.stack.editor import TEMPERATURE, TOP_P, room_for
 from review.stack.prompts import steady_output
 from review.stack.replies import LineEdit
@@ -15,8 +17,6 @@ from training.benchmarks.quality.results import Comment
 from training.benchmarks.quality.systems import Sitting
 from training.benchmarks.speed.changes import branch_of
 from training.benchmarks.speed.pr_agent import PrAgent
-
-_CHARACTERS_A_TOKEN = 3
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,10 @@ def ask_to_fix(sitting: Sitting, allowance: Allowance) -> None:
     code, failure = "\n".join(unit.lines), next(iter(baseline.head.messages.values()), "")
     prompt = f"Fix any bug in this function, and give all of it again.\n{fenced(code, 'python')}"
     prompt += f"\nA test fails:\n{fenced(steady_output(failure))}" if failure else ""
-    affordable = (allowance.tokens - len(prompt) / _CHARACTERS_A_TOKEN) * _CHARACTERS_A_TOKEN / len(code)
-    samples = max(1, round(min(affordable, allowance.candidates)))
     request = Request(
-        (Message("user", prompt),), room_for(unit), samples, TEMPERATURE, TOP_P, r"```python\n[^`]*```"
+        (Message("user", prompt),), room_for(unit), 1, TEMPERATURE, TOP_P, r"```python\n[^`]*```"
     )
-    for reply in means.caller(UnitTrace(unit.path, unit.start, unit.end)).generate("editor", [request])[0]:
+    for reply in _replies_within(allowance, request, sitting):
         block = re.search(r"```\w*\n(.*?)```", reply.text, re.DOTALL)
         if block is None or block[1].split() == code.split():
             continue
@@ -55,6 +53,17 @@ def ask_to_fix(sitting: Sitting, allowance: Allowance) -> None:
             result.comments.append(
                 Comment(label=label, is_on_fault=is_right, passes_hidden=passes, text=write_patch(fix))
             )
+            return
+
+
+def _replies_within(allowance: Allowance, request: Request, sitting: Sitting) -> Iterator[Reply]:
+    """The last one may go past the allowance, so the baseline never gets less than Cupper did."""
+    unit, usage = sitting.unit, sitting.means.model.usage
+    before = usage.since()
+    for _ in range(max(1, math.ceil(allowance.candidates))):
+        caller = replace(sitting.means, cache={}).caller(UnitTrace(unit.path, unit.start, unit.end))
+        yield from caller.generate("editor", [request])[0]
+        if usage.since(before).computed_tokens >= allowance.tokens:
             return
 
 

@@ -78,8 +78,7 @@ class Setting:
             verifier = Verifier.for_change(change, policy.tests, self.lab, self.deadline)
             means = Means(model, verifier, deadline, adapters=self.adapters, calibration=self.calibration)
             yield Sitting(case, plan_review(change, policy), policy, means, result)
-        used = model.usage.since(before)
-        result.tokens = used.prompt_tokens - used.cached_tokens + used.completion_tokens
+        result.tokens = model.usage.since(before).computed_tokens
         result.seconds = result.seconds or round(deadline.elapsed, 1)
 
 
