@@ -42,6 +42,8 @@ class Learner:
     def _load(self, folder: Path, quantize: bool) -> Any:
         dtype = torch.bfloat16 if self.has_bf16 else torch.float32
         options: dict[str, Any] = {"dtype": dtype, "device_map": {"": self.device}}
+        if self.has_bf16 and self.device.type == "cpu":
+            options["attn_implementation"] = "eager"  # there, the fused kernel takes twice as long
         if quantize:
             options["quantization_config"] = transformers.BitsAndBytesConfig(
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
