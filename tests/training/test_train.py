@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.command import cupper_in_process
 from tests.support.forking import CUPPER
+from tests.support.tiny_model import cut_model
 from training.card import read_card
 from training.recipes import read_recipe, shipped_recipes
 
@@ -27,18 +28,29 @@ MOVED = {
 }
 
 
+def for_two_layers(name, sft):
+    """Such a model writes no words until it has learnt its two bugs by heart, which takes more steps."""
+    changes = ["steps=80", "rank=32", "learning_rate=5e-3", "schedule=linear"] if name == "sft" else []
+    if read_recipe(f"smoke/{name}").start:
+        changes += [f"start={sft}", f"editor={sft}"]
+    return [word for change in changes for word in ("--set", change)]
+
+
 @pytest.mark.model
+@pytest.mark.parametrize("size", ["two layers", pytest.param("whole", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "names",
     [("sft", "rejection-sampling", "ppo", "grpo"), ("dpo", "kto", "selector", "faithful-editor")],
     ids=" ".join,
 )
-@pytest.mark.slow
-def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, repo, tmp_path):
+def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, size, repo, tmp_path):
     repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n"})
     repo.write({"calc.py": "def double(x):\n    return x + 2\n"})
+    model = MODEL if size == "whole" else cut_model(tmp_path / "model")
     for name in names:
-        run = cupper_in_process("train", f"smoke/{name}", "--output", output := tmp_path / name)
+        changes = () if size == "whole" else for_two_layers(name, tmp_path / "sft")
+        output = tmp_path / name
+        run = cupper_in_process("train", f"smoke/{name}", "--output", output, "--model", model, *changes)
         assert run.code == 0 and "First smoke/" not in run.err, run.err
         card = read_card(output)
         change = card.scores["trained on"][MOVED[name]]
@@ -49,7 +61,7 @@ def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
 
         # The critic is the one role that every review calls.
         trace = tmp_path / "trace.json"
-        arguments = ("--repo", repo.root, "--model", MODEL, "--trace", trace)
+        arguments = ("--repo", repo.root, "--model", model, "--trace", trace)
         review = cupper_in_process("review", *arguments, CUPPER_CRITIC_ADAPTER=str(output))
         assert review.code in (0, 3) and json.dumps(str(output)) in trace.read_text(), review.err
 
