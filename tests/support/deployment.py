@@ -28,20 +28,20 @@ def on_both_databases(request):
 
 
 @contextmanager
-def deployed(folder, database="sqlite", workers=3, **variables):
+def deployed(folder, database="sqlite", workers=3, program=CUPPER, **variables):
     with ExitStack() as stack:
         github, model = stack.enter_context(FakeGitHub(folder / "github")), stack.enter_context(ModelServer())
         postgresql = stack.enter_context(PostgreSQL()) if database == "postgresql" else None
-        deployment = Deployment(folder, github, model, postgresql, variables)
+        deployment = Deployment(folder, github, model, postgresql, variables, program)
         stack.callback(deployment.close)
         deployment.start(*(f"worker-{number}" for number in range(workers if postgresql else 0)), "server")
         yield deployment
 
 
 class Deployment:
-    def __init__(self, folder, github, model, postgresql, variables):
+    def __init__(self, folder, github, model, postgresql, variables, program=CUPPER):
         self.folder, self.github, self.model, self.postgresql = folder, github, model, postgresql
-        self.port, self.processes = free_port(), {}
+        self.program, self.port, self.processes = program, free_port(), {}
         self.origin = f"http://127.0.0.1:{self.port}"
         github.courier.url = f"{self.origin}/webhook"
         (folder / "app.pem").write_text(app_pem())
@@ -76,7 +76,7 @@ class Deployment:
             with (self.folder / f"{name}.log").open("a") as log:
                 self.processes[name] = subprocess.Popen(
                     [
-                        CUPPER,
+                        self.program,
                         *(serve if name == "server" else ["worker", *["--train"] * (name == "trainer")]),
                     ],
                     env=inherited | self.variables | {"CUPPER_HOME": str(self.folder / name)},
