@@ -24,7 +24,7 @@ MOVED = {
     "rejection-sampling": FALLS,
     "ppo": RISES,
     "grpo": RISES,
-    "kto": FALLS,
+    "kto": RISES,
 }
 
 

@@ -17,9 +17,8 @@ from bot.settings import read_settings
 def test_git_gets_the_token_only_for_the_host_that_goes_with_the_api(monkeypatch, api, web):
     monkeypatch.setenv("CUPPER_GITHUB_API_URL", api)
     settings = read_settings()
-    pull = pull_of(TokenAccess(settings), "acme/widgets", 1)
     hosts = [web, web.replace("https", "http"), f"{web}1", web.replace("//", "//files.")]
     sent = [
-        any("extraHeader" in key for key in transport_settings(pull, f"{host}/a.git", "t")) for host in hosts
+        any("extraHeader" in key for key in transport_settings(settings, f"{host}/a.git", "t")) for host in hosts
     ]
     assert (web_url_of(settings), sent) == (web, [True, False, False, False])
