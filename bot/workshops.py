@@ -15,7 +15,7 @@ from review.models.opening import open_model, require_train_extra
 from review.models.protocol import Model
 from review.progress import Progress, silent
 from training import processes
-from training.rewards.running import Runner, open_runner
+from training.rewards.running import ProgramRunner, open_runner
 from training.workshop import Workshop
 
 _ELSEWHERE = re.compile(r"(.*?)@(https?://.+)")
@@ -46,7 +46,7 @@ def open_workshop(settings: Settings, progress: Progress, packages: Sequence[str
     with ExitStack() as stack:
 
         @cache
-        def runner() -> Runner:
+        def runner() -> ProgramRunner:
             return stack.enter_context(open_runner(sandboxed_lab(settings), packages))
 
         threads = settings.concurrency or (_THREADS_ON_A_SERVER if settings.endpoint else _THREADS_IN_PROCESS)

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from bot.feedback.forgetting import open_log
 from bot.feedback.restoring import restore
 from bot.settings import read_settings
-from bot.store.log import Source
+from bot.store.log import LoggedRepository
 from tests.support.forking import CUPPER
 from tests.support.postgresql import PostgreSQL, free_port
 
@@ -117,7 +117,7 @@ def main():
         log = open_log(read_settings())
         each = restore(log, arguments.export, str(arguments.export))["event"]
         with log.session() as session:
-            session.add_all(Source(name=f"acme/widgets-{n}") for n in range(20))
+            session.add_all(LoggedRepository(name=f"acme/widgets-{n}") for n in range(20))
             tables = {
                 kind: sa.Table(f"cupper_{kind}", sa.MetaData(), autoload_with=session.connection())
                 for kind in KEYS

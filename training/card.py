@@ -16,7 +16,7 @@ Point = dict[str, float]  # one step's figures
 _WIDTH, _HEIGHT, _MARGIN = 560, 120, 24
 
 
-class Change(BaseModel):
+class BeforeAndAfter(BaseModel):
     before: float
     after: float
 
@@ -31,7 +31,7 @@ class Card(BaseModel, ser_json_inf_nan="constants"):
     held_out: int
     left_out: dict[str, int]
     curve: list[Point]
-    scores: dict[str, dict[str, Change]]  # by the examples that were scored, then by name
+    scores: dict[str, dict[str, BeforeAndAfter]]  # by the examples that were scored, then by name
     scaling: Scaling | None = None
 
     def score_lines(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ from review.progress import Progress
 from review.stack.caller import Cache, Caller
 from review.trace import UnitTrace
 from training import processes
-from training.rewards.running import Runner
+from training.rewards.running import ProgramRunner
 
 TOO_LONG = "too long"
 _SECONDS_BETWEEN_REPORTS = 10
@@ -31,7 +31,7 @@ class LeftOut(Exception):
 @dataclass(frozen=True)
 class Workshop:
     open_model: Callable[[str | None], Model]  # by name; None is the main one
-    open_runner: Callable[[], Runner]
+    open_runner: Callable[[], ProgramRunner]
     cache: Cache
     progress: Progress
     threads: int = 8
@@ -40,7 +40,7 @@ class Workshop:
     _opening: threading.Lock = field(default_factory=threading.Lock)
 
     @property
-    def runner(self) -> Runner:
+    def runner(self) -> ProgramRunner:
         with self._opening:
             return self.open_runner()
 

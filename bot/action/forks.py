@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bot.duties.desk import Outcome
+from bot.duties.desk import FinishedReview
 from bot.github.access import Access
 from bot.github.events import Id, RepositoryName, Sha, Task
 from bot.github.pull import pull_of
@@ -19,7 +19,7 @@ _UNCHECKED = "as the pull request's own workflow run reports, which its author c
 class _Report(BaseModel):
     version: Literal[1]
     number: Id
-    outcome: Outcome
+    outcome: FinishedReview
 
 
 class _Run(BaseModel):
@@ -63,12 +63,12 @@ def task_after_run(payload: Any, access: Access) -> Task | None:
     return None
 
 
-def write_report(path: Path, task: Task, outcome: Outcome) -> None:
+def write_report(path: Path, task: Task, outcome: FinishedReview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(_Report(version=1, number=task.number, outcome=outcome).model_dump()))
 
 
-def read_report(path: Path, task: Task) -> Outcome:
+def read_report(path: Path, task: Task) -> FinishedReview:
     if path.is_symlink() or not path.is_file():
         raise InputError("the report is not an ordinary file")
     if path.stat().st_size > MAX_REPORT_BYTES:

@@ -14,14 +14,14 @@ from bot.action.retraining import retrain_repository
 from bot.action.runner import mute_workflow_commands, read_event, report_to_runner
 from bot.cli import exits
 from bot.cli.output import progress_since, tell
-from bot.duties.desk import Desk, Done, Workshop
+from bot.duties.desk import Desk, Done, Equipment
 from bot.duties.perform import admit_failure, perform
 from bot.duties.publishing import close_check
 from bot.duties.reviewing import review_pull
 from bot.feedback.forgetting import open_log
 from bot.feedback.importing import Import
 from bot.feedback.log import Log
-from bot.feedback.logbook import Logbook
+from bot.feedback.logbook import StoredLogbook
 from bot.feedback.places import place_of
 from bot.github.access import Access, TokenAccess
 from bot.github.events import Task, task_from
@@ -58,7 +58,7 @@ class _Run:
     def __init__(self, access: Access, arguments: Namespace) -> None:
         workspace = os.environ.get("GITHUB_WORKSPACE")
         self._access, self._report, self._learn = access, arguments.report, arguments.learn
-        self._workshop = Workshop(access.settings, Path(workspace) if workspace else None, tune=self._tune)
+        self._equipment = Equipment(access.settings, Path(workspace) if workspace else None, tune=self._tune)
         self._deadline = Deadline(arguments.budget or access.settings.budgets.job)
 
     def handle(self, name: str, payload: Any) -> Done:
@@ -128,7 +128,7 @@ class _Run:
     def _desk(self, task: Task) -> Desk:
         pull, deadline = pull_of(self._access, task.repository, task.number), self._deadline
         progress, settings = progress_since(deadline), self._access.settings
-        desk = Desk(task, pull, GitHubMemory(pull, task), self._workshop, deadline, progress)
+        desk = Desk(task, pull, GitHubMemory(pull, task), self._equipment, deadline, progress)
         if not settings.keeps_log:
             return desk
 
@@ -139,7 +139,8 @@ class _Run:
         # With a client of its own, as a critic's thread may be the first to ask.
         own = pull_of(self._access, task.repository, task.number)
         return replace(
-            desk, logbook=Logbook(lambda: open_log(settings), lambda: place_of(own.load()), tell, catch_up)
+            desk,
+            logbook=StoredLogbook(lambda: open_log(settings), lambda: place_of(own.load()), tell, catch_up),
         )
 
 

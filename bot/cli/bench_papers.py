@@ -26,7 +26,7 @@ from training.benchmarks.papers.fixing import Fixer
 from training.benchmarks.papers.sheets import Sheet, Values, gains, means
 from training.card import summary_of
 from training.data.bugs import Bug
-from training.data.sources import Source
+from training.data.sources import DataSource
 from training.data.tables import read_table
 from training.rewards.judge import rubrics
 from training.workshop import Workshop
@@ -143,7 +143,7 @@ _BENCHMARKS = {
 
 
 def _unseen_bugs(arguments: Namespace, workshop: Workshop, tests: int) -> dict[str, Bug]:
-    bugs = Source(arguments.data, workshop).bugs(["test"], arguments.limit or _BUGS, tests)
+    bugs = DataSource(arguments.data, workshop).bugs(["test"], arguments.limit or _BUGS, tests)
     return {f"{bug.problem_id} {cache_key(bug.wrong_code)[:8]}": bug for bug in bugs}
 
 

@@ -21,7 +21,7 @@ from training.card import summary_of
 from training.data.bugs import Part
 from training.data.examples import Row
 from training.data.material import material_for
-from training.data.sources import Source
+from training.data.sources import DataSource
 from training.data.ultra_feedback import Panel, Rated, build_set
 from training.workshop import LeftOut
 
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
         return exits.COMPLETE
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
     with open_workshop(settings, progress_since(Deadline())) as workshop:
-        source = Source(
+        source = DataSource(
             arguments.source,
             workshop,
             arguments.split,

@@ -21,7 +21,7 @@ from bot.feedback.log import Log, events_of
 from bot.feedback.restoring import restore
 from bot.registry.registry import Registry
 from bot.settings import read_settings
-from bot.store.log import LoggedFinding, Source
+from bot.store.log import LoggedFinding, LoggedRepository
 from review.errors import CupperError, InputError
 from review.redaction import map_strings, redact
 from review.report.safe_text import one_line
@@ -146,7 +146,7 @@ def _release(log: Log, arguments: Namespace) -> None:
     tell("It counts as wanted, and the next review of that change shows it if its lines are still there.")
 
 
-def _sources(log: Log, arguments: Namespace) -> list[Source]:
+def _sources(log: Log, arguments: Namespace) -> list[LoggedRepository]:
     owner, name = getattr(arguments, "owner", None), (arguments.repo or "").lower()
     chosen = [e for e in log.sources() if name in ("", e.name) and owner in (None, e.name.partition("/")[0])]
     if not chosen and (name or owner):

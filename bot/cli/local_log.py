@@ -9,7 +9,7 @@ from bot.feedback.content import read_site
 from bot.feedback.deeds import BY_CUPPER
 from bot.feedback.forgetting import open_log
 from bot.feedback.local import read_working_tree
-from bot.feedback.logbook import Logbook
+from bot.feedback.logbook import StoredLogbook
 from bot.feedback.places import LOCAL, Place, local_place, place_of
 from bot.feedback.sites import sites_of
 from bot.settings import Settings
@@ -21,7 +21,7 @@ from review.report.safe_text import one_line
 _ON_REQUEST = "cupper fix --interactive"
 
 
-class LocalLog(Logbook):
+class LocalLog(StoredLogbook):
     def __init__(self, target: Target, arguments: Namespace, settings: Settings) -> None:
         def find_place() -> Place:
             if target.pull:

@@ -16,7 +16,7 @@ from bot.registry.registry import Registry
 from bot.registry.serving import load, require_fit
 from bot.registry.weights import name_for
 from bot.settings import Settings, open_own_model, read_settings, with_model
-from bot.store.models import Report, TunedModel
+from bot.store.models import RunReport, TunedModel
 from review.change.git import open_repository
 from review.deadline import Deadline
 from review.errors import InputError
@@ -102,7 +102,9 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
         base=card.recipe.model,
         prompt_version=card.prompt_version,
         is_private=False,
-        report=Report({card.recipe.method: card.examples}, card.left_out, {card.recipe.method: card.curve}),
+        report=RunReport(
+            {card.recipe.method: card.examples}, card.left_out, {card.recipe.method: card.curve}
+        ),
     )
     served = _served(registry.log.settings, model.model_copy(update={"id": str(folder)}))
     folders, live = dict.fromkeys(card.roles, folder), registry.live(scope)

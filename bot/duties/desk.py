@@ -38,7 +38,7 @@ class Reviewed(BaseModel):
     in_shadow: bool = False
 
 
-class Outcome(BaseModel):
+class FinishedReview(BaseModel):
     """A finished review, as plain data that can be posted later or elsewhere."""
 
     head: Sha
@@ -57,7 +57,7 @@ class Notes(BaseModel):
 
     check_head: str | None = None  # set before the check run is asked for, as the answer can be lost
     check: int | None = None
-    outcome: Outcome | None = None
+    outcome: FinishedReview | None = None
     pushes: dict[str, Push] = {}  # by commit, set before each is pushed
 
 
@@ -88,7 +88,7 @@ class Logbook(Protocol):
     def mark_posted(self, fingerprints: Collection[str]) -> None: ...
 
 
-class Workshop:
+class Equipment:
     """The model and the sandbox. A pull request's code never runs without the sandbox."""
 
     def __init__(
@@ -132,7 +132,7 @@ class Desk:
     task: Task
     pull: Pull
     memory: Memory
-    workshop: Workshop
+    equipment: Equipment
     deadline: Deadline
     progress: Progress
     overspent: str | None = None  # names the budget that forbids this job

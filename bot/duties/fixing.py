@@ -32,7 +32,7 @@ def fix_pull(desk: Desk) -> Done:
     if is_answered(ask, history):
         return Done("this command has been answered", "skipped")
     try:
-        with fetch_pull(desk.pull.load(), desk.workshop.seeds) as (change, policy):
+        with fetch_pull(desk.pull.load(), desk.equipment.seeds) as (change, policy):
             if policy.pull_requests.mode == "shadow":
                 return Done("shadow mode takes no commands", "skipped")
             for commit in desk.memory.notes.pushes:
@@ -58,8 +58,8 @@ def _mend(desk: Desk, ask: Ask, change: Change, policy: Policy, history: History
         raise NothingToDo(desk.overspent)
     plan, deadline, progress = plan_review(change, policy), desk.deadline, desk.progress
     work = work_for(ask, history, plan, policy)
-    with desk.workshop.verifier(change, policy, deadline, progress) as verifier:
-        mending = work(means := desk.workshop.means(desk, verifier, is_fresh=True))
+    with desk.equipment.verifier(change, policy, deadline, progress) as verifier:
+        mending = work(means := desk.equipment.means(desk, verifier, is_fresh=True))
     if desk.logbook:
         ledger = Ledger.open(plan, means.model.name)
         ledger.trace.units += mending.traces

@@ -1,7 +1,7 @@
 """A finished review on GitHub: earlier findings settled, new ones posted, the check run closed."""
 
 from bot.duties.commanding import answer
-from bot.duties.desk import Desk, Outcome
+from bot.duties.desk import Desk, FinishedReview
 from bot.duties.settling import changes_in, settle
 from bot.github.checks import Conclusion, find_check, finish_check, start_check
 from bot.github.history import History
@@ -46,7 +46,7 @@ def close_check(
 
 
 def publish(
-    desk: Desk, review: Review, outcome: Outcome, plan: Plan, policy: Policy, history: History
+    desk: Desk, review: Review, outcome: FinishedReview, plan: Plan, policy: Policy, history: History
 ) -> None:
     changes = changes_in(history, review, outcome.passing, plan) if review.status != "failed" else {}
     if desk.only_posts:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.duties.commanding import answer, is_answered
-from bot.duties.desk import Desk, Done, Outcome, Reviewed
+from bot.duties.desk import Desk, Done, FinishedReview, Reviewed
 from bot.duties.publishing import close_check, open_check, publish
 from bot.github.events import AGAIN
 from bot.github.faults import BranchMoved, Unavailable
@@ -35,7 +35,7 @@ def review_pull(desk: Desk, may_post: bool = True) -> Done:
                 summary=reason,
                 status="skipped",
             )
-        with fetch_pull(desk.pull, desk.workshop.seeds) as (change, policy):
+        with fetch_pull(desk.pull, desk.equipment.seeds) as (change, policy):
             if reason := _exclusion(desk, policy.pull_requests, reviewed):
                 close_check(desk, "cancelled", "Not finished", [markdown_prose(reason)])
                 return Done(reason, "skipped")
@@ -100,14 +100,14 @@ def _review_change(
         raise BranchMoved("the pull request was pushed to after the review")
     else:
         seen = _seen(desk, plan, reviewed, history) if in_shadow == reviewed.in_shadow else set()
-        with desk.workshop.verifier(plan.change, policy, desk.deadline, desk.progress) as verifier:
+        with desk.equipment.verifier(plan.change, policy, desk.deadline, desk.progress) as verifier:
             result = _run_engine(desk, plan, policy, verifier, seen)
             passing = [] if in_shadow or desk.overspent else _now_passing(history, verifier)
         if desk.deadline.is_cancelled:
             raise BranchMoved("the pull request was pushed to or closed during the review")
         result = desk.logbook.record(result, plan.change) if desk.logbook else result
         seen = set(result.seen) | (seen if result.status != "complete" else set())
-        notes.outcome = Outcome(
+        notes.outcome = FinishedReview(
             head=pull.head, review=review_as_data(result), seen=sorted(seen), passing=passing
         )
         desk.memory.save_notes()
@@ -140,7 +140,7 @@ def _run_engine(desk: Desk, plan: Plan, policy: Policy, verifier: Verifier, seen
     if desk.overspent:
         return failure(plan, None, desk.overspent)
     try:
-        means = desk.workshop.means(desk, verifier, is_fresh=desk.task.ask is not None)
+        means = desk.equipment.means(desk, verifier, is_fresh=desk.task.ask is not None)
         taste = desk.logbook.taste if desk.logbook else means.taste
         return review(plan, policy, replace(means, seen=seen, taste=taste))
     except (ModelError, OutOfTime, InputError) as error:

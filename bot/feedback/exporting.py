@@ -12,14 +12,14 @@ from sqlmodel import SQLModel, col, select
 from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import OF_CONTENT, TAKEN, deciders_of, label_of, latest
 from bot.feedback.places import LOCAL
-from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedReview, LoggedUnit, Source
+from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedRepository, LoggedReview, LoggedUnit
 from bot.store.packing import Packed
 from review.taste import FILTERED_LABELS
 from training.data.preferences import Answer, Judgement, Row, answers_in, rows_of
 
 LOG_VERSION = 1
 TABLES: dict[str, type[SQLModel]] = {
-    "repository": Source,
+    "repository": LoggedRepository,
     "review": LoggedReview,
     "unit": LoggedUnit,
     "finding": LoggedFinding,
@@ -39,7 +39,7 @@ class Answered:
 @dataclass(frozen=True)
 class Export:
     log: Log
-    sources: Sequence[Source]
+    sources: Sequence[LoggedRepository]
     with_private: bool = True  # local work is private even where its repository is public
 
     def rows(self, name: str) -> Iterator[Row]:
@@ -57,7 +57,7 @@ class Export:
         """Whatever a row refers to comes before it."""
         yield {"type": "log", "version": LOG_VERSION}
         conditions = {
-            "repository": col(Source.name).in_([source.name for source in self.sources]),
+            "repository": col(LoggedRepository.name).in_([source.name for source in self.sources]),
             "review": self._covers(LoggedReview),
             "unit": sa.exists().where(col(LoggedReview.id) == LoggedUnit.review, self._covers(LoggedReview)),
             "finding": self._covers(LoggedFinding),

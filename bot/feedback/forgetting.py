@@ -16,9 +16,9 @@ from bot.store.log import (
     Forgotten,
     ImportedRow,
     LoggedFinding,
+    LoggedRepository,
     LoggedReview,
     LoggedUnit,
-    Source,
     Watch,
 )
 from bot.store.models import Snapshot, TunedModel
@@ -42,7 +42,7 @@ def forget_repository(log: Log, name: str) -> int:
         for table in (ImportedRow, Watch):
             removed += session.exec(delete(table).where(col(table.repository) == name)).rowcount
         _mark_models(session, lambda snapshot: name in snapshot.repositories)
-        removed += session.exec(delete(Source).where(col(Source.name) == name)).rowcount
+        removed += session.exec(delete(LoggedRepository).where(col(LoggedRepository.name) == name)).rowcount
     _scrub(log)
     return removed
 

@@ -20,7 +20,7 @@ from bot.github.faults import BranchMoved, GitHubError, Refused, Unavailable, re
 from bot.github.history import seconds_of
 from bot.github.pull import pull_of
 from bot.github.seeds import Seeds
-from bot.store.log import Source, Watch
+from bot.store.log import LoggedRepository, Watch
 from review.change.git import GitError
 from review.progress import Progress
 
@@ -68,11 +68,11 @@ class Import:
             for watch in sorted(watched.values(), key=lambda each: each.due_at or 0)[:limit]:
                 self._read(watch, seeds, source)
 
-    def _progress_so_far(self) -> tuple[Source, dict[int, Watch]]:
+    def _progress_so_far(self) -> tuple[LoggedRepository, dict[int, Watch]]:
         """There is none once other markers are trusted."""
         name, trusted = self.name.lower(), " ".join(self.logins)
         with self.log.session() as session:
-            source = session.get(Source, name) or Source(name=name, imported_as=trusted)
+            source = session.get(LoggedRepository, name) or LoggedRepository(name=name, imported_as=trusted)
             watches = session.exec(select(Watch).where(col(Watch.repository) == name)).all()
             if source.imported_as != trusted:
                 source.imported_as, source.imported_until = trusted, 0.0
@@ -99,7 +99,7 @@ class Import:
             if len(page) < _PAGE or seconds_of(page[-1]["updated_at"]) < oldest:
                 return
 
-    def _read(self, watch: Watch, seeds: Seeds, source: Source) -> None:
+    def _read(self, watch: Watch, seeds: Seeds, source: LoggedRepository) -> None:
         def attempt() -> Github:
             pull = pull_of(self.access, self.name, watch.number)
             try:

@@ -20,8 +20,8 @@ from bot.store.log import (
     Forgotten,
     ImportedRow,
     LoggedFinding,
+    LoggedRepository,
     LoggedReview,
-    Source,
     Watch,
 )
 from bot.store.models import TunedModel
@@ -74,12 +74,16 @@ class Log:
 
     def know(self, session: Session, place: Place) -> None:
         """Follows a repository's new name within its owner."""
-        source = Source(name=place.repository, github_id=place.github_id, is_private=place.is_private)
+        source = LoggedRepository(
+            name=place.repository, github_id=place.github_id, is_private=place.is_private
+        )
         if place.github_id is None:
             self.database.insert(session, source)
             return
         self.database.insert(session, source, github_id=place.github_id, is_private=place.is_private)
-        namesakes = select(Source).where(Source.github_id == place.github_id, Source.name != source.name)
+        namesakes = select(LoggedRepository).where(
+            LoggedRepository.github_id == place.github_id, LoggedRepository.name != source.name
+        )
         for old in session.exec(namesakes).all():
             if old.name.partition("/")[0] == source.name.partition("/")[0]:
                 for table in (LoggedReview, LoggedFinding, ImportedRow, Watch):
@@ -138,9 +142,9 @@ class Log:
             self.decide(finding.id, "released", Circumstances())
         return finding
 
-    def sources(self) -> Sequence[Source]:
+    def sources(self) -> Sequence[LoggedRepository]:
         with self.session() as session:
-            return session.exec(select(Source)).all()
+            return session.exec(select(LoggedRepository)).all()
 
     def findings_at(self, place: Place) -> list[tuple[LoggedFinding, list[Event]]]:
         here = (LoggedFinding.repository == place.repository, LoggedFinding.place == place.name)

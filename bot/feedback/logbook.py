@@ -19,7 +19,7 @@ from review.taste import Taste
 from review.verify.evidence import Verdict
 
 
-class Logbook:
+class StoredLogbook:
     def __init__(
         self,
         open_log: Callable[[], Log],

@@ -15,7 +15,7 @@ from bot.feedback.exporting import LOG_VERSION, TABLES
 from bot.feedback.log import Log, events_of, settle_outcomes
 from bot.feedback.outcomes import CORRECTIONS, KINDS
 from bot.feedback.places import digest
-from bot.store.log import Forgotten, Source
+from bot.store.log import Forgotten, LoggedRepository
 from review.errors import InputError
 from review.redaction import redact_thoroughly
 from training.data.preferences import FORMATS, Row
@@ -51,8 +51,10 @@ def restore(log: Log, path: Path, name: str) -> Counter[str]:
             with log.session() as session:
                 log.database.insert_all(session, TABLES[kind], batch)
                 if kind == "repository":  # what is private anywhere is private here
-                    private = col(Source.name).in_([row["name"] for row in batch if row["is_private"]])
-                    session.exec(update(Source).where(private).values(is_private=True))
+                    private = col(LoggedRepository.name).in_(
+                        [row["name"] for row in batch if row["is_private"]]
+                    )
+                    session.exec(update(LoggedRepository).where(private).values(is_private=True))
                 elif kind in ("finding", "event"):
                     touched = {row["finding" if kind == "event" else "id"] for row in batch}
                     settle_outcomes(session, events_of(session, touched))

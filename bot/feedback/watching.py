@@ -10,7 +10,7 @@ from bot.feedback.log import Log
 from bot.github.events import Task
 from bot.github.history import seconds_of
 from bot.github.pull import Pull
-from bot.store.log import Source, Watch
+from bot.store.log import LoggedRepository, Watch
 
 WATCHED_SECONDS = 30 * 24 * 3600  # after a pull request's last activity
 _LEASE_SECONDS = 600
@@ -24,7 +24,7 @@ def nudge(log: Log, task: Task, may_begin: bool) -> None:
         if may_begin:
             log.database.insert(
                 session,
-                Source(name=watch.repository, github_id=task.repository_id),
+                LoggedRepository(name=watch.repository, github_id=task.repository_id),
                 github_id=task.repository_id,
             )
             log.database.insert(session, watch)

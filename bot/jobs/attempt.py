@@ -11,10 +11,10 @@ from functools import partial
 
 import structlog
 
-from bot.duties.desk import Desk, Done, Workshop
+from bot.duties.desk import Desk, Done, Equipment
 from bot.duties.perform import admit_failure, perform
 from bot.feedback.log import Log
-from bot.feedback.logbook import Logbook
+from bot.feedback.logbook import StoredLogbook
 from bot.feedback.places import place_of
 from bot.feedback.watching import nudge
 from bot.github.app import App, InstallationAccess
@@ -40,7 +40,7 @@ _log = structlog.get_logger()
 class Attempts:
     board: Board
     app: App
-    workshop: Workshop
+    equipment: Equipment
     worker: str
     log: Log | None
 
@@ -99,11 +99,11 @@ class Attempts:
             task_of(job),
             pull,
             StoredMemory(self.board, job),
-            self.workshop,
+            self.equipment,
             Deadline(min(budgets.job, max(round(left), 1))),
             lambda message: _log.debug(message.strip()),
             f"this {whose}'s budget for 24 hours is spent" if left <= 0 else None,
-            logbook=Logbook(lambda: log, lambda: place_of(pull), _log.warning) if log else None,
+            logbook=StoredLogbook(lambda: log, lambda: place_of(pull), _log.warning) if log else None,
         )
 
     def _pull(self, job: Job) -> Pull:

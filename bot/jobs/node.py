@@ -9,7 +9,7 @@ from functools import partial
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from bot.duties.desk import Workshop
+from bot.duties.desk import Equipment
 from bot.feedback.forgetting import apply_retention
 from bot.feedback.log import Log
 from bot.feedback.places import place_of
@@ -79,13 +79,13 @@ class Node:
         def tune(pull: Pull, model: Model, deadline: Deadline) -> Tuning:
             return tuning_for(settings, lambda: registry, place_of(pull), model, deadline)
 
-        workshop, schedule = Workshop(settings, seeds=self._seeds, tune=tune), retraining.Schedule(settings)
+        equipment, schedule = Equipment(settings, seeds=self._seeds, tune=tune), retraining.Schedule(settings)
 
         # A job's progress is in its own row, so the workflow is one step that no upgrade can reorder.
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def attempt_job(key: str, attempt: int) -> None:
             assert app is not None
-            attempts = Attempts(self.board, app, workshop, heartbeat.id, log)
+            attempts = Attempts(self.board, app, equipment, heartbeat.id, log)
             DBOS.run_step(
                 {"name": "attempt", "retries_allowed": True, "max_attempts": 10}, attempts.run, key, attempt
             )

@@ -9,7 +9,7 @@ from bot.github.app import App, InstallationAccess
 from bot.github.faults import BranchMoved, Refused, Unavailable
 from bot.github.pull import pull_of
 from bot.github.seeds import Seeds
-from bot.store.log import Source
+from bot.store.log import LoggedRepository
 
 _RESERVE = 1000  # requests of the hour that are left to reviews
 _log = structlog.get_logger()
@@ -20,7 +20,7 @@ def poll_outcomes(log: Log, app: App, seeds: Seeds) -> None:
     sparing = set[int | None]()
     while watch := claim_due(log):
         with log.session() as session:
-            source = session.get(Source, watch.repository)
+            source = session.get(LoggedRepository, watch.repository)
         if watch.installation in sparing:
             continue
         access = InstallationAccess(app, watch.installation or 0, (source and source.github_id) or 0)

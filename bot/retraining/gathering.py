@@ -10,7 +10,7 @@ from sqlmodel import col, select
 from bot.feedback.exporting import Export
 from bot.feedback.log import Log
 from bot.feedback.places import LOCAL, digest
-from bot.store.log import ImportedRow, LoggedReview, Source
+from bot.store.log import ImportedRow, LoggedRepository, LoggedReview
 from review.errors import InputError
 from review.models.protocol import Role
 from review.stack.prompts import prompt_version
@@ -74,7 +74,7 @@ def gather(log: Log, scope: str) -> Gathered:
     return found
 
 
-def _oldest_wanted(log: Log, sources: Sequence[Source]) -> float:
+def _oldest_wanted(log: Log, sources: Sequence[LoggedRepository]) -> float:
     times = select(LoggedReview.at).where(col(LoggedReview.repository).in_([each.name for each in sources]))
     with log.session() as session:
         return (

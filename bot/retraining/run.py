@@ -16,7 +16,7 @@ from bot.registry.registry import Overtaken, Registry
 from bot.registry.serving import load
 from bot.retraining.gathering import Gathered, gather
 from bot.settings import RUNS_FOLDER, own_tuning
-from bot.store.models import Report, Snapshot, TunedModel
+from bot.store.models import RunReport, Snapshot, TunedModel
 from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
 from review.models.protocol import Model, Role
@@ -24,16 +24,16 @@ from review.stack.prompts import prompt_version
 from training.retraining.fitting import fit
 from training.retraining.gate import Incumbent, rule_on
 from training.retraining.options import Options
-from training.retraining.plan import Past, Plan, plan_run
+from training.retraining.plan import Past, TrainingPlan, plan_run
 from training.workshop import TOO_LONG, Workshop
 
 _ORDER = "order.json"
 
 
-class Order(BaseModel):
+class KeptPlan(BaseModel):
     """Kept with the checkpoints, so that a resumed run sees the same examples."""
 
-    plan: Plan
+    plan: TrainingPlan
     own_bar: float | None
 
 
@@ -54,7 +54,7 @@ class Retraining:
                     return model
         return None
 
-    def plan(self) -> tuple[Plan, Gathered]:
+    def plan(self) -> tuple[TrainingPlan, Gathered]:
         found, incumbent = gather(self.registry.log, self.scope), self._incumbent()
         seen = self.registry.get(incumbent.id).snapshot if incumbent else Snapshot()
         afresh = incumbent is not None and incumbent.is_marked
@@ -63,7 +63,7 @@ class Retraining:
         plan.left_out = dict(found.left_out + Counter(plan.left_out))
         return plan, found
 
-    def begin(self, plan: Plan, found: Gathered) -> TunedModel:
+    def begin(self, plan: TrainingPlan, found: Gathered) -> TunedModel:
         self._abandon_others()
         live, incumbent = self.registry.live(self.scope), self._incumbent()
         parent = self.registry.get(incumbent.id) if incumbent and not incumbent.is_marked else None
@@ -84,12 +84,14 @@ class Retraining:
                 sorted({*seen.people, *(person for each in used for person in each.people)}),
                 sorted({*seen.repositories, *found.repositories}),
             ),
-            report=Report({e.name: len(e.examples) for e in plan.stages}, plan.left_out, tokens=plan.tokens),
+            report=RunReport(
+                {e.name: len(e.examples) for e in plan.stages}, plan.left_out, tokens=plan.tokens
+            ),
         )
         self.registry.add(model)
         (folder := self._folder_of(model)).mkdir(parents=True, mode=0o700)
         (draft := folder / f"{_ORDER}.part").write_text(
-            Order(plan=plan, own_bar=found.own_bar).model_dump_json(), "utf-8"
+            KeptPlan(plan=plan, own_bar=found.own_bar).model_dump_json(), "utf-8"
         )
         draft.replace(folder / _ORDER)
         return model
@@ -209,9 +211,9 @@ class Retraining:
     def _folder_of(self, model: TunedModel) -> Path:
         return self.registry.log.settings.home / RUNS_FOLDER / model.id
 
-    def _order_of(self, model: TunedModel) -> Order | None:
+    def _order_of(self, model: TunedModel) -> KeptPlan | None:
         path = self._folder_of(model) / _ORDER
-        return Order.model_validate_json(path.read_bytes()) if path.is_file() else None
+        return KeptPlan.model_validate_json(path.read_bytes()) if path.is_file() else None
 
 
 def _praise(improved: Sequence[Role]) -> str:

@@ -16,11 +16,11 @@ from review.models.protocol import Model
 from review.progress import Progress, silent
 from training.card import summary_of
 from training.retraining.options import Options
-from training.retraining.plan import Plan
+from training.retraining.plan import TrainingPlan
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     scope: str
     result: str  # too-little, planned, promoted or declined
     lines: list[str]
@@ -42,7 +42,7 @@ class Trainer:
         """Without a download, unless the name is for the hardware to decide."""
         return self._settings.model or self._served(self.progress).name
 
-    def retrain(self, scope: str, is_dry: bool = False) -> Outcome:
+    def retrain(self, scope: str, is_dry: bool = False) -> RunResult:
         # With nothing to go on, which model it would be makes no difference, and none need be there.
         base = self._base if self.registry.models() else ""
         run = Retraining(self.registry, scope, base, self.options)
@@ -67,22 +67,24 @@ class Trainer:
         result = "promoted" if model.state == "live" else "declined"
         checks = [f"  {'passed' if each.passed else 'FAILED'}  {each}" for each in model.report.checks]
         gist = model.reason.partition(": ")[0]  # the rest names checks, which follow
-        return Outcome(scope, result, [f"{scope}: {result} {model.id}: {gist}.", *checks], model)
+        return RunResult(scope, result, [f"{scope}: {result} {model.id}: {gist}.", *checks], model)
 
-    def _look_ahead(self, run: Retraining) -> tuple[Outcome, Callable[[], TunedModel] | None]:
+    def _look_ahead(self, run: Retraining) -> tuple[RunResult, Callable[[], TunedModel] | None]:
         if (model := run.unfinished()) is not None:
             line = f"{run.scope}: going on with the unfinished run {model.id}."
-            return Outcome(run.scope, "planned", [line], model), lambda: model
+            return RunResult(run.scope, "planned", [line], model), lambda: model
         plan, found = run.plan()
         lacks = [f"  {role}: needs {lack}" for role, lack in plan.missing.items()]
         if not plan.stages:
             left_out = [f"  {summary_of(plan.left_out)}"] * bool(plan.left_out)
             lines = [f"{run.scope}: too little data, so nothing was done.", *lacks, *left_out]
-            return Outcome(run.scope, "too-little", lines), None
+            return RunResult(run.scope, "too-little", lines), None
         lines = [*self._describe(run.scope, plan), *lacks]
-        return Outcome(run.scope, "planned", lines), lambda: replace(run, base=self._base).begin(plan, found)
+        return RunResult(run.scope, "planned", lines), lambda: replace(run, base=self._base).begin(
+            plan, found
+        )
 
-    def _describe(self, scope: str, plan: Plan) -> Iterator[str]:
+    def _describe(self, scope: str, plan: TrainingPlan) -> Iterator[str]:
         yield f"{scope}: {self._base} trains on {len(plan.trained)} examples, {plan.replayed} replayed."
         yield from (f"  {stage.name}: {len(stage.examples)} rows" for stage in plan.stages)
         later = len({each.change for each in plan.held_out})

@@ -58,7 +58,7 @@ class Circumstances:
     version: list[str] | None = None  # the person's own lines
 
 
-class Source(SQLModel, table=True):
+class LoggedRepository(SQLModel, table=True):
     """A repository that the log knows. `name` is in lower case, and OWNER/NAME or local/FOLDER-HASH."""
 
     __tablename__ = "cupper_source"

@@ -27,7 +27,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Report:
+class RunReport:
     sets: dict[str, int] = field(default_factory=dict)  # examples, by stage
     left_out: dict[str, int] = field(default_factory=dict)
     curves: dict[str, list[Point]] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class TunedModel(SQLModel, table=True):
     promoted_at: float = Field(default=0.0, sa_type=sa.Double)
     adapters: dict[Role, str] = Field(default_factory=dict, sa_column=packed(dict[Role, str]))
     snapshot: Snapshot = Field(default_factory=Snapshot, sa_column=packed(Snapshot))
-    report: Report = Field(default_factory=Report, sa_column=packed(Report))
+    report: RunReport = Field(default_factory=RunReport, sa_column=packed(RunReport))
 
     def fits(self, base: str, prompt_version: str) -> bool:
         return (self.base, self.prompt_version) == (base, prompt_version)

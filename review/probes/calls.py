@@ -73,7 +73,7 @@ class Call:
         return dict(zip(names, self.arguments, strict=False)) | self.keywords
 
 
-class Outcome(BaseModel, frozen=True):
+class CallResult(BaseModel, frozen=True):
     kind: Literal["value", "error", "hang", "unusable"] = "unusable"
     text: str = ""  # the value or the error, as shown
     key: str = ""  # equal for equal values, and for errors of one type

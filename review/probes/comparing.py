@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from review.change.fix import Fix
-from review.probes.calls import Outcome, Value, is_number
+from review.probes.calls import CallResult, Value, is_number
 from review.probes.driver import PATIENT_SECONDS
 from review.probes.probe import Probe
 
@@ -68,7 +68,7 @@ def change_of_behaviour(probe: Probe, fix: Fix) -> str | None:
     return None
 
 
-def _essence(outcome: Outcome) -> tuple[str, str, str]:
+def _essence(outcome: CallResult) -> tuple[str, str, str]:
     return outcome.kind, outcome.key, outcome.arguments_after
 
 

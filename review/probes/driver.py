@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
 
-from review.probes.calls import Call, Outcome
+from review.probes.calls import Call, CallResult
 from review.probes.languages import Language
 from review.redaction import redact
-from review.verify.results import Outcome as TestOutcome
+from review.verify.results import Outcome
 from review.verify.runners.protocol import Invocation
 from review.verify.sandbox.protocol import JobResult, Places
 from review.verify.suite import Files, Suite
@@ -26,9 +26,9 @@ class Event(BaseModel):
     starts: bool = False
     module: str | None = None
     unloaded: str | None = None
-    outcome: Outcome | None = None
+    outcome: CallResult | None = None
     test: str | None = None
-    result: TestOutcome = "skipped"
+    result: Outcome = "skipped"
     actual: str = ""
     reached: frozenset[int] | None = None
     finished: bool = False
@@ -75,11 +75,11 @@ class Driver:
 
     def run(
         self, calls: Sequence[Call], files: Files, seconds: float = QUICK_SECONDS, trace: bool = False
-    ) -> list[Outcome]:
+    ) -> list[CallResult]:
         """One outcome for each call. `files` are edits to head."""
         return self._run(calls, files, [None], seconds, trace)[0]
 
-    def run_on_versions(self, calls: Sequence[Call], versions: Sequence[bytes]) -> list[list[Outcome]]:
+    def run_on_versions(self, calls: Sequence[Call], versions: Sequence[bytes]) -> list[list[CallResult]]:
         """Of the file, each in a process of its own, and all in one job."""
         return self._run(calls, {}, versions, QUICK_SECONDS, False)
 
@@ -90,8 +90,8 @@ class Driver:
         versions: Sequence[bytes | None],
         seconds: float,
         trace: bool,
-    ) -> list[list[Outcome]]:
-        found: list[list[Outcome]] = []
+    ) -> list[list[CallResult]]:
+        found: list[list[CallResult]] = []
         if calls and versions and not self.obstacle:
             result = self._job(calls, files, versions, seconds, trace)
             events = events_in(result)
@@ -103,7 +103,7 @@ class Driver:
             if not (self.module or files or any(versions)):
                 self.obstacle = next((e.unloaded for e in events if e.unloaded), None) or result.last_words
         found += [[]] * len(versions)
-        return [(outcomes + [Outcome()] * len(calls))[: len(calls)] for outcomes in found[: len(versions)]]
+        return [(outcomes + [CallResult()] * len(calls))[: len(calls)] for outcomes in found[: len(versions)]]
 
     def _job(
         self,

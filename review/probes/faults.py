@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from review.probes.calls import Call, Outcome
+from review.probes.calls import Call, CallResult
 from review.probes.claims import Claim
 from review.probes.driver import PATIENT_SECONDS, QUICK_SECONDS
 from review.probes.probe import Probe
@@ -30,8 +30,8 @@ _REPEATS = 5
 @dataclass(frozen=True)
 class Fault:
     call: Call
-    head: Outcome
-    base: Outcome | None  # None where the function is new
+    head: CallResult
+    base: CallResult | None  # None where the function is new
 
 
 class FaultSearch:
@@ -76,7 +76,7 @@ class FaultSearch:
         )
         return head.key != base.key or is_altered
 
-    def _is_accident(self, call: Call, head: Outcome) -> bool:
+    def _is_accident(self, call: Call, head: CallResult) -> bool:
         """A private function's callers may rule the input out, and nothing here can tell."""
         probe = self._probe
         if not (probe.target.is_public and probe.preconditions.is_usual(call)):
@@ -115,5 +115,5 @@ class FaultSearch:
             else None
         )
 
-    def _on_base(self, calls: Sequence[Call], seconds: float) -> list[Outcome]:
+    def _on_base(self, calls: Sequence[Call], seconds: float) -> list[CallResult]:
         return self._probe.driver.run(calls, self._probe.verifier.base_files() or {}, seconds)

@@ -10,7 +10,7 @@ from review.change.source import Source
 from review.change.syntax import code_tokens, is_prose, lines_of, parse, text_of, walk
 from review.change.units import Unit
 from review.errors import SandboxError
-from review.probes.calls import Call, Outcome, Target, Value, Verbatim, parts_of
+from review.probes.calls import Call, CallResult, Target, Value, Verbatim, parts_of
 from review.probes.driver import Driver
 from review.probes.hints import hinted_calls
 from review.probes.languages import language_for, show_call
@@ -30,7 +30,7 @@ class Probe:
     def __init__(self, unit: Unit, target: Target, driver: Driver, verifier: Verifier, count: int) -> None:
         self.unit, self.target, self.driver, self.verifier = unit, target, driver, verifier
         self._count, self._proposed = count, list[Call]()
-        self._on_head: dict[str, Outcome] = {}
+        self._on_head: dict[str, CallResult] = {}
 
     @cached_property
     def old(self) -> Target | None:
@@ -115,7 +115,7 @@ class Probe:
             _fits(_types(call), _types(each)) for each in (*self._working(self.written), *self._hinted)
         )
 
-    def on_head(self, calls: Sequence[Call]) -> list[Outcome]:
+    def on_head(self, calls: Sequence[Call]) -> list[CallResult]:
         missing = distinct([call for call in calls if repr(call) not in self._on_head])
         self._on_head |= dict(zip(map(repr, missing), self.driver.run(missing, {}, trace=True), strict=True))
         return [self._on_head[repr(call)] for call in calls]

@@ -15,7 +15,7 @@ from review.change.syntax import code_tokens, is_prose, language_of, lines_of, p
 
 
 @dataclass(frozen=True)
-class Dialect:
+class MarkerSyntax:
     marker: str  # a statement that creates the folder named by %s
     blocks: tuple[str, ...]  # nodes whose children are statements
     lambda_wrapper: tuple[str, str] | None = None  # what goes around a body that is a bare expression
@@ -26,17 +26,19 @@ _NODE_MARKER = (
     '(() => { try { const load = Function("return process")().getBuiltinModule || eval("require");'
     ' load("fs").mkdirSync(%s); } catch (_) {} })();'
 )
-_JAVASCRIPT = Dialect(
+_JAVASCRIPT = MarkerSyntax(
     _NODE_MARKER, ("program", "statement_block", "switch_case", "switch_default"), ("{ %s return (", "); }")
 )
 _DIALECTS = {
-    "python": Dialect('__import__("os").makedirs(%s, exist_ok=True)', ("module", "block"), ("(%s, ", ")[1]")),
+    "python": MarkerSyntax(
+        '__import__("os").makedirs(%s, exist_ok=True)', ("module", "block"), ("(%s, ", ")[1]")
+    ),
     "javascript": _JAVASCRIPT,
     "typescript": _JAVASCRIPT,
     "tsx": _JAVASCRIPT,
-    "go": Dialect("cupperos.Mkdir(%s, 0o700);", ("statement_list",)),
-    "rust": Dialect("let _ = ::std::fs::create_dir(%s);", ("block",), ("{ %s ", " }")),
-    "java": Dialect(
+    "go": MarkerSyntax("cupperos.Mkdir(%s, 0o700);", ("statement_list",)),
+    "rust": MarkerSyntax("let _ = ::std::fs::create_dir(%s);", ("block",), ("{ %s ", " }")),
+    "java": MarkerSyntax(
         "new java.io.File(%s).mkdir();", ("block", "constructor_body", "switch_block_statement_group")
     ),
 }
@@ -135,7 +137,7 @@ def _is_statement(node: Node) -> bool:
     return node.is_named and not is_prose(node) and node.type not in _LABELS and not is_case_value
 
 
-def _is_unbraced_branch(node: Node, dialect: Dialect) -> bool:
+def _is_unbraced_branch(node: Node, dialect: MarkerSyntax) -> bool:
     """As in `if (x) return;` and `else if`."""
     parent = node.parent
     if parent is None or not node.is_named or node.type in (*dialect.blocks, "block", "else_clause"):
@@ -144,7 +146,7 @@ def _is_unbraced_branch(node: Node, dialect: Dialect) -> bool:
     return parent.type == "else_clause" or (is_branch and node.type.endswith("_statement"))
 
 
-def _first_statement(holder: Node, after: Node, dialect: Dialect) -> Node | None:
+def _first_statement(holder: Node, after: Node, dialect: MarkerSyntax) -> Node | None:
     body = next((c for c in holder.children if c.type in (*dialect.blocks, "block") and c != after), holder)
     body = next((child for child in body.children if child.type == "statement_list"), body)
     if body.type not in dialect.blocks:

@@ -18,7 +18,7 @@ from review.verify.suite import Suite, job_for
 from review.verify.toolchains.detection import Toolchain
 from review.verify.toolchains.programs import use_programs_in
 from review.verify.toolchains.project import Project, SetupError, Tree
-from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
 
 Toolchains = tuple[tuple[Toolchain, str], ...]
 
@@ -57,7 +57,7 @@ class Preparer:
             command, directory, runner, recipe, workspace, self.policy.timeout, self.deadline, services.start
         )
 
-    def _lay_out(self, recipe: Recipe, folder: Path) -> None:
+    def _lay_out(self, recipe: SuiteRecipe, folder: Path) -> None:
         self.tree.repository.check_out(self.tree.id, folder / "tree")
         (folder / "tools" / "lent").mkdir(parents=True)
         write_files(folder / "tree", recipe.generated)
@@ -67,7 +67,7 @@ class Preparer:
         for path, source in recipe.copied.items():
             copy_missing(source, folder / "tree" / path)
 
-    def _install(self, recipe: Recipe, install: Install, workspace: Workspace, folder: Path) -> None:
+    def _install(self, recipe: SuiteRecipe, install: Install, workspace: Workspace, folder: Path) -> None:
         cache = InstallCache(self.lab.cache or self.tree.repository.scratch / "installed")
         mirrors, earlier = self.lab.mirrors, recipe.installs[: recipe.installs.index(install)]
         # Nothing of the reviewed tree but its manifests: no source, and none of the policy's variables.
@@ -99,7 +99,7 @@ class Preparer:
             elif not install.is_optional:
                 raise
 
-    def _run_step(self, recipe: Recipe, step: Step, workspace: Workspace) -> None:
+    def _run_step(self, recipe: SuiteRecipe, step: Step, workspace: Workspace) -> None:
         if step.purpose:
             self.progress(f"Preparing the tests: {step.purpose}")
         try:
@@ -111,7 +111,7 @@ class Preparer:
                 self.progress(f"  {error}")
 
     def _run_set_up(
-        self, recipe: Recipe, purpose: str, script: str, workspace: Workspace, is_online: bool
+        self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
     ) -> None:
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
@@ -126,8 +126,8 @@ class Preparer:
             raise SetupError(f"could not {purpose}: {result.last_words}")
 
 
-def _plan(project: Project, toolchains: Toolchains) -> Recipe:
-    recipe = Recipe()
+def _plan(project: Project, toolchains: Toolchains) -> SuiteRecipe:
+    recipe = SuiteRecipe()
     # The first toolchain is the one that runs the tests, so it has the last word.
     for toolchain, directory in reversed(toolchains):
         try:
@@ -137,7 +137,7 @@ def _plan(project: Project, toolchains: Toolchains) -> Recipe:
     return recipe
 
 
-def _apply_settings(recipe: Recipe, project: Project, services: Services) -> None:
+def _apply_settings(recipe: SuiteRecipe, project: Project, services: Services) -> None:
     settings = project.settings
     if settings.format is not None:
         recipe.formatters = [Tool("the formatter", settings.format)] if settings.format else []

@@ -7,7 +7,7 @@ from pathlib import Path
 from review.policy import ServicePolicy
 from review.verify.toolchains.programs import find_program, use_program, use_programs_in
 from review.verify.toolchains.project import Project, SetupError
-from review.verify.toolchains.recipe import Recipe, Step
+from review.verify.toolchains.recipe import Step, SuiteRecipe
 
 READY_TRIES = 600  # a tenth of a second apart
 _DATA = '"$CUPPER_TOOLS/postgresql"'
@@ -19,7 +19,7 @@ class Services:
     stop: list[str] = field(default_factory=list)  # needed only where the state is kept
 
 
-def plan_services(recipe: Recipe, project: Project) -> Services:
+def plan_services(recipe: SuiteRecipe, project: Project) -> Services:
     services = Services()
     for service in project.settings.services:
         if isinstance(service, ServicePolicy):
@@ -39,7 +39,7 @@ def _start_command(service: ServicePolicy) -> str:
     )
 
 
-def _plan_postgresql(recipe: Recipe, project: Project, services: Services) -> None:
+def _plan_postgresql(recipe: SuiteRecipe, project: Project, services: Services) -> None:
     packaged = sorted(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])
     )

@@ -10,7 +10,7 @@ from review.verify.results import WHOLE_SUITE, CheckRun
 from review.verify.runners.protocol import Order, Report, Runner
 from review.verify.sandbox.mounts import SYSTEM_PATH
 from review.verify.sandbox.protocol import Job, JobResult, Places, View, Workspace
-from review.verify.toolchains.recipe import Recipe, in_directory
+from review.verify.toolchains.recipe import SuiteRecipe, in_directory
 
 Files = Mapping[str, bytes | None]
 NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable
@@ -21,7 +21,7 @@ class Suite:
     command: str
     directory: str
     runner: Runner
-    recipe: Recipe
+    recipe: SuiteRecipe
     workspace: Workspace
     timeout: float
     deadline: Deadline
@@ -89,7 +89,7 @@ class Suite:
         )
 
 
-def job_for(recipe: Recipe, places: Places, script: str, timeout: float) -> Job:
+def job_for(recipe: SuiteRecipe, places: Places, script: str, timeout: float) -> Job:
     system = [Path(folder) for folder in SYSTEM_PATH.split(":")]
     # A toolchain that lives in /usr/bin must not put the system's Python ahead of the project's.
     folders = [*dict.fromkeys(folder for folder in recipe.programs if folder not in system), *system]

@@ -6,7 +6,7 @@ from functools import cached_property
 from unittest import mock
 
 from bot.action.memory import GitHubMemory
-from bot.duties.desk import Desk, Workshop
+from bot.duties.desk import Desk, Equipment
 from bot.duties.perform import perform
 from bot.duties.settling import settle
 from bot.github.access import TokenAccess
@@ -143,7 +143,7 @@ class Story:
         event = self.pull.reply_to(self.comment, body, login) if self.comment else self.pull.say(body, login)
         if task := task_from(event.name, event.payload):
             pull = self._as_cupper()
-            perform(Desk(task, pull, GitHubMemory(pull, task), Workshop(read_settings()), Deadline(), print))
+            perform(Desk(task, pull, GitHubMemory(pull, task), Equipment(read_settings()), Deadline(), print))
         return self._step()
 
     def remark(self, line, body, login=MAINTAINER):

@@ -14,7 +14,7 @@ from training.retraining import gate
 from training.retraining.checks import holds_up, ranks_better
 from training.retraining.lessons import Lesson, capped, distinct
 from training.retraining.options import Options
-from training.retraining.plan import Past, Plan, plan_run
+from training.retraining.plan import Past, TrainingPlan, plan_run
 
 
 def lesson(number, role="selector", is_good=None, by=None, text="text"):
@@ -95,7 +95,7 @@ def test_a_critic_that_agrees_with_the_team_but_falls_silent_is_declined(monkeyp
     monkeypatch.setattr(gate, "_read_both", lambda *_: reads)
     workshop = type("Workshop", (), {"progress": print})
     ruling = gate.rule_on(
-        {"critic": tmp_path}, gate.Incumbent({}, None), Plan(options=Options()), "", workshop
+        {"critic": tmp_path}, gate.Incumbent({}, None), TrainingPlan(options=Options()), "", workshop
     )
     assert ruling.improved == ["critic"] and "speaks where a comment was wanted" in ruling.objection
 

@@ -12,7 +12,7 @@ from review.change.source import Source
 from review.errors import InputError
 from training.data.bugs import Bug, Test
 from training.data.tables import Line
-from training.rewards.running import Program, Runner
+from training.rewards.running import Program, ProgramRunner
 
 _DOCSTRING_END = '"""\n'
 
@@ -54,7 +54,7 @@ def read_exercises(path: Path | None = None) -> list[Exercise]:
     return [Exercise(textwrap.dedent(each.code).strip() + "\n", each.arguments) for each in entries]
 
 
-def tested(exercises: list[Exercise], runner: Runner) -> list[Bug]:
+def tested(exercises: list[Exercise], runner: ProgramRunner) -> list[Bug]:
     """Each with its tests, and no fault yet."""
     bugs = []
     runs = runner.run([Program(each.code, each.calls, True) for each in exercises])

@@ -10,7 +10,7 @@ from training.card import summary_of
 from training.data.bugs import Bug, Part
 from training.data.examples import Example
 from training.data.lessons import Lessons
-from training.data.sources import Source
+from training.data.sources import DataSource
 from training.data.ultra_feedback import Panel, Rated, build_set
 from training.recipes import Recipe
 from training.workshop import Workshop
@@ -26,7 +26,7 @@ class Material(BaseModel):
 
 
 def material_for(recipe: Recipe, adapters: Mapping[Role, str], workshop: Workshop) -> Material:
-    source = Source(recipe.data, workshop, recipe.split, recipe.seed, recipe.benchmarks, recipe.teacher)
+    source = DataSource(recipe.data, workshop, recipe.split, recipe.seed, recipe.benchmarks, recipe.teacher)
     lessons, bugs = Lessons(recipe, adapters, workshop), list[Bug]()
 
     def from_bugs(drawn: Sequence[Bug]) -> list[Example]:

@@ -11,13 +11,13 @@ from training.data.bugs import Bug, source_of
 from training.data.describing import describe
 from training.data.exercises import Exercise, tested, with_examples
 from training.rewards.harness import TIMED_OUT
-from training.rewards.running import Runner, share_passed
+from training.rewards.running import ProgramRunner, share_passed
 
 _SHARE_WITH_A_FAILURE = 0.5  # reviews meet bugs both with a failing test and without
 _TRIES_TO_MISLEAD = 2
 
 
-def mutants_of(exercises: Sequence[Exercise], count: int, seed: int, runner: Runner) -> list[Bug]:
+def mutants_of(exercises: Sequence[Exercise], count: int, seed: int, runner: ProgramRunner) -> list[Bug]:
     """One of each exercise before a second of any. There may be fewer than `count`."""
     random, bugs = Random(seed), list[Bug]()
     sound = tested(random.sample(exercises, len(exercises)), runner)
@@ -37,7 +37,7 @@ def mutants_of(exercises: Sequence[Exercise], count: int, seed: int, runner: Run
     return with_wrong_feedback(bugs, seed, runner)
 
 
-def with_wrong_feedback(bugs: Sequence[Bug], seed: int, runner: Runner) -> list[Bug]:
+def with_wrong_feedback(bugs: Sequence[Bug], seed: int, runner: ProgramRunner) -> list[Bug]:
     """Where a tested bug has none: the description of a further mutation, with which it still fails."""
     attempts = [
         (bug, code)
@@ -73,7 +73,7 @@ def _mutations(code: str, seed: int) -> Iterator[str]:
         yield from (each for each in changed if not breaks_syntax(source, source_of(each)))
 
 
-def _failures(bugs: Sequence[Bug], runner: Runner) -> list[str]:
+def _failures(bugs: Sequence[Bug], runner: ProgramRunner) -> list[str]:
     """What pytest prints of each, as a review would show it. All run at once, under numbered names."""
     texts = {}
     for number, bug in enumerate(bugs):

@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     name: str
     workshop: Workshop
     split: str = "train"

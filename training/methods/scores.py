@@ -7,7 +7,7 @@ import torch
 
 from review.models.adapters import Scaling
 from training import processes
-from training.card import Change
+from training.card import BeforeAndAfter
 from training.data.examples import Example
 from training.methods.learner import Learner
 from training.recipes import Recipe
@@ -21,13 +21,13 @@ class Scorer:
         self._recipe, self._learner, self._rollouts = recipe, learner, rollouts
         learner.network.eval()
 
-    def likelihoods(self, examples: Sequence[Example]) -> dict[str, Change]:
+    def likelihoods(self, examples: Sequence[Example]) -> dict[str, BeforeAndAfter]:
         return _changes(*self._before_and_after(examples, self._losses))
 
-    def rewards(self, examples: Sequence[Example]) -> dict[str, Change]:
+    def rewards(self, examples: Sequence[Example]) -> dict[str, BeforeAndAfter]:
         return _changes(*self._before_and_after(examples, self._reward))
 
-    def verdicts(self, examples: Sequence[Example]) -> tuple[dict[str, Change], Scaling | None]:
+    def verdicts(self, examples: Sequence[Example]) -> tuple[dict[str, BeforeAndAfter], Scaling | None]:
         """The selector's, with the scaling that would calibrate it on these."""
         labels = [each.good == "Yes" for each in examples]
         before, after = (
@@ -44,7 +44,9 @@ class Scorer:
             [scaling.slope * each + scaling.shift for each in after],
         )
         changes = _changes([untuned], [_classified(after, labels)])
-        calibrated = Change(before=untuned["Brier score"], after=_classified(scaled, labels)["Brier score"])
+        calibrated = BeforeAndAfter(
+            before=untuned["Brier score"], after=_classified(scaled, labels)["Brier score"]
+        )
         return changes | {"Brier score, scaled to these": calibrated}, scaling
 
     @torch.no_grad()
@@ -112,12 +114,12 @@ def _classified(log_odds: Sequence[float], labels: Sequence[bool]) -> Figures:
     }
 
 
-def _changes(before: Sequence[Figures], after: Sequence[Figures]) -> dict[str, Change]:
+def _changes(before: Sequence[Figures], after: Sequence[Figures]) -> dict[str, BeforeAndAfter]:
     pairs: dict[str, list[tuple[float, float]]] = {}
     for old, new in zip(before, after, strict=True):
         for name in (each for each in old if each in new):
             pairs.setdefault(name, []).append((old[name], new[name]))
     return {
-        name: Change(before=fmean(old for old, _ in each), after=fmean(new for _, new in each))
+        name: BeforeAndAfter(before=fmean(old for old, _ in each), after=fmean(new for _, new in each))
         for name, each in pairs.items()
     }

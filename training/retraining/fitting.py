@@ -8,13 +8,13 @@ from pathlib import Path
 from review.models.protocol import Role
 from training.card import Card, read_card
 from training.data.material import Material
-from training.retraining.plan import Plan
+from training.retraining.plan import TrainingPlan
 from training.rewards.rollouts import Rollouts
 from training.workshop import Workshop
 
 
 def fit(
-    plan: Plan, model: str, start: Mapping[Role, str], folder: Path, workshop: Workshop
+    plan: TrainingPlan, model: str, start: Mapping[Role, str], folder: Path, workshop: Workshop
 ) -> tuple[dict[Role, Path], dict[str, Card]]:
     """Each role's new adapter, and each stage's card."""
     from training.methods.learner import require_hardware_for

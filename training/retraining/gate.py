@@ -21,7 +21,7 @@ from review.stack.replies import NO_PROBLEM
 from training.card import read_card
 from training.retraining.checks import Check, holds_up, ranks_better
 from training.retraining.lessons import Lesson
-from training.retraining.plan import FEWEST_OF_A_KIND, Plan
+from training.retraining.plan import FEWEST_OF_A_KIND, TrainingPlan
 from training.retraining.regression import Contender, regression_checks
 from training.workshop import Workshop
 
@@ -66,7 +66,7 @@ class _Read:
 
 
 def rule_on(
-    trained: Mapping[Role, Path], incumbent: Incumbent, plan: Plan, model: str, workshop: Workshop
+    trained: Mapping[Role, Path], incumbent: Incumbent, plan: TrainingPlan, model: str, workshop: Workshop
 ) -> Ruling:
     ruling = Ruling({} if incumbent.must_go else dict(incumbent.adapters), incumbent.calibration)
     for role, folder in trained.items():
@@ -120,7 +120,7 @@ def recalibrated(chances: Sequence[tuple[float, bool]]) -> Calibration:
     )
 
 
-def _read_both(role: Role, old: str | None, new: str, plan: Plan, model: str) -> list[_Read]:
+def _read_both(role: Role, old: str | None, new: str, plan: TrainingPlan, model: str) -> list[_Read]:
     from training.methods.readings import read_replies
 
     lessons = [each for each in plan.held_out if each.role == role]
@@ -131,7 +131,7 @@ def _read_both(role: Role, old: str | None, new: str, plan: Plan, model: str) ->
     return [_Read(each, a, b) for each, a, b in zip(lessons, *sides, strict=True) if a and b]
 
 
-def _is_enough(reads: Sequence[_Read], plan: Plan) -> bool:
+def _is_enough(reads: Sequence[_Read], plan: TrainingPlan) -> bool:
     good = sum(each.lesson.is_good for each in reads)
     return len(reads) >= plan.options.min_held_out and min(good, len(reads) - good) >= FEWEST_OF_A_KIND
 

@@ -34,7 +34,7 @@ class Stage(BaseModel):
         return self.role if self.method == "selector" else f"{self.role}-{self.method}"
 
 
-class Plan(BaseModel):
+class TrainingPlan(BaseModel):
     options: Options
     stages: list[Stage] = []
     trained: list[Lesson] = []
@@ -68,9 +68,9 @@ class Past:
     considered: Collection[str] = ()  # lessons that the last run had, whatever came of it
 
 
-def plan_run(lessons: Sequence[Lesson], past: Past, options: Options) -> Plan:
+def plan_run(lessons: Sequence[Lesson], past: Past, options: Options) -> TrainingPlan:
     everything = [each for each in distinct(lessons) if each.role in options.roles]
-    plan, later = Plan(options=options), _latest_changes(everything, past, options.held_out_share)
+    plan, later = TrainingPlan(options=options), _latest_changes(everything, past, options.held_out_share)
     for role in options.roles:
         own = [each for each in everything if each.role == role]
         earlier = [each for each in own if each.change not in later]

@@ -10,7 +10,7 @@ from review.stack.prompts import Subject
 from review.stack.replies import Feedback
 from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
 from training.data.bugs import Bug
-from training.data.sources import MUTANTS, Source
+from training.data.sources import MUTANTS, DataSource
 from training.retraining.checks import Check, holds_up
 from training.rewards.coffee_eval import share_with
 from training.workshop import Workshop
@@ -35,7 +35,7 @@ class _Showing:
 def regression_checks(
     incumbent: Contender, candidate: Contender, size: int, samples: int, workshop: Workshop
 ) -> Iterator[Check]:
-    bugs = Source(MUTANTS, workshop).bugs(["test"], size)
+    bugs = DataSource(MUTANTS, workshop).bugs(["test"], size)
 
     def showings(title: str, contender: Contender) -> list[_Showing]:
         return workshop.each(title, bugs, lambda bug: _show(bug, contender, samples, workshop))

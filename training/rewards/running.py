@@ -41,7 +41,7 @@ class Program:
         return self.patience or (SECONDS_FOR_A_CALL if self.is_call else SECONDS_FOR_A_PROGRAM)
 
 
-class Outcome(BaseModel, frozen=True):
+class ProgramResult(BaseModel, frozen=True):
     output: str | None = None
     fault: str | None = None
 
@@ -50,20 +50,20 @@ class Outcome(BaseModel, frozen=True):
         return self.output is not None and bool(read(self.output) == read(test.output))
 
 
-_Outcomes = TypeAdapter(list[list[Outcome]])
+_Outcomes = TypeAdapter(list[list[ProgramResult]])
 
 
-class Runner:
+class ProgramRunner:
     """Any thread may use it."""
 
     def __init__(self, suite: Suite) -> None:
         self._suite, self._lock = suite, threading.Lock()
 
-    def run(self, programs: Sequence[Program]) -> list[list[Outcome]]:
+    def run(self, programs: Sequence[Program]) -> list[list[ProgramResult]]:
         batches = (programs[start : start + _AT_ONCE] for start in range(0, len(programs), _AT_ONCE))
         return [outcomes for batch in batches for outcomes in self._run(batch)]
 
-    def on_tests(self, attempts: Sequence[tuple[Bug, str]]) -> list[list[Outcome]]:
+    def on_tests(self, attempts: Sequence[tuple[Bug, str]]) -> list[list[ProgramResult]]:
         return self.run(
             [Program(code, [test.input for test in bug.tests], bool(bug.function)) for bug, code in attempts]
         )
@@ -80,7 +80,7 @@ class Runner:
             raise SandboxError(f"pytest {run.problem}")
         return run
 
-    def _run(self, programs: Sequence[Program]) -> list[list[Outcome]]:
+    def _run(self, programs: Sequence[Program]) -> list[list[ProgramResult]]:
         found = self._job(programs)
         if isinstance(found, list):
             return found
@@ -90,9 +90,9 @@ class Runner:
         if len(programs) > 1:
             return [outcomes for program in programs for outcomes in self._run([program])]
         again = self._job(programs)
-        return again if isinstance(again, list) else [[Outcome(fault=again)] * len(programs[0].inputs)]
+        return again if isinstance(again, list) else [[ProgramResult(fault=again)] * len(programs[0].inputs)]
 
-    def _job(self, programs: Sequence[Program]) -> list[list[Outcome]] | str:
+    def _job(self, programs: Sequence[Program]) -> list[list[ProgramResult]] | str:
         places = self._suite.workspace.places
         order = json.dumps([asdict(each) | {"seconds": each.seconds} for each in programs]).encode()
         inputs = {"harness.py": files(__package__).joinpath("harness.py").read_bytes(), "order.json": order}
@@ -108,14 +108,14 @@ class Runner:
 
 
 @contextmanager
-def open_runner(lab: Lab, packages: Sequence[str] = ()) -> Iterator[Runner]:
+def open_runner(lab: Lab, packages: Sequence[str] = ()) -> Iterator[ProgramRunner]:
     needs = {"requirements.txt": "\n".join(packages)} if packages else {}
     with repository_of({CODE_FILE: "", f"test_{CODE_FILE}": "", **needs}) as repository:
         verifier = Verifier(repository, find_head(repository).tree, None, ChecksPolicy(), lab, Deadline())
-        yield Runner(verifier.baselines_for(CODE_FILE)[0].suite)
+        yield ProgramRunner(verifier.baselines_for(CODE_FILE)[0].suite)
 
 
-def share_passed(bug: Bug, outcomes: Sequence[Outcome]) -> float:
+def share_passed(bug: Bug, outcomes: Sequence[ProgramResult]) -> float:
     pairs = zip(outcomes, bug.tests, strict=True)
     return sum(outcome.meets(test, bool(bug.function)) for outcome, test in pairs) / len(bug.tests)
 

@@ -13,7 +13,7 @@ from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import CORRECTIONS, OUTCOMES
 from bot.jobs.board import RETRIED, Board, task_of
 from bot.registry.registry import WITHOUT_SNAPSHOT, Registry
-from bot.store.log import Circumstances, LoggedFinding, LoggedReview, LoggedUnit, Source
+from bot.store.log import Circumstances, LoggedFinding, LoggedRepository, LoggedReview, LoggedUnit
 from bot.store.models import TunedModel
 from bot.store.tables import Job
 from bot.web.dashboard.charts import acceptance, curves_of
@@ -116,7 +116,7 @@ class Pages:
     def release(self, form: Fields) -> str:
         finding = self.log.release(form.get("id", ""))
         with self.log.session() as session:
-            source = session.get(Source, finding.repository)
+            source = session.get(LoggedRepository, finding.repository)
         if self.board and source and source.github_id and finding.place.isdecimal():
             self.board.review_again(source.github_id, int(finding.place), f"release-{finding.id}")
         return f"finding?id={quote(finding.id)}"
@@ -133,7 +133,7 @@ def _equal(table: Any, query: Fields, *names: str) -> list[Any]:
 
 
 def _repositories(session: Session) -> list[str]:
-    return sorted(session.exec(select(Source.name)))
+    return sorted(session.exec(select(LoggedRepository.name)))
 
 
 def _page(session: Session, rows: SelectOfScalar[Any], query: Fields) -> Context:

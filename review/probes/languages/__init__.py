@@ -6,7 +6,7 @@ from typing import Protocol
 
 from review.change.source import Source
 from review.change.syntax import language_of
-from review.probes.calls import Call, Outcome, Target, Value
+from review.probes.calls import Call, CallResult, Target, Value
 from review.probes.languages import javascript, python
 
 
@@ -33,7 +33,7 @@ class Language(Protocol):
         """By file name. The first is the one to start."""
 
     def regression_test(
-        self, target: Target, module: str, call: Call, head: Outcome, base: Outcome | None
+        self, target: Target, module: str, call: Call, head: CallResult, base: CallResult | None
     ) -> str: ...
 
 

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import lines_of, name_of, parse, text_of, walk
-from review.probes.calls import Call, Outcome, Parameter, Target, Value, Verbatim
+from review.probes.calls import Call, CallResult, Parameter, Target, Value, Verbatim
 from review.probes.languages import python
 from review.verify.scripts import script
 
@@ -153,7 +153,9 @@ def scripts() -> Mapping[str, bytes]:
     return {name: script(name) for name in ("node_probe.mjs", "node_probe_hooks.mjs")}
 
 
-def regression_test(target: Target, module: str, call: Call, head: Outcome, base: Outcome | None) -> str:
+def regression_test(
+    target: Target, module: str, call: Call, head: CallResult, base: CallResult | None
+) -> str:
     code, name = f"await {call.callee}({show_arguments(call)})", target.owner or target.name
     if (base or head).is_lazy:
         code = f"[...({code})]"

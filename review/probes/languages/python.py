@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import is_prose, lines_of, name_of, parse, parsing_python, text_of
-from review.probes.calls import Call, Outcome, Parameter, Target, Value, Verbatim, parts_of
+from review.probes.calls import Call, CallResult, Parameter, Target, Value, Verbatim, parts_of
 from review.verify.scripts import script
 
 PROGRAM = "python"
@@ -111,7 +111,9 @@ def scripts() -> Mapping[str, bytes]:
     return {name: script(name) for name in ("cupper_probe.py", "cupper_examples.py", "cupper_values.py")}
 
 
-def regression_test(target: Target, module: str, call: Call, head: Outcome, base: Outcome | None) -> str:
+def regression_test(
+    target: Target, module: str, call: Call, head: CallResult, base: CallResult | None
+) -> str:
     code, lines = construct(call), list[str]()
     if base and base.arguments_after != head.arguments_after and base.key == head.key:
         given = show_value(list(call.arguments))

@@ -8,12 +8,12 @@ from review.change.syntax import language_of
 from review.verify.toolchains import go, java, node, python, rust
 from review.verify.toolchains.programs import programs_in
 from review.verify.toolchains.project import Project, Tree
-from review.verify.toolchains.recipe import Recipe
+from review.verify.toolchains.recipe import SuiteRecipe
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    plan: Callable[[Recipe, Project], None]
+    plan: Callable[[SuiteRecipe, Project], None]
     languages: str
     manifests: tuple[str, ...]
     programs: str

@@ -6,7 +6,7 @@ from pathlib import Path
 from review.verify.runners.go import GoRunner
 from review.verify.toolchains.programs import ask_program, find_program, use_program
 from review.verify.toolchains.project import Project, SetupError
-from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
 
 _FETCHES_TOOLCHAINS = (1, 21)
 # Go compiles its standard library on first use, which takes far longer than most projects do.
@@ -17,7 +17,7 @@ func TestNothing(*testing.T) {}' >warm_test.go
 go test ."""
 
 
-def plan(recipe: Recipe, project: Project) -> None:
+def plan(recipe: SuiteRecipe, project: Project) -> None:
     has_tests = project.has("go.mod") and any(file.endswith("_test.go") for file in project.files)
     recipe.command = "go test ./..." if has_tests else None
     if not (recipe.command or project.settings.command):

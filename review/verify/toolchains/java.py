@@ -11,7 +11,7 @@ from review.verify.runners.junit import JUnitRunner
 from review.verify.sandbox.protocol import PROXY_PORT
 from review.verify.toolchains.programs import find_program, programs_in, use_program
 from review.verify.toolchains.project import Project, SetupError
-from review.verify.toolchains.recipe import Install, Recipe, Step, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
 
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _DECLARED_VERSION = (
@@ -29,7 +29,7 @@ _RESOLVE_ALL = b"""allprojects { task cupperResolve { doLast { configurations.ma
 """
 
 
-def plan(recipe: Recipe, project: Project) -> None:
+def plan(recipe: SuiteRecipe, project: Project) -> None:
     if not (project.has("pom.xml", *GRADLE_FILES) or project.settings.command):
         return
     home = _jdk(project)
@@ -70,7 +70,7 @@ def _version(home: Path) -> int:
     return int(found[1]) if found else 0
 
 
-def _program(recipe: Recipe, project: Project, name: str, wrapper: str, prefers_wrapper: bool) -> str:
+def _program(recipe: SuiteRecipe, project: Project, name: str, wrapper: str, prefers_wrapper: bool) -> str:
     program = find_program(project, name)
     if project.has(wrapper) and (prefers_wrapper or program is None):
         return f"sh ./{wrapper}"
@@ -80,7 +80,7 @@ def _program(recipe: Recipe, project: Project, name: str, wrapper: str, prefers_
     return name
 
 
-def _plan_maven(recipe: Recipe, project: Project, home: Path) -> None:
+def _plan_maven(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     maven, tools = _program(recipe, project, "mvn", "mvnw", prefers_wrapper=False), project.places.tools
     mirrors = "".join(
         f"<mirror><id>mirror{number}</id><mirrorOf>{escape(of)}</mirrorOf><url>{escape(url)}</url></mirror>"
@@ -116,7 +116,7 @@ def _plan_maven(recipe: Recipe, project: Project, home: Path) -> None:
     recipe.runner = JUnitRunner(reports, None if project.settings.command else select)
 
 
-def _plan_gradle(recipe: Recipe, project: Project, home: Path) -> None:
+def _plan_gradle(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     gradle = _program(recipe, project, "gradle", "gradlew", prefers_wrapper=True) + " --no-daemon -q"
     recipe.variables["GRADLE_USER_HOME"] = str(project.places.tools / "gradle")
     recipe.tools["gradle/resolve.gradle"] = _RESOLVE_ALL

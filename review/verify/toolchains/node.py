@@ -12,7 +12,7 @@ from review.verify.runners.node import NodeRunner
 from review.verify.toolchains.node_scripts import expand_scripts, test_command
 from review.verify.toolchains.programs import ask_program, find_program, use_program
 from review.verify.toolchains.project import Project, SetupError, dig
-from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
 
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -42,7 +42,7 @@ _EXTENSIONS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _OLDEST_WITH_REPORTERS = Version("18.15.0")
 
 
-def plan(recipe: Recipe, project: Project) -> None:
+def plan(recipe: SuiteRecipe, project: Project) -> None:
     workspace = project.nearest_with(*_LOCKS) or project
     scripts = project.table("package.json").get("scripts", {})
     recipe.command = test_command(project, _manager(workspace))
@@ -63,7 +63,7 @@ def plan(recipe: Recipe, project: Project) -> None:
     _plan_tools(recipe, project, workspace)
 
 
-def _use_node(recipe: Recipe, project: Project, workspace: Project) -> Version:
+def _use_node(recipe: SuiteRecipe, project: Project, workspace: Project) -> Version:
     pinned = (workspace.text(".nvmrc") or workspace.text(".node-version")).strip().removeprefix("v")
     wanted = (
         pinned.partition(".")[0]
@@ -110,7 +110,7 @@ def _manager_package(workspace: Project, manager: str) -> str:
     return f"{manager}@{version or '1'}"
 
 
-def _plan_manager(recipe: Recipe, workspace: Project, node: Version, commands: str) -> None:
+def _plan_manager(recipe: SuiteRecipe, workspace: Project, node: Version, commands: str) -> None:
     """From the registry and at the declared version, as a host's own is often a shim that downloads it."""
     named = set(re.findall(r"\b(pnpm|yarn|bun)x?\s", commands))
     for manager in sorted((named | {_manager(workspace)}) - {"npm"}):
@@ -124,7 +124,7 @@ def _plan_manager(recipe: Recipe, workspace: Project, node: Version, commands: s
         recipe.programs.insert(0, workspace.places.tools / manager / "node_modules" / ".bin")
 
 
-def _plan_dependencies(recipe: Recipe, workspace: Project, node: Version) -> None:
+def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -> None:
     manifest = workspace.table("package.json")
     members = [
         str(PurePosixPath(path).parent / "node_modules") for path in workspace.contents("package.json")
@@ -174,7 +174,7 @@ def _without_scripts(content: bytes) -> bytes:
         return content
 
 
-def _plan_tools(recipe: Recipe, project: Project, workspace: Project) -> None:
+def _plan_tools(recipe: SuiteRecipe, project: Project, workspace: Project) -> None:
     manifests = [workspace.table("package.json"), project.table("package.json")]
     packages = {name for manifest in manifests for name in manifest.get("devDependencies", {})}
     scripts = [script for manifest in manifests for script in manifest.get("scripts", {}).values()]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from review.verify.toolchains.project import Project
-from review.verify.toolchains.recipe import Recipe
+from review.verify.toolchains.recipe import SuiteRecipe
 
 _SHARED_PARTS = ("bin", "lib", "lib64")
 _INSTALLATION_PARTS = (
@@ -53,12 +53,12 @@ def installation_of(program: Path) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def use_program(recipe: Recipe, program: Path) -> None:
+def use_program(recipe: SuiteRecipe, program: Path) -> None:
     recipe.readable += installation_of(program)
     recipe.programs.append(program.parent)
 
 
-def use_programs_in(recipe: Recipe, project: Project, command: str) -> None:
+def use_programs_in(recipe: SuiteRecipe, project: Project, command: str) -> None:
     """Those that no toolchain has provided. The host's own Python tools would see another environment."""
     for name in programs_in(command):
         is_provided = f"bin/{name}" in recipe.tools or any(

@@ -22,7 +22,7 @@ from review.verify.toolchains.python_choice import (
 from review.verify.toolchains.python_install import plan_install
 from review.verify.toolchains.python_requirements import read_needs
 from review.verify.toolchains.python_tools import plan_tools
-from review.verify.toolchains.recipe import Recipe, Step, in_directory
+from review.verify.toolchains.recipe import Step, SuiteRecipe, in_directory
 
 _PYTEST_AND_ITS_NEEDS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 _OWN_PACKAGES = ("bot", "review", "training")
@@ -31,7 +31,7 @@ _FILES_WORTH_COMPILING = 10
 _BUILD_PRODUCTS = ("*.so", "*version*.py", "*_pb2*.py")
 
 
-def plan(recipe: Recipe, project: Project) -> None:
+def plan(recipe: SuiteRecipe, project: Project) -> None:
     recipe.command, recipe.runner = _test_command(project), PytestRunner()
     if not (recipe.command or project.settings.command):
         return
@@ -71,7 +71,7 @@ def _test_command(project: Project) -> str | None:
     return None
 
 
-def _borrow(recipe: Recipe, project: Project, interpreter: Interpreter) -> None:
+def _borrow(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> None:
     recipe.programs += [project.places.tools / "bin", interpreter.executable.parent]
     recipe.hidden += [
         site / name for site in interpreter.sites for name in _OWN_PACKAGES if _is_own(site / name)
@@ -106,7 +106,7 @@ def _source_roots(project: Project, interpreter: Interpreter) -> list[Path]:
     return list(dict.fromkeys(roots if project.has("__init__.py") else [*roots, project.root]))
 
 
-def _lend_pytest(recipe: Recipe, interpreter: Interpreter) -> None:
+def _lend_pytest(recipe: SuiteRecipe, interpreter: Interpreter) -> None:
     for name in _PYTEST_AND_ITS_NEEDS:
         if name not in interpreter.packages:
             package = distribution(name)

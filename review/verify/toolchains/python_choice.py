@@ -14,13 +14,13 @@ from review.verify.toolchains.programs import programs_in, search_path
 from review.verify.toolchains.project import Project, SetupError, dig
 from review.verify.toolchains.python_install import needs_build
 from review.verify.toolchains.python_requirements import Needs, parsed, poetry_range
-from review.verify.toolchains.recipe import Recipe
+from review.verify.toolchains.recipe import SuiteRecipe
 
 OLDEST_FOR_LENT_PYTEST = (3, 11)
 _LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
 
 
-def own_environment(recipe: Recipe, project: Project) -> Interpreter | None:
+def own_environment(recipe: SuiteRecipe, project: Project) -> Interpreter | None:
     """The one that the command names, or the one in the user's clone. Either is used as it is."""
     programs = [
         Path(word) if Path(word).name.startswith("python") else Path(word).with_name("python3")
@@ -36,7 +36,7 @@ def own_environment(recipe: Recipe, project: Project) -> Interpreter | None:
     return next(filter(None, map(inspect_interpreter, programs)), None)
 
 
-def declared_interpreter(recipe: Recipe, project: Project) -> Interpreter:
+def declared_interpreter(recipe: SuiteRecipe, project: Project) -> Interpreter:
     manifest = project.table("pyproject.toml")
     poetry = poetry_range(dig(manifest, "tool", "poetry", "dependencies", "python") or "*")
     legacy = re.search(

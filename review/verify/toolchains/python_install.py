@@ -10,7 +10,7 @@ from uv import find_uv_bin
 from review.verify.toolchains.interpreters import Interpreter
 from review.verify.toolchains.project import Project, dig
 from review.verify.toolchains.python_requirements import Needs
-from review.verify.toolchains.recipe import Install, Recipe, Step, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
 
 _MANIFESTS = (
     "pyproject.toml",
@@ -46,14 +46,14 @@ def is_package(project: Project) -> bool:
     return project.has("setup.py") or "build-system" in manifest or "project" in manifest
 
 
-def uv_command(recipe: Recipe) -> str:
+def uv_command(recipe: SuiteRecipe) -> str:
     program = Path(find_uv_bin())
     recipe.readable.append(program)
     recipe.variables |= {"UV_NO_CACHE": "1", "UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1"}
     return shlex.quote(str(program))
 
 
-def new_environment(recipe: Recipe, interpreter: Interpreter, name: str) -> str:
+def new_environment(recipe: SuiteRecipe, interpreter: Interpreter, name: str) -> str:
     """A script that makes it, after which `install` installs into it."""
     uv, folder = uv_command(recipe), f'"$CUPPER_TOOLS/{name}"'
     python = shlex.quote(str(interpreter.executable))
@@ -63,7 +63,7 @@ def new_environment(recipe: Recipe, interpreter: Interpreter, name: str) -> str:
     )
 
 
-def plan_install(recipe: Recipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
+def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
     uv = uv_command(recipe)
     script = new_environment(recipe, interpreter, "python")
     environment = project.places.tools / "python"

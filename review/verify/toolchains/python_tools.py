@@ -7,7 +7,7 @@ from review.verify.toolchains.interpreters import Interpreter
 from review.verify.toolchains.project import Project
 from review.verify.toolchains.python_install import new_environment
 from review.verify.toolchains.python_requirements import parsed
-from review.verify.toolchains.recipe import Install, Recipe, Tool
+from review.verify.toolchains.recipe import Install, SuiteRecipe, Tool
 
 _EXTENSIONS = (".py", ".pyi")
 # Each tool's package, the sign that the project uses it, and its arguments.
@@ -31,7 +31,7 @@ _LINTERS = (
 _SETTINGS = ("pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini")
 
 
-def plan_tools(recipe: Recipe, project: Project, interpreter: Interpreter, is_borrowed: bool) -> None:
+def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, is_borrowed: bool) -> None:
     signs = "\n".join([project.automation, *map(project.text, _SETTINGS)])
     signs += "\n[lint]" if project.has("ruff.toml", ".ruff.toml") else ""
     formatters = [row for row in _FORMATTERS if re.search(row[1], signs, re.MULTILINE)][:1]

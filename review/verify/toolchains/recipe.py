@@ -41,7 +41,7 @@ class Tool:
 
 
 @dataclass
-class Recipe:
+class SuiteRecipe:
     command: str | None = None
     runner: Runner | None = None
     programs: list[Path] = field(default_factory=list)  # folders that go first on PATH
@@ -60,7 +60,7 @@ class Recipe:
     linters: list[Tool] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # said beside every label
 
-    def moved(self, here: Places, there: Places) -> "Recipe":
+    def moved(self, here: Places, there: Places) -> "SuiteRecipe":
         """The programs and variables alone, for a cached install in a workspace of its own."""
 
         def move(text: str) -> str:
@@ -71,7 +71,7 @@ class Recipe:
         ]
         variables = {name: move(value) for name, value in self.variables.items() if name != "PYTHONPATH"}
         readable = [path for path in self.readable if not path.is_relative_to(here.tree)]
-        return Recipe(programs=programs, readable=readable, hidden=self.hidden, variables=variables)
+        return SuiteRecipe(programs=programs, readable=readable, hidden=self.hidden, variables=variables)
 
 
 def in_directory(directory: str, script: str) -> str:

@@ -6,10 +6,10 @@ from pathlib import Path
 from review.verify.runners.cargo import CargoRunner
 from review.verify.toolchains.programs import ask_program, find_program, use_program
 from review.verify.toolchains.project import Project, SetupError, dig
-from review.verify.toolchains.recipe import Install, Recipe, Step, Tool, in_directory
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
 
 
-def plan(recipe: Recipe, project: Project) -> None:
+def plan(recipe: SuiteRecipe, project: Project) -> None:
     if not (project.has("Cargo.toml") or project.settings.command):
         return
     compiler = _compiler(recipe, project)
@@ -45,7 +45,7 @@ def plan(recipe: Recipe, project: Project) -> None:
         )
 
 
-def _compiler(recipe: Recipe, project: Project) -> Path:
+def _compiler(recipe: SuiteRecipe, project: Project) -> Path:
     """The compiler itself: rustup's shims sit beside Cargo's credentials."""
     channel = (
         dig(project.table("rust-toolchain.toml"), "toolchain", "channel")

@@ -1,8 +1,7 @@
 import pytest
 
-from bot.github.access import TokenAccess, web_url_of
+from bot.github.access import web_url_of
 from bot.github.fetch import transport_settings
-from bot.github.pull import pull_of
 from bot.settings import read_settings
 
 
@@ -19,6 +18,7 @@ def test_git_gets_the_token_only_for_the_host_that_goes_with_the_api(monkeypatch
     settings = read_settings()
     hosts = [web, web.replace("https", "http"), f"{web}1", web.replace("//", "//files.")]
     sent = [
-        any("extraHeader" in key for key in transport_settings(settings, f"{host}/a.git", "t")) for host in hosts
+        any("extraHeader" in key for key in transport_settings(settings, f"{host}/a.git", "t"))
+        for host in hosts
     ]
     assert (web_url_of(settings), sent) == (web, [True, False, False, False])
