@@ -31,8 +31,10 @@ MOVED = {
 def for_two_layers(name, sft):
     """Such a model writes no words until it has learnt its two bugs by heart, which takes more steps."""
     changes = ["steps=80", "rank=32", "learning_rate=5e-3", "schedule=linear"] if name == "sft" else []
-    if read_recipe(f"smoke/{name}").start:
+    if (recipe := read_recipe(f"smoke/{name}")).start:
         changes += [f"start={sft}", f"editor={sft}"]
+    if recipe.is_online:  # so that, however a CPU rounds, some comments are right and some are not
+        changes += ["samples=8", "temperature=1.25"]
     return [word for change in changes for word in ("--set", change)]
 
 

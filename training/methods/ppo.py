@@ -100,12 +100,15 @@ class Ppo:
             [example.prompt[-1].content for example, _, _ in drawn],
             [learner.as_reply(r) for _, _, r in drawn],
         )
+        known = [each for each in rewards if each is not None]
+        # A new value head expects nothing, so a reward that all share would pass for an advantage.
+        usual = fmean(known) if len(known) > 1 else 0.0
         for (_, prompt, reply), reward in zip(drawn, rewards, strict=True):
             if reward is not None:
                 logprobs, values = self._read(prompt, reply)
                 with learner.as_at_start():
                     reference = learner.read(prompt, reply, recipe.temperature)[0]
-                earned = arithmetic.token_rewards(reward, logprobs, reference, self._beta)
+                earned = arithmetic.token_rewards(reward - usual, logprobs, reference, self._beta)
                 advantages, divergence = (
                     arithmetic.advantages_of(earned, values),
                     (logprobs - reference).sum(),
