@@ -14,6 +14,7 @@ from review.models.opening import open_model
 from review.models.protocol import Model, Role
 from review.progress import Progress
 from review.redaction import keep_secret
+from review.texts import as_text
 from review.tuning import Tuning
 from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
@@ -159,7 +160,7 @@ def as_adapter(name: str, endpoint: str | None) -> str:
 def _registered(path: Path) -> dict[str, str]:
     if not path.exists():
         return {}
-    pairs = (line.partition("=") for line in path.read_text("utf-8-sig", "replace").splitlines())
+    pairs = (line.partition("=") for line in as_text(path.read_bytes()).splitlines())
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 

@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from review.change.revisions import Change
-from review.change.source import Source
 from review.finding import PREFERENCES, Preference
 from review.policy import Policy, Preferences
+from review.texts import as_text
 
 MAX_RULES = 1500  # characters from files; more context makes a model less accurate
-_MAX_FILE_BYTES = 200_000
+_MAX_CHARACTERS = 200_000
 _DEMAND = re.compile(r"\b(must|should|never|always|prefer|avoid|do not|don't|use|no)\b", re.IGNORECASE)
 _ABOUT_PROCESS = re.compile(
     r"https?://|\b(pull requests?|PRs?|commits?|issues?|branch\w*|fork|conduct|licen[sc]e|install\w*)\b", re.I
@@ -67,8 +67,7 @@ class Guides:
     def _text_of(self, path: str) -> str:
         """A short file whole. Of a long one, or one on how to contribute, what it demands of code."""
         if path not in self._texts:
-            content = (self._repository.read_file(self._tree, path) or b"")[:_MAX_FILE_BYTES]
-            text = "\n".join(Source(path, content).lines).strip()
+            text = as_text(self._repository.read_file(self._tree, path) or b"")[:_MAX_CHARACTERS].strip()
             if len(text) > MAX_RULES or "contributing" in path.lower():
                 prose = re.sub(r"^```.*?^```|<!--.*?(-->|\Z)", "", text, flags=re.DOTALL | re.MULTILINE)
                 items = (

@@ -1,8 +1,6 @@
 """A repository's `.cupper.toml`: inert data that cannot name an endpoint, a credential or a host path."""
 
-import codecs
 import difflib
-import tomllib
 from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
@@ -18,6 +16,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from review.errors import InputError
+from review.texts import read_toml
 
 POLICY_FILE = ".cupper.toml"
 MAX_POLICY_BYTES = 64_000
@@ -169,24 +168,11 @@ def parse_policy(content: bytes | None) -> Policy:
     if len(content) > MAX_POLICY_BYTES:
         raise InputError(f"{POLICY_FILE} is larger than the limit of {MAX_POLICY_BYTES:,} bytes")
     try:
-        return Policy.model_validate(tomllib.loads(_decode(content)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{POLICY_FILE} is not valid TOML: {error}") from error
+        return Policy.model_validate(read_toml(content, POLICY_FILE))
     except ValidationError as error:
         raise InputError(
             f"{POLICY_FILE}: {_describe(max(error.errors(), key=lambda each: len(each['loc'])))}"
         ) from error
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", "replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _describe(error: ErrorDetails) -> str:

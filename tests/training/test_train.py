@@ -90,6 +90,14 @@ def test_a_killed_run_goes_on_and_what_is_too_long_is_counted(tmp_path):
     assert json.loads((output / "adapter_config.json").read_text())["base_model_name_or_path"] == MODEL
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_recipe_is_read_however_it_was_saved(encoding, ending, tmp_path):
+    text = RECIPE.replace("rows", "café") + "learning_rate = 1e-3\n"
+    (path := tmp_path / "own.toml").write_text(text, encoding, newline=ending)
+    assert read_recipe(str(path)).data == "café.jsonl"
+
+
 def test_every_shipped_recipe_is_valid_and_builds_only_on_shipped_ones_of_its_size():
     names = shipped_recipes()
     assert {name for name in names if name.startswith("smoke/")} == {f"smoke/{each}" for each in MOVED}

@@ -1,15 +1,14 @@
 """Small functions, with tests whose expected results come from running them."""
 
 import textwrap
-import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from review.change.source import Source
 from review.errors import InputError
+from review.texts import read_toml
 from training.data.bugs import Bug, Test
 from training.data.tables import Line
 from training.rewards.running import Program, ProgramRunner
@@ -44,10 +43,7 @@ class Exercise:
 
 def read_exercises(path: Path | None = None) -> list[Exercise]:
     content = (path or files(__package__).joinpath("exercises.toml")).read_bytes()
-    try:
-        tables = tomllib.loads("\n".join(Source("", content).lines)).get("exercise")
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+    tables = read_toml(content, path).get("exercise")
     if not (isinstance(tables, list) and tables and all(isinstance(each, dict) for each in tables)):
         raise InputError(f"{path} holds no [[exercise]] tables")
     entries = (Line(f"{path}, exercise {n}", each).read_as(_Entry) for n, each in enumerate(tables, 1))

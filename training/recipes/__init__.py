@@ -1,7 +1,6 @@
 """A training run, written down. A shipped recipe's file has a table for each of its sizes."""
 
 import math
-import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from review.change.source import Source
 from review.errors import InputError
 from review.models.protocol import Role
 from review.policy import Section
+from review.texts import read_toml
 
 Method = Literal["sft", "dpo", "kto", "selector", "faithful-editor", "rejection-sampling", "ppo", "grpo"]
 Pairs = Literal["correct-wrong", "teacher-student", "coffeepots", "coffee-eval", "judged"]
@@ -128,7 +127,4 @@ def read_recipe(name: str, changes: Mapping[str, Any] | None = None) -> Recipe:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads("\n".join(Source("", path.read_bytes()).lines))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+    return read_toml(path.read_bytes(), path)
