@@ -76,6 +76,24 @@ def test_a_command_that_needs_an_extra_names_it(from_git, faulty, arguments, ext
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1) and extra in done.stderr, done.stderr
 
 
+def test_pre_commit_stops_a_commit_with_a_proven_fix_and_lets_the_mended_one_through(
+    faulty, model, tmp_path, monkeypatch
+):
+    model.editor = MENDING_EDIT
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "hooks"))
+    hook = {"id": "cupper", "args": ["--fail-on", "proven", "--endpoint", model.url]}
+    source = {"repo": str(CHECKOUT), "rev": run("git", "rev-parse", "HEAD", cwd=CHECKOUT).strip()}
+    faulty.git("reset", "main")
+    faulty.write({".pre-commit-config.yaml": json.dumps({"repos": [source | {"hooks": [hook]}]})})
+    faulty.git("add", ".pre-commit-config.yaml")
+    run(install(tmp_path / "tool", "pre-commit") / "pre-commit", "install", cwd=faulty.root)
+    with pytest.raises(AssertionError, match=r"(?s)calc.py:8 +proven.*result \+= value"):
+        faulty.git("commit", "--all", "--message", "Add total")
+    faulty.write({"calc.py": MENDED})
+    faulty.git("commit", "--all", "--message", "Add total")
+    assert faulty.git_bytes("show", "HEAD:calc.py") == MENDED.encode()
+
+
 @needs("sqlite3", "pg_dump")
 @pytest.mark.parametrize("database", DATABASES)
 def test_the_app_goes_from_review_to_fix_and_on_from_a_backup(
