@@ -58,6 +58,11 @@ def namesake(repo):
     )
 
 
+@pytest.mark.parametrize("extras", ["local", "train,postgres", "qlora", "vllm,postgres"])
+def test_each_extra_has_versions_that_fit_together(extras):
+    assert "torch==" in uv("pip", "compile", CHECKOUT / "pyproject.toml", "--extra", extras)
+
+
 def test_with_no_extra_it_has_no_torch_and_mends_a_branch_through_an_endpoint(from_git, namesake, model):
     assert not list(from_git.parent.glob("lib/*/site-packages/torch*"))
     model.editor = MENDING_EDIT

@@ -9,6 +9,7 @@ import sys
 import time
 from argparse import Namespace
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,7 +18,6 @@ from bot.settings import read_settings
 from review.deadline import Deadline
 from review.errors import CupperError, InputError
 from review.models.endpoint import EndpointModel
-from review.models.opening import require_local_extra
 
 _HAS_VLLM = "import importlib.util, sys; sys.exit(importlib.util.find_spec('vllm') is None)"
 _SECONDS_TO_STOP = 15
@@ -26,12 +26,16 @@ _SECONDS_TO_STOP = 15
 def run(arguments: Namespace) -> NoReturn:
     settings, python = read_settings(), str(arguments.python or sys.executable)
     if not os.access(python, os.X_OK) or subprocess.run([python, "-I", "-c", _HAS_VLLM]).returncode:
-        raise InputError(f"{python} has no vLLM: run `scripts/setup vllm`, or name another with --python")
+        raise InputError(
+            f"{python} has no vLLM: run this where the `vllm` extra is installed "
+            "(`scripts/setup vllm` makes .venv-vllm), or name another with --python"
+        )
     try:
         socket.create_server((arguments.host, arguments.port)).close()
     except OSError as error:
         raise InputError(f"cannot listen on {arguments.host}:{arguments.port}: {error.strerror}") from error
-    require_local_extra()
+    if find_spec("torch") is None:
+        raise InputError("choosing vLLM's options needs torch: install the `vllm` extra, or `local`")
     from review.models.local.catalog import choose_model, download
     from review.models.local.hardware import detect_hardware
     from review.models.local.vllm_options import vllm_arguments, vllm_variables
