@@ -27,7 +27,7 @@ from training.retraining.options import Options
 from training.retraining.plan import Past, TrainingPlan, plan_run
 from training.workshop import TOO_LONG, Workshop
 
-_ORDER = "order.json"
+_PLAN_FILE = "plan.json"
 
 
 class KeptPlan(BaseModel):
@@ -49,8 +49,8 @@ class Retraining:
         live = self.registry.live(self.scope)
         for model in self.registry.models(self.scope):
             if self._fits(model) and not model.is_marked and model.previous == (live.id if live else ""):
-                order = self._order_of(model) if model.state == "training" else None
-                if model.state == "passed" or (order and order.plan.options == self.options):
+                kept = self._kept_plan_of(model) if model.state == "training" else None
+                if model.state == "passed" or (kept and kept.plan.options == self.options):
                     return model
         return None
 
@@ -90,10 +90,10 @@ class Retraining:
         )
         self.registry.add(model)
         (folder := self._folder_of(model)).mkdir(parents=True, mode=0o700)
-        (draft := folder / f"{_ORDER}.part").write_text(
+        (draft := folder / f"{_PLAN_FILE}.part").write_text(
             KeptPlan(plan=plan, own_bar=found.own_bar).model_dump_json(), "utf-8"
         )
-        draft.replace(folder / _ORDER)
+        draft.replace(folder / _PLAN_FILE)
         return model
 
     def finish(self, model: TunedModel, workshop: Workshop, served: Callable[[], Model]) -> TunedModel:
@@ -127,18 +127,18 @@ class Retraining:
             yield
 
     def _train_and_judge(self, model: TunedModel, workshop: Workshop) -> None:
-        order, live, started = self._order_of(model), self._incumbent(), time.monotonic()
-        assert order is not None
+        kept, live, started = self._kept_plan_of(model), self._incumbent(), time.monotonic()
+        assert kept is not None
         workshop.runner  # noqa: B018 (a missing sandbox should stop the run before it trains, not after)
         untuned = own_tuning(self.registry.log.settings, self.base).calibration
         incumbent = Incumbent(
             self.registry.folders(live) if live else {},
             (live and live.report.calibration) or untuned,
-            order.own_bar,
+            kept.own_bar,
             bool(live and live.is_marked),
         )
         start = {} if incumbent.must_go else incumbent.adapters
-        trained, cards = fit(order.plan, self.base, start, self._folder_of(model), workshop)
+        trained, cards = fit(kept.plan, self.base, start, self._folder_of(model), workshop)
         too_long = sum(card.left_out.get(TOO_LONG, 0) for card in cards.values())
         report = replace(
             model.report,
@@ -146,10 +146,10 @@ class Retraining:
             left_out=dict(Counter(model.report.left_out) + Counter({TOO_LONG: too_long})),
         )
         self.registry.change(model.id, report=report)
-        ruling = rule_on(trained, incumbent, order.plan, self.base, workshop)
+        ruling = rule_on(trained, incumbent, kept.plan, self.base, workshop)
         keeps_threshold, seen = "selector" in ruling.adapters, self.registry.get(model.id).snapshot
         # What went into an adapter that was dropped is still new to the one that stays.
-        dropped = {e.key for e in order.plan.trained if ruling.improved and e.role not in ruling.improved}
+        dropped = {e.key for e in kept.plan.trained if ruling.improved and e.role not in ruling.improved}
         self.registry.change(
             model.id,
             {
@@ -211,8 +211,8 @@ class Retraining:
     def _folder_of(self, model: TunedModel) -> Path:
         return self.registry.log.settings.home / RUNS_FOLDER / model.id
 
-    def _order_of(self, model: TunedModel) -> KeptPlan | None:
-        path = self._folder_of(model) / _ORDER
+    def _kept_plan_of(self, model: TunedModel) -> KeptPlan | None:
+        path = self._folder_of(model) / _PLAN_FILE
         return KeptPlan.model_validate_json(path.read_bytes()) if path.is_file() else None
 
 
