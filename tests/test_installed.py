@@ -16,6 +16,7 @@ from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED
 
 pytestmark = [pytest.mark.slow, pytest.mark.registry]
 CHECKOUT = Path(__file__).parents[1]
+MIGRATIONS = "bot/store/migrations/versions"
 
 
 def run(*command, cwd="/", **variables):
@@ -133,6 +134,45 @@ def test_the_app_goes_from_review_to_fix_and_on_from_a_backup(
         later = app.new_project().open(untested_branch(Repo.create(tmp_path / "other")))
         app.handle(later.event())
         assert len(later.findings) == 1
+
+
+@pytest.fixture(scope="module")
+def before_the_last_migration(tmp_path_factory):
+    added = run("git", "log", "-1", "--format=%P", "--diff-filter=A", MIGRATIONS, cwd=CHECKOUT).strip()
+    return install(tmp_path_factory.mktemp("older"), f"cupper[postgres] @ git+{CHECKOUT.as_uri()}@{added}")
+
+
+@pytest.mark.parametrize("database", DATABASES)
+def test_an_upgrade_keeps_the_log_and_finishes_the_review_that_was_under_way(
+    before_the_last_migration, from_wheel, faulty, database, tmp_path, bare_python
+):
+    older, newer = before_the_last_migration / "cupper", from_wheel / "cupper"
+    with deployed(tmp_path, database, 1, older, VIRTUAL_ENV=str(bare_python)) as app:
+        own = app.variables | {"CUPPER_HOME": str(tmp_path / "server"), "CUPPER_NO_LOG": ""}
+        app.model.editor = MENDING_EDIT
+        reviewed = app.new_project().open(faulty)
+        app.handle(reviewed.event())
+        [before] = json.loads(run(older, "feedback", "list", "--format", "json", **own))
+        version, names = app.query("select * from cupper_version"), list(app.processes)
+
+        interrupted = app.new_project().open(faulty)
+        app.send(interrupted.event())
+        for name in names:
+            app.kill(name)
+        assert app.unfinished and not interrupted.findings
+        app.program = newer
+        app.start(*names)
+        app.handle(reviewed.say("/fix"))
+
+        assert app.query("select * from cupper_version") != version
+        assert len(interrupted.findings) == len(reviewed.findings) == 1
+        assert reviewed.read("calc.py") == MENDED.encode()
+        logged = json.loads(run(newer, "feedback", "list", "--format", "json", **own))
+        [after] = [each for each in logged if each["id"] == before["id"]]
+        unread = {"posted": ""}  # reading the pull request at the start brings GitHub's exact text
+        assert after["particulars"] | unread == before["particulars"] | unread
+        with pytest.raises(AssertionError, match="written by a newer Cupper"):
+            run(older, "feedback", "list", **own)
 
 
 def lose_everything_but_a_backup(app, copy):
