@@ -19,7 +19,8 @@ from bot.store.log import Forgotten, LoggedRepository
 from review.errors import InputError
 from review.redaction import redact_thoroughly
 from training.data.preferences import FORMATS, Row
-from training.data.tables import text_lines
+from training.data.shapes import example_in
+from training.data.tables import Line, text_lines
 
 _BATCH = 500
 _NEEDED = {
@@ -95,30 +96,33 @@ def _of_forgotten_people(log: Log, path: Path, name: str) -> Callable[[str, Row]
 def _rows(path: Path, name: str) -> Iterator[tuple[int, str, Row]]:
     sources = set[str]()
     for number, line in text_lines(path, name):
+        place = f"{name}, line {number}"
         try:
             given = json.loads(line)
             if not isinstance(given, dict):
                 raise ValueError("it is not a JSON object")
             for kind, fields in _parts(given, sources):
+                if kind == "row" and fields["format"] != "codeultrafeedback":
+                    example_in(Line(place, given))  # refuses now what retraining could not read
                 yield number, kind, _validated(kind, fields)
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{name}, line {number}: not JSON: {error.msg}, at column {error.colno}"
+                f"{place}: not JSON: {error.msg}, at column {error.colno}; each line must be one whole object"
             ) from error
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InputError(
-                f"{name}, line {number}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}"
-            ) from error
+            raise InputError(f"{place}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}") from error
         except (ValueError, TypeError, RecursionError) as error:
-            raise InputError(f"{name}, line {number}: {error}") from error
+            raise InputError(f"{place}: {error}") from error
 
 
 def _parts(given: Row, sources: set[str]) -> Iterator[tuple[str, Row]]:
     kind, style = str(given.get("type")), str(given.get("format"))
     if kind == "log":
         if given.get("version") != LOG_VERSION:
-            raise ValueError(f"this log is of version {given.get('version')}, and Cupper reads {LOG_VERSION}")
+            raise ValueError(
+                f"this log is of version {given.get('version')!r}, and Cupper reads {LOG_VERSION}"
+            )
     elif kind in TABLES:
         yield kind, given
     elif style in FORMATS:

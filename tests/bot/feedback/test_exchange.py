@@ -78,6 +78,14 @@ def test_an_export_is_read_back_whole_however_it_was_saved(whole, log, tmp_path,
         ('{"type": "log", "version": 2}', "version 2"),
         ('{"type": "event", "id": "a"}', "`finding`"),
         ('{"format": "kto", "prompt": []}', "`completion`"),
+        (
+            '{"format": "kto", "prompt": "a", "completion": "b", "label": "no", "repository": "a/b"}',
+            "`label`",
+        ),
+        (
+            '{"format": "sft", "prompt": [{"role": "user"}], "completion": "b", "repository": "a/b"}',
+            "`prompt.0",
+        ),
         ('{"type": ["event"]}', "no known `type`"),
         (
             '{"type": "event", "id": "a", "finding": "b", "kind": "liked", "actor": "", "permission": "", '
