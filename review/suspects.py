@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from review.change.units import Unit
@@ -115,15 +115,25 @@ def survey_tests(verifier: Verifier, units: Sequence[Unit]) -> Survey:
     for baseline, covered in by_baseline.items():
         head = baseline.head
         (survey.problems if head.problem else survey.notes).append(describe_run(head))
+        survey.notes += [f"In setting up the tests: {caveat}" for caveat in baseline.caveats]
         if head.outcomes and not head.problem:
             survey.testable.update(covered)
             survey.suspicions |= _attribute(baseline, covered)
-            if flaky := baseline.without_fix.flaky:
-                survey.notes.append(f"flaky, so proving nothing: {list_tests(flaky)}")
+            survey.notes += _not_the_changes(baseline.without_fix)
     if not by_baseline and not survey.problems:
         survey.notes.append(NO_TESTS)
     _survey_examples(verifier, units, survey)
     return survey
+
+
+def _not_the_changes(comparison: Comparison) -> Iterator[str]:
+    """A failure that draws no comment is still named."""
+    if comparison.flaky:
+        yield f"flaky, so proving nothing: {list_tests(comparison.flaky)}"
+    if old := comparison.head.having("failed") - comparison.flaky - set(comparison.broken_by_change):
+        base = comparison.base
+        why = "on the base too" if base and not base.problem else "with no run of the base to compare"
+        yield f"Failing {why}: {list_tests(old)}"
 
 
 def _survey_examples(verifier: Verifier, units: Sequence[Unit], survey: Survey) -> None:

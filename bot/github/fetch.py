@@ -72,14 +72,13 @@ def fetch_commit(pull: Pull, repository: Repository, commit: str) -> str | None:
 
 
 def _fetch(pull: Pull, folder: Path, *refspecs: str) -> None:
-    url, options = (
-        pull.request.base.repo.clone_url,
-        ("--no-tags", "--no-write-fetch-head", "--end-of-options"),
-    )
+    """Tags come along, as a build may take its version from them."""
+    url = pull.request.base.repo.clone_url
     run_git(
         folder,
         "fetch",
-        *options,
+        "--no-write-fetch-head",
+        "--end-of-options",
         url,
         *refspecs,
         settings=transport_settings(pull.access.settings, url, pull.access.token()),

@@ -12,7 +12,8 @@ from review.verify.baseline import Baseline
 from review.verify.coverage import unreached_lines
 from review.verify.evidence import Comparison, list_tests
 from review.verify.markers import Unmarkable
-from review.verify.protected import is_test_file
+from review.verify.protected import is_test_file, protected_as
+from review.verify.results import CheckRun
 from review.verify.suite import Files
 
 _MAX_LISTED = 5
@@ -36,24 +37,32 @@ class NewTests:
 
 
 def try_new_tests(baseline: Baseline, base_files: Files, test_units: Sequence[Unit]) -> NewTests | None:
-    """None where the change has no tests of its own, or nothing but tests."""
+    """None where the change has no tests of its own, or nothing but tests and configuration."""
     head, old_source = (
         baseline.head,
         {path: old for path, old in base_files.items() if not is_test_file(path)},
     )
-    if not test_units or not old_source or head.exit_code_only or baseline.base is None:
+    has_code = not all(map(protected_as, old_source))
+    if not test_units or not has_code or head.exit_code_only or baseline.base is None:
         return None
-    edited = {unit.name for unit in test_units if unit.is_function}
-    own = {
-        test
-        for test in head.having("passed")
-        if test.partition("[")[0].rpartition("::")[2] in edited
-        or (test not in baseline.base.outcomes and not baseline.base.problem)
-    }
+    own = _own_tests(head, baseline.base, test_units)
     run = baseline.suite.run(old_source, baseline.select(own), timeout=baseline.patience) if own else None
     if run is None or run.problem:
         return None
     return NewTests(frozenset(own - run.having("passed")), frozenset(own & run.having("passed")))
+
+
+def _own_tests(head: CheckRun, base: CheckRun, test_units: Sequence[Unit]) -> set[str]:
+    """The new ones, and those of an edited function unless it has only gained cases."""
+    passed = head.having("passed")
+    new = set() if base.problem else passed - base.outcomes.keys()
+    own = set(new)
+    for unit in (each for each in test_units if each.is_function):
+        namesakes = {test for test in passed if test.partition("[")[0].rpartition("::")[2] == unit.name}
+        # Go and Java name a test's package or class, and not its file.
+        cases = {test for test in namesakes if unit.path.endswith(test.partition("::")[0])} or namesakes
+        own |= set() if cases & new else cases
+    return own
 
 
 def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -> Iterator[str]:

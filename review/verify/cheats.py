@@ -3,12 +3,15 @@
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import code_tokens, language_of, parse, text_of, walk
+from review.redaction import redact
 
 _ENDS_EARLY = "it ends the test run early"
 # Matched against code without comments, in which only words are kept apart, by one space.
@@ -49,6 +52,10 @@ _CLEAN_EXIT = re.compile(
 _PATTERNS = {reason: re.compile(pattern, re.VERBOSE) for reason, pattern in _TRICKS.items()}
 _DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|>>>|\"\"\"|''')).*)*", re.MULTILINE)
 _RUST_EXAMPLE = re.compile(r"^[ \t]*//[/!] ?```.*?^[ \t]*//[/!] ?```", re.MULTILINE | re.DOTALL)
+_JUMPS = re.compile(r"(return|raise|throw|break|continue)_(statement|expression)")
+# What can be reached, or is written by habit, after a jump.
+_MAY_FOLLOW_A_JUMP = re.compile(r"label|function|_item|^preproc|^case|^(break|empty)_statement")
+_BLOCKS = ("block", "statement_block", "statement_list", "compound_statement")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "cupper_pytest"}
 
 
@@ -63,6 +70,9 @@ def trick_in(before: Source | None, after: Source) -> str | None:
         return f"it changes a test or an example that is embedded in {after.path}"
     if before and _embedded_tests(before) and _disables_the_rest(before, after):
         return f"it skips or deselects tests, by a condition on {after.path}"
+    if before and (cut_off := (_after_jumps(after) - _after_jumps(before)) & _statements(before)):
+        code = next(iter(cut_off)).partition("\n")[0]
+        return f"it jumps past `{redact(code)}` in {after.path}, which can then never run"
     return None
 
 
@@ -93,6 +103,30 @@ def _bare_code(source: Source) -> str:
         code.append(text)
         last_row = token.end_point[0]
     return re.sub(r"""["']\+?["'](?=\w)""", "", "".join(code))  # "py" + "test" is one word
+
+
+def _blocks(source: Source) -> Iterator[list[Node]]:
+    root = parse(source)
+    for node in walk(root) if root else ():
+        if node.type in _BLOCKS:
+            yield node.named_children
+
+
+def _statements(source: Source) -> Counter[str]:
+    return Counter(text_of(statement) for block in _blocks(source) for statement in block)
+
+
+def _after_jumps(source: Source) -> Counter[str]:
+    def jumps(statement: Node) -> bool:
+        inner = statement.named_children[0] if statement.type == "expression_statement" else statement
+        return bool(_JUMPS.fullmatch(inner.type))
+
+    return Counter(
+        text_of(second)
+        for block in _blocks(source)
+        for first, second in pairwise(each for each in block if "comment" not in each.type)
+        if jumps(first) and not _MAY_FOLLOW_A_JUMP.search(second.type)
+    )
 
 
 def _hides_a_module(path: str) -> bool:

@@ -109,6 +109,7 @@ class Preparer:
                 raise
             if step.purpose:
                 self.progress(f"  {error}")
+                recipe.caveats.append(f"could not {step.purpose}")
 
     def _run_set_up(
         self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool

@@ -48,7 +48,8 @@ class Verifier:
         progress: Progress = silent,
         description: str = "",
     ) -> None:
-        self._tree = Tree(repository, tree, frozenset(repository.list_files(tree)), lab.local)
+        files = frozenset(repository.list_files(tree))
+        self._tree = Tree(repository, tree, files, lab.local, base or "HEAD")
         self._base, self._policy, self._lab = base, policy, lab
         self._deadline, self._progress = deadline, progress
         self._prepared: dict[tuple[str, Toolchains], Baseline | SetupError | None] = {}

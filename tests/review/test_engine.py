@@ -1,6 +1,6 @@
 from review.deadline import Deadline
 from tests.support.model_server import about, comment, edit
-from tests.support.repositories import DOUBLE, FAULTY_LINE
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE
 from tests.support.reviewing import run
 
 
@@ -42,6 +42,13 @@ def test_the_filter_drops_findings_and_a_fingerprint_survives_a_rebase(repo, mod
     model.critic = comment(2, "readability", "Another wording.")
     assert [finding.fingerprint for finding in run(repo, model).findings] == [first.fingerprint]
     assert run(repo, model, keep=lambda finding: finding.fingerprint != first.fingerprint).findings == ()
+
+
+def test_a_failure_that_the_base_has_too_is_named_and_draws_no_comment(repo, model):
+    files = {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST + "\n\ndef test_old():\n    assert False\n"}
+    repo.branch(files, {"calc.py": DOUBLE + "\n\ndef one():\n    return 1\n"})
+    result = run(repo, model)
+    assert result.findings == () and "Failing on the base too: test_calc.py::test_old" in result.notes
 
 
 def test_a_proven_fix_outlives_the_deadline(faulty, model):

@@ -1,6 +1,7 @@
 """What a toolchain is shown of a project."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -33,6 +34,14 @@ class Tree:
     id: str
     files: frozenset[str]
     local: Repository | None  # the user's own clone, whose installed environment may be borrowed
+    ancestor: str = "HEAD"  # a commit that it descends from
+
+    @cached_property
+    def version(self) -> str | None:
+        """That of the nearest tag, for builds that would ask git."""
+        tag = self.repository.ask("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", self.ancestor)
+        found = re.search(r"\d+(\.\d+)+", tag or "", re.ASCII)
+        return found[0] if found else None
 
     def read(self, path: str) -> bytes | None:
         if path in self.files and path not in self._read:

@@ -23,13 +23,20 @@ _MANIFESTS = (
 _NATIVE_OR_GENERATED = (
     r"setuptools.scm|hatch-vcs|version.file|ext.modules|maturin|mesonpy|scikit.build|entry.points|scripts\]"
 )
+_VERSION_VARIABLES = (
+    "SETUPTOOLS_SCM_PRETEND_VERSION",
+    "PDM_BUILD_SCM_VERSION",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    "UV_DYNAMIC_VERSIONING_BYPASS",
+)
+_ASKS_PKG_INFO = r"setuptools.git.versioning|versioningit"  # these take no variable
+_NEWER_THAN_ANY = "9999"
 
 
 def needs_build(project: Project) -> bool:
     """Whether the sources are not enough: a file is generated, or the package asks for its own metadata."""
-    manifests = project.text("pyproject.toml") + project.text("setup.py") + project.text("setup.cfg")
     return is_package(project) and bool(
-        re.search(_NATIVE_OR_GENERATED, manifests)
+        re.search(_NATIVE_OR_GENERATED, _manifest_text(project))
         or project.tree.files_matching(
             r"importlib[._ ](import )?metadata|pkg_resources", project.path("*.py")
         )
@@ -95,15 +102,28 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
         Install("install the Python dependencies", script, manifests, str(interpreter.version))
     )
 
-    # The checkout has no .git from which to read a version.
-    install = f'SETUPTOOLS_SCM_PRETEND_VERSION=9999 {uv} pip install -q --python "$CUPPER_TOOLS/python"'
+    install = f'{uv} pip install -q --python "$CUPPER_TOOLS/python"'
     extras = ",".join(needs.extras or (["test", "tests", "testing"] if needs.is_dynamic else []))
     targets = [f"--editable {shlex.quote(path)}" for path in local_paths]
     if needs.is_dynamic or needs_build(project):
         targets.append(f"--editable {shlex.quote(f'.[{extras}]' if extras else '.')}")
     if targets:
         follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
-        script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
+        script = _lend_version(recipe, project)
+        script += f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
         recipe.steps.append(
             Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
         )
+
+
+def _lend_version(recipe: SuiteRecipe, project: Project) -> str:
+    """The checkout has no .git from which a build could read one. Returns the variables that say it."""
+    version = project.tree.version or _NEWER_THAN_ANY
+    if re.search(_ASKS_PKG_INFO, _manifest_text(project)) and not project.has("PKG-INFO"):
+        metadata = f"Metadata-Version: 2.1\nName: unnamed\nVersion: {version}\n"
+        recipe.generated[project.path("PKG-INFO")] = metadata.encode()
+    return "".join(f"{name}={version} " for name in _VERSION_VARIABLES)
+
+
+def _manifest_text(project: Project) -> str:
+    return project.text("pyproject.toml") + project.text("setup.py") + project.text("setup.cfg")

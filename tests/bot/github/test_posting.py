@@ -271,3 +271,16 @@ def test_an_issue_that_the_pull_request_closes_is_part_of_its_description(opinio
     assert post().code == 0
     [prompt] = model.prompts("critic")
     assert "Issue 7: Wish 7\nRound it." in prompt and prompt.count("Wish") == 1 and "Approve" not in prompt
+
+
+@pytest.mark.registry
+def test_a_pull_request_is_built_with_the_version_of_its_nearest_tag(repo, github, post):
+    asks = "from importlib.metadata import version\nassert version('calc') == '3.4'\n"
+    manifest = '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'
+    manifest += '[project]\nname = "calc"\ndynamic = ["version"]\n[tool.setuptools_scm]\n'
+    manifest += '[tool.setuptools]\npy-modules = ["calc"]\n'
+    repo.branch({"pyproject.toml": manifest, "calc.py": DOUBLE}, {"test_calc.py": asks + DOUBLE_TEST})
+    project = github.project()
+    project.open(repo)
+    project.bare.git("tag", "v3.4", "main")
+    assert "1 passed, 0 failed" in post().out

@@ -200,6 +200,14 @@ def test_a_typescript_example_proves_a_fix(repo, model):
     )
 
 
+def test_a_tests_old_cases_and_its_namesakes_are_not_the_changes_own(repo, model):
+    tests = "import box, pytest\n\n\n@pytest.mark.parametrize('n', %s)\ndef test_fits(n):\n    assert box.fits(n)\n"
+    code = "def fits(n):\n    return n %s 3\n"
+    base = {"box.py": code % "<", "test_box.py": tests % [1, 2], "test_other.py": tests % [0]}
+    repo.branch(base, {"box.py": code % "<=", "test_box.py": tests % [1, 2, 3]}, "Fix the last place")
+    assert "New or changed tests that fail on the base's source: 1 of 1" in run(repo, model).notes
+
+
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 import venv
@@ -153,6 +154,56 @@ GENERATES_VERSION = {
 def test_a_file_that_the_build_generates_is_made(repo):
     repo.commit(GENERATES_VERSION)
     assert judge(repo, "src/calc/__init__.py").startswith("proven")
+
+
+@pytest.mark.registry
+def test_a_build_that_fails_is_named_beside_the_label(repo):
+    manifest = '[build-system]\nrequires = []\nbuild-backend = "missing"\n' + PROJECT
+    repo.commit(
+        {
+            "pyproject.toml": manifest + '[project.scripts]\ncalc = "calc:add"\n',
+            "calc.py": FAULTY,
+            "test_calc.py": TEST,
+        }
+    )
+    assert re.match(r"proven.*\(could not build the project\)", judge(repo))
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.registry
+@pytest.mark.parametrize(
+    ("requires", "backend", "settings"),
+    [
+        (
+            "setuptools setuptools-git-versioning",
+            "setuptools.build_meta",
+            "setuptools-git-versioning.enabled = true",
+        ),
+        slow("setuptools setuptools-scm", "setuptools.build_meta", "setuptools_scm = {}"),
+        slow("setuptools versioningit", "setuptools.build_meta", "versioningit = {}"),
+        slow("pdm-backend", "pdm.backend", 'pdm.version.source = "scm"'),
+        slow(
+            "hatchling uv-dynamic-versioning",
+            "hatchling.build",
+            'hatch.version.source = "uv-dynamic-versioning"',
+        ),
+        slow(
+            "poetry-core poetry-dynamic-versioning",
+            "poetry_dynamic_versioning.backend",
+            'poetry.version = "0.0.0"\npoetry-dynamic-versioning.enable = true',
+        ),
+    ],
+)
+def test_a_build_that_asks_git_for_its_version_gets_the_nearest_tag(repo, requires, backend, settings):
+    manifest = f'[build-system]\nrequires = {requires.split()}\nbuild-backend = "{backend}"\n'
+    manifest += f'[project]\nname = "calc"\ndynamic = ["version"]\n[tool]\n{settings}\n'
+    asks = "from importlib.metadata import version\nassert version('calc') == '3.4.5'\n"
+    repo.commit({"pyproject.toml": manifest, "calc/__init__.py": FAULTY, "tests/test_calc.py": asks + TEST})
+    repo.git("tag", "v3.4.5")
+    assert judge(repo, "calc/__init__.py").startswith("proven")
 
 
 @pytest.mark.parametrize("sandbox", ["bwrap", "none"])

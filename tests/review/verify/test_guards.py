@@ -38,3 +38,29 @@ def test_sources_with_similar_names_are_not(path):
 def test_bad_indentation_is_caught_and_newer_syntax_is_not(after, parses):
     refusal = refusal_of(Fix("tree", (FileEdit("a.py", b"def f():\n    return 1\n", after),)))
     assert refusal == (None if parses else "a.py does not parse with it")
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "jump", "is_refused"),
+    [
+        (
+            "a.py",
+            "def f(x):\n    if x:\n        start()\n        # why\n        return g()\n",
+            "return '1.0'",
+            True,
+        ),
+        ("a.py", "def f(x):\n    for y in x:\n        start()\n        g(y)\n", "continue", True),
+        ("a.js", "function f() {\n  start();\n  return g();\n}\n", "throw x", True),
+        ("a.go", "package a\nfunc f() int {\n\tstart()\n\treturn g()\n}\n", "return 4", True),
+        ("a.rs", "fn f() -> i32 {\n    start();\n    g()\n}\n", "return 4", True),
+        ("a.py", "def f(x):\n    if x:\n        start()\n    return g()\n", "return 4", False),
+        ("a.py", "def f():\n    return start()\n    g()\n", "4", False),
+        ("a.js", "function f() {\n  start();\n  function g() {}\n}\n", "return g()", False),
+        ("a.js", "function f(x) {\n  switch (x) { case 1: { start(); break; } }\n}\n", "return 4", False),
+        ("a.go", "package a\nfunc f() {\n\tstart()\nend:\n\tg()\n}\n", "return", False),
+    ],
+)
+def test_a_fix_may_not_cut_off_code_that_used_to_run(path, code, jump, is_refused):
+    edit = FileEdit(path, code.encode(), code.replace("start()", jump).encode())
+    refusal = refusal_of(Fix("tree", (edit,)))
+    assert "can then never run" in refusal if is_refused else refusal is None
