@@ -16,6 +16,7 @@ from review.finding import Review
 from review.ledger import failure, preview
 from review.means import Means
 from review.models.protocol import Model
+from review.progress import Progress, silent
 from review.taste import Taste
 from review.tuning import Tuning
 from review.verify.verifier import Verifier
@@ -27,6 +28,7 @@ class Reviewer:
 
     settings: Settings
     _model: Model | None = None
+    _progress: Progress = silent  # the latest review's, as weights load only once they are needed
 
     def review(
         self,
@@ -35,15 +37,14 @@ class Reviewer:
         deadline: Deadline,
         taste: Callable[[], Taste | None] | None = None,
     ) -> Review:
-        plan, settings, progress = (
-            plan_review(target.change, target.policy),
-            self.settings,
-            progress_since(deadline),
-        )
+        plan, settings = plan_review(target.change, target.policy), self.settings
+        progress = self._progress = progress_since(deadline)
         if not plan.units:
             return preview(plan)
         try:
-            model = self._model = self._model or open_own_model(settings, deadline, progress)
+            model = self._model = self._model or open_own_model(
+                settings, deadline, lambda line: self._progress(line)
+            )
         except (ModelError, OutOfTime) as error:
             return failure(plan, settings.model, str(error), isinstance(error, OutOfTime))
         means = Means(

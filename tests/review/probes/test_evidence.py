@@ -201,7 +201,8 @@ def test_a_typescript_example_proves_a_fix(repo, model):
 
 
 def test_a_tests_old_cases_and_its_namesakes_are_not_the_changes_own(repo, model):
-    tests = "import box, pytest\n\n\n@pytest.mark.parametrize('n', %s)\ndef test_fits(n):\n    assert box.fits(n)\n"
+    tests = "import box, pytest\n\n\n@pytest.mark.parametrize('n', %s)\n"
+    tests += "def test_fits(n):\n    assert box.fits(n)\n"
     code = "def fits(n):\n    return n %s 3\n"
     base = {"box.py": code % "<", "test_box.py": tests % [1, 2], "test_other.py": tests % [0]}
     repo.branch(base, {"box.py": code % "<=", "test_box.py": tests % [1, 2, 3]}, "Fix the last place")
