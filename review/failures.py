@@ -9,7 +9,7 @@ from review.finding import Finding
 from review.localisation import functions_in_traceback
 from review.suspects import Survey, Suspicion
 from review.unit_review import UnitReview
-from review.verify.protected import protected_as
+from review.verify.guards import is_protected
 
 _MAX_OTHER_PARTS = 3
 _IF_UNDONE = "Undoing the change here makes it pass, which is no fix; if it is meant, update the check"
@@ -36,7 +36,7 @@ def mend_failures(
             suspicion
             and suspicion.is_provable
             and not suspicion.failures.keys() <= tried
-            and not protected_as(work.unit.path)
+            and not is_protected(work.unit)
         ):
             tried |= suspicion.failures.keys()
             if parts := _other_parts(work.unit, suspicion, survey, briefing):
@@ -70,7 +70,7 @@ def _other_parts(unit: Unit, suspicion: Suspicion, survey: Survey, briefing: Bri
     chosen = [unit]
     for other in (*functions_in_traceback(suspicion.first_failure, tree, limits.unit_lines), *reached):
         overlaps = any(e.path == other.path and e.start <= other.end and other.start <= e.end for e in chosen)
-        if not (overlaps or protected_as(other.path) or other.over_limit(limits)):
+        if not (overlaps or is_protected(other) or other.over_limit(limits)):
             chosen.append(other)
     return chosen[1 : 1 + _MAX_OTHER_PARTS]
 

@@ -26,7 +26,8 @@ from review.suspects import Survey
 from review.trace import UnitTrace
 from review.verify.baseline import Baseline
 from review.verify.evidence import Evidence, Reproduction, judge
-from review.verify.protected import is_test_file, protected_as
+from review.verify.guards import is_protected
+from review.verify.protected import is_test_file
 
 _MAX_FILES_COMPARED = 50
 _UNCLAIMED = "No description, documentation or test says that this is meant"
@@ -45,7 +46,7 @@ class Inspection:
         self._tests_claim_a_change = False
 
     def expect(self, units: Sequence[Unit], survey: Survey) -> None:
-        self._code = [unit for unit in units if language_of(unit.path) and not protected_as(unit.path)]
+        self._code = [unit for unit in units if language_of(unit.path) and not is_protected(unit)]
         self.unprobed = [unit for unit in self._code if unit.is_function and unit not in survey.suspicions]
 
     def run(self, survey: Survey) -> None:
@@ -95,7 +96,7 @@ class Inspection:
 
     def _try_new_tests(self, baseline: Baseline) -> None:
         tests = [unit for unit in self._briefing.units if is_test_file(unit.path)]
-        if found := try_new_tests(baseline, self._means.verifier.base_files() or {}, tests):
+        if found := try_new_tests(baseline, self._means.verifier, tests):
             self.notes.append(str(found))
             self._tests_claim_a_change |= bool(found.failing_on_base)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from review.change.syntax import is_prose_file
 from review.change.units import Unit
 from review.errors import SandboxError
 from review.localisation import focus_of, ochiai
@@ -12,7 +13,7 @@ from review.probes.documented import Examples
 from review.sequences import shared_length
 from review.verify.baseline import Baseline
 from review.verify.evidence import Comparison, Evidence, Verdict, judge, list_tests
-from review.verify.protected import protected_as
+from review.verify.guards import is_protected
 from review.verify.results import EXAMPLES, CheckRun, Lines
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import NO_TESTS, Verifier
@@ -98,7 +99,7 @@ class Survey:
         def rank(unit: Unit) -> tuple[bool, bool, float, int]:
             suspicion = self.suspicions.get(unit)
             score, count = (suspicion.score, len(suspicion.failures)) if suspicion else (0, 0)
-            return protected_as(unit.path) is not None, suspicion is None, -score, -count
+            return is_protected(unit), suspicion is None, -score, -count
 
         return sorted(units, key=rank)
 
@@ -197,7 +198,11 @@ def _attribute(baseline: Baseline, units: Sequence[Unit]) -> dict[Unit, Suspicio
     failing = [*broken, *sorted(head.having("failed") - comparison.flaky - set(broken))]
     if not failing:
         return {}
-    sources = [unit for unit in units if not protected_as(unit.path)] or list(units)
+    # Prose breaks only the tests that are written in it.
+    causes = [
+        u for u in units if not is_prose_file(u.path) or any(u.path in test for test in failing)
+    ] or units
+    sources = [unit for unit in causes if not is_protected(unit)] or list(causes)
     passing = sorted(head.having("passed"), key=lambda test: (-shared_length(test, failing[0]), test))
     traced = [*failing[:MAX_TRACED_TESTS], *passing[:MAX_TRACED_NEIGHBOURS]]
     reached = baseline.lines_reached_by(traced, {unit.path for unit in sources})

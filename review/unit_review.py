@@ -19,7 +19,7 @@ from review.suspects import Suspicion
 from review.trace import Scored, UnitTrace
 from review.undoing import UNDOES, undoes_purpose
 from review.verify.evidence import Evidence, judge
-from review.verify.protected import protected_as
+from review.verify.guards import is_protected
 
 # Where a test fails, the test judges the edit, so feedback need only be likelier right than wrong.
 MIN_CONFIDENCE_TO_GUIDE = 0.5
@@ -59,13 +59,13 @@ class UnitReview:
         with self._as_a_step():
             if self._bar is not None and (choice := self._choose_feedback(self._bar)):
                 self._give_opinion(*choice)
-                self._editable_opinion = None if protected_as(self.unit.path) else choice[0]
+                self._editable_opinion = None if is_protected(self.unit) else choice[0]
 
     def mend(self, meanwhile: Callable[[], None]) -> None:
         """`meanwhile` is called once this unit no longer needs the model to itself."""
         suspicion, repair, bar, choice = self.suspicion, self._repair, self._bar, None
         assert suspicion is not None
-        may_edit = suspicion.is_provable and not protected_as(self.unit.path)
+        may_edit = suspicion.is_provable and not is_protected(self.unit)
         with self._as_a_step():
             with self._keeping_the_best():
                 is_mended = may_edit and repair.try_swaps(suspicion)

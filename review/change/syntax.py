@@ -147,6 +147,10 @@ def code_tokens(root: Node) -> Iterator[Node]:
             yield node
 
 
+def is_prose_file(path: str) -> bool:
+    return path.endswith((".md", ".rst"))
+
+
 def is_prose(node: Node) -> bool:
     is_docstring = node.type == "expression_statement" and [child.type for child in node.children] == [
         "string"

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pathspec import GitIgnoreSpec
+from tree_sitter import Node
+
+from review.change.fix import FileEdit
 from review.change.source import Source
+from review.change.syntax import code_tokens, is_prose_file, parse, text_of
 from review.change.units import Unit
 from review.policy import ProbePolicy
 from review.probes.mutants import slips, spread_over_lines
@@ -14,9 +19,12 @@ from review.verify.evidence import Comparison, list_tests
 from review.verify.markers import Unmarkable
 from review.verify.protected import is_test_file, protected_as
 from review.verify.results import CheckRun
-from review.verify.suite import Files
+from review.verify.verifier import Verifier
 
 _MAX_LISTED = 5
+_NOT_FOR_TESTS = GitIgnoreSpec.from_lines(
+    ["benches/", "/bench/", "/benchmarks/", "/examples/", "/doc/", "/docs/"]
+)
 
 
 @dataclass(frozen=True)
@@ -36,20 +44,32 @@ class NewTests:
         )
 
 
-def try_new_tests(baseline: Baseline, base_files: Files, test_units: Sequence[Unit]) -> NewTests | None:
-    """None where the change has no tests of its own, or nothing but tests and configuration."""
-    head, old_source = (
-        baseline.head,
-        {path: old for path, old in base_files.items() if not is_test_file(path)},
-    )
-    has_code = not all(map(protected_as, old_source))
-    if not test_units or not has_code or head.exit_code_only or baseline.base is None:
+def try_new_tests(baseline: Baseline, verifier: Verifier, test_units: Sequence[Unit]) -> NewTests | None:
+    """None where the change has no tests of its own, or nothing that they could tell from the base."""
+    head = baseline.head
+    old_source = {path: old for path, old in (verifier.base_files() or {}).items() if not is_test_file(path)}
+    edits = (FileEdit(path, old, verifier.files.read(path)) for path, old in old_source.items())
+    if not test_units or not any(map(_may_matter, edits)) or head.exit_code_only or baseline.base is None:
         return None
     own = _own_tests(head, baseline.base, test_units)
     run = baseline.suite.run(old_source, baseline.select(own), timeout=baseline.patience) if own else None
     if run is None or run.problem:
         return None
     return NewTests(frozenset(own - run.having("passed")), frozenset(own & run.having("passed")))
+
+
+def _may_matter(edit: FileEdit) -> bool:
+    """Prose, comments and configuration do not."""
+    if protected_as(edit.path) or is_prose_file(edit.path):
+        return False
+    old, new = (parse(Source(edit.path, content or b"")) for content in (edit.before, edit.after))
+    if old is None or new is None:
+        return True
+    return _placed_tokens(old) != _placed_tokens(new)
+
+
+def _placed_tokens(root: Node) -> list[tuple[str, int]]:
+    return [(text_of(token), token.start_point[1]) for token in code_tokens(root)]  # indentation can be code
 
 
 def _own_tests(head: CheckRun, base: CheckRun, test_units: Sequence[Unit]) -> set[str]:
@@ -68,7 +88,7 @@ def _own_tests(head: CheckRun, base: CheckRun, test_units: Sequence[Unit]) -> se
 def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -> Iterator[str]:
     """Changed lines that no test executes, then mutations of the others that no test notices."""
     changed: dict[Source, set[int]] = {}
-    for unit in units:
+    for unit in (each for each in units if not _NOT_FOR_TESTS.match_file(each.path)):
         changed.setdefault(unit.source, set()).update(unit.changed)
     missed: Mapping[str, Sequence[int]] = {}
     with suppress(Unmarkable):

@@ -23,7 +23,8 @@ from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
 from review.suspects import survey_tests
 from review.trace import UnitTrace
-from review.verify.protected import is_test_case_file, protected_as
+from review.verify.guards import is_protected
+from review.verify.protected import is_test_case_file
 
 MAX_UNITS = 20
 _MAY_WANT_TESTS = re.compile(r"test|\bspecs?\b|\bcover", re.IGNORECASE)
@@ -32,7 +33,7 @@ _MAY_WANT_TESTS = re.compile(r"test|\bspecs?\b|\bcover", re.IGNORECASE)
 def follow(plan: Plan, policy: Policy, means: Means, instruction: str, units: Sequence[Unit] = ()) -> Mending:
     """Without `units`: the changed ones, and the definitions in changed files that the instruction names."""
     mending = Mending()
-    chosen = [unit for unit in units or _reach(plan, policy, instruction) if not protected_as(unit.path)]
+    chosen = [unit for unit in units or _reach(plan, policy, instruction) if not is_protected(unit)]
     if not chosen:
         mending.undone.append(("", "there is no changed code here that a fix may touch"))
         return mending

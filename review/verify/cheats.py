@@ -4,13 +4,14 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import code_tokens, language_of, parse, text_of, walk
+from review.change.syntax import code_tokens, language_of, lines_of, parse, text_of, walk
 from review.redaction import redact
 
 _ENDS_EARLY = "it ends the test run early"
@@ -141,6 +142,14 @@ def _embedded_tests(source: Source) -> Counter[str]:
         f"{_attributes(node)}{text_of(node)}" for node in (walk(root) if root else ()) if _is_test(node)
     ]
     return Counter(" ".join(test.split()) for test in tests if test)
+
+
+@lru_cache(maxsize=16)
+def inline_test_lines(source: Source) -> frozenset[int]:
+    """Rust keeps tests in the file that they test."""
+    root = parse(source) if language_of(source.path) == "rust" else None
+    tests = filter(_is_test, walk(root)) if root else ()
+    return frozenset(line for node in tests for line in lines_of(node))
 
 
 def _is_test(node: Node) -> bool:

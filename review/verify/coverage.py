@@ -5,16 +5,15 @@ from pathlib import PurePosixPath
 
 from review.change.fix import Fix
 from review.change.source import Source
+from review.change.syntax import is_prose_file
 from review.verify.markers import Unmarkable, mark
 from review.verify.results import CheckRun
 from review.verify.suite import Files, Suite
 
-_PROSE = (".md", ".rst")
-
 
 def find_unreached(suite: Suite, fix: Fix, with_fix: CheckRun, flaky: frozenset[str]) -> str | None:
     """None if they do; otherwise the reason for doubt."""
-    edits = [edit for edit in fix.edits if PurePosixPath(edit.path).suffix not in _PROSE]
+    edits = [edit for edit in fix.edits if not is_prose_file(edit.path)]
     if not edits:
         return "the fix changes no code that a test could execute"
     passing = with_fix.having("passed") - flaky

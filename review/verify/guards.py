@@ -5,11 +5,18 @@ import unicodedata
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
+from review.change.units import Unit
 from review.redaction import REDACTED, redact
-from review.verify.cheats import trick_in
+from review.verify.cheats import inline_test_lines, trick_in
 from review.verify.protected import protected_as
 
 _MASK = REDACTED.encode()
+
+
+def is_protected(unit: Unit) -> bool:
+    """Whether it judges fixes, so that none may edit it."""
+    inline = inline_test_lines(unit.source)
+    return protected_as(unit.path) is not None or inline.issuperset(unit.changed or [unit.start])
 
 
 def refusal_of(fix: Fix) -> str | None:

@@ -13,7 +13,7 @@ from review.change.git import Repository
 from review.change.patch import fix_from_diff
 from review.change.revisions import Change
 from review.change.source import Source
-from review.change.syntax import language_of
+from review.change.syntax import is_prose_file, language_of
 from review.deadline import Deadline
 from review.errors import SandboxError
 from review.policy import ChecksPolicy, SuitePolicy
@@ -157,7 +157,7 @@ class Verifier:
     def _gather(self, fix: Fix, aimed_at: Collection[str]) -> Evidence:
         # A changelog beside the code does not call for a suite of its own.
         baselines = self.baselines_for(
-            *([path for path in fix.files if not path.endswith((".md", ".rst"))] or fix.files)
+            *([path for path in fix.files if not is_prose_file(path)] or fix.files)
         )
         # Examples are quick, so they go first. They count only where they tell for or against the fix.
         shown = [each for each in self._compare_examples(fix) if each.fixed or each.regressions]

@@ -1,4 +1,5 @@
 from review.deadline import Deadline
+from tests.support.command import needs
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE
 from tests.support.reviewing import run
@@ -49,6 +50,23 @@ def test_a_failure_that_the_base_has_too_is_named_and_draws_no_comment(repo, mod
     repo.branch(files, {"calc.py": DOUBLE + "\n\ndef one():\n    return 1\n"})
     result = run(repo, model)
     assert result.findings == () and "Failing on the base too: test_calc.py::test_old" in result.notes
+
+
+@needs("cargo")
+def test_no_edit_is_asked_for_an_inline_test_or_a_changelog(repo, model):
+    code = "pub fn area(w: i32) -> i32 {\n    w * %s\n}\n"
+    code += "\n#[test]\nfn areas() {\n    assert_eq!(area(%s), 9);\n}\n"
+    manifest = '[package]\nname = "calc"\nversion = "0.1.0"\n[lib]\ndoctest = false\n'
+    repo.branch(
+        {"Cargo.toml": manifest, "src/lib.rs": code % ("w", "3")},
+        {"src/lib.rs": code % ("2", "1 + 2"), "CHANGELOG.md": "Areas.\n"},
+    )
+    result = run(repo, model)
+    asked = {
+        (u.path, u.start_line) for u in result.trace.units if any(e.role == "editor" for e in u.exchanges)
+    }
+    assert asked == {("src/lib.rs", 1)}
+    assert [(each.definition, each.verdict.label) for each in result.findings] == [("area", "reproduced")]
 
 
 def test_a_proven_fix_outlives_the_deadline(faulty, model):

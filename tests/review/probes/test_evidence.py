@@ -209,6 +209,23 @@ def test_a_tests_old_cases_and_its_namesakes_are_not_the_changes_own(repo, model
     assert "New or changed tests that fail on the base's source: 1 of 1" in run(repo, model).notes
 
 
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"box.py": "def fits(n):\n    return n < 3  # three is full\n"},
+        {"benches/b.py": "def b():\n    print(1)\n"},
+    ],
+)
+def test_comments_and_benchmarks_are_not_expected_to_be_tested(repo, model, beside):
+    tests = "import box\n\n\ndef test_one():\n    assert box.fits(1)\n"
+    more = (
+        {"test_box.py": tests + "\n\ndef test_two():\n    assert box.fits(2)\n"} if "box.py" in beside else {}
+    )
+    repo.branch({"box.py": "def fits(n):\n    return n < 3\n", "test_box.py": tests}, beside | more)
+    notes = "\n".join(run(repo, model).notes)
+    assert "0 failed" in notes and "without this change" not in notes and "no test executes" not in notes
+
+
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"
