@@ -30,10 +30,10 @@ def leftovers(units: Sequence[Unit], verifier: Verifier) -> Iterator[str]:
         paths = verifier.files.files_matching(max(tokens, key=len), is_literal=True)
         kin = [each for each in paths if language_of(each) == language_of(path) and not protected_as(each)]
         places = [
-            f"{each}:{line}"
+            f"{each}:{lines[0]}"
             for each in kin[:_MAX_FILES]
-            for line in _lines_with(node, Source(each, verifier.files.read(each) or b""))
-            if not any(unit.path == each and line in unit.changed for unit in units)
+            for lines in _lines_with(node, Source(each, verifier.files.read(each) or b""))
+            if not any(unit.path == each and set(lines) & set(unit.changed) for unit in units)
         ]
         if places:
             more = f", and {len(places) - _MAX_PLACES} more" if len(places) > _MAX_PLACES else ""
@@ -77,7 +77,7 @@ def _tokens(node: Node) -> tuple[str, ...]:
     return tuple(map(text_of, code_tokens(node)))
 
 
-def _lines_with(pattern: Node, source: Source) -> list[int]:
+def _lines_with(pattern: Node, source: Source) -> list[range]:
     root, tokens = parse(source), _tokens(pattern)
     nodes = (node for node in walk(root) if node.type == pattern.type) if root else ()
-    return sorted({lines_of(node)[0] for node in nodes if _tokens(node) == tokens})
+    return list(dict.fromkeys(lines_of(node) for node in nodes if _tokens(node) == tokens))

@@ -120,7 +120,8 @@ def _lend_version(recipe: SuiteRecipe, project: Project) -> str:
     """The checkout has no .git from which a build could read one. Returns the variables that say it."""
     version = project.tree.version or _NEWER_THAN_ANY
     if re.search(_ASKS_PKG_INFO, _manifest_text(project)) and not project.has("PKG-INFO"):
-        metadata = f"Metadata-Version: 2.1\nName: unnamed\nVersion: {version}\n"
+        name = dig(project.table("pyproject.toml"), "project", "name")
+        metadata = f"Metadata-Version: 2.1\nVersion: {version}\n" + (f"Name: {name}\n" if name else "")
         recipe.generated[project.path("PKG-INFO")] = metadata.encode()
     return "".join(f"{name}={version} " for name in _VERSION_VARIABLES)
 

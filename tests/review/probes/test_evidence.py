@@ -226,6 +226,13 @@ def test_comments_and_benchmarks_are_not_expected_to_be_tested(repo, model, besi
     assert "0 failed" in notes and "without this change" not in notes and "no test executes" not in notes
 
 
+def test_an_expression_is_not_said_to_be_left_where_it_was_rewritten(repo, model):
+    code = "def names(items):\n    return ''.join(\n        %s\n    )\n"
+    words = "each.name for each in reversed(items)"
+    repo.branch({"box.py": code % f"({words})"}, {"box.py": code % words}, "Fix the brackets")
+    assert "leaves it at" not in "\n".join(run(repo, model).notes)
+
+
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"

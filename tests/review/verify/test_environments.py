@@ -203,7 +203,8 @@ def test_a_build_that_asks_git_for_its_version_gets_the_nearest_tag(repo, requir
     asks = "from importlib.metadata import version\nassert version('calc') == '3.4.5'\n"
     repo.commit({"pyproject.toml": manifest, "calc/__init__.py": FAULTY, "tests/test_calc.py": asks + TEST})
     repo.git("tag", "v3.4.5")
-    assert judge(repo, "calc/__init__.py").startswith("proven")
+    verdict = judge(repo, "calc/__init__.py")
+    assert verdict.startswith("proven") and "could not" not in verdict
 
 
 @pytest.mark.parametrize("sandbox", ["bwrap", "none"])
