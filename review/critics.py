@@ -36,7 +36,9 @@ class Critics:
             seen, cache = self._means.seen, self._means.cache
             self.start([u for u in units if u.digest() not in seen and not cache.get(_failed_before(u))])
 
-        timer = threading.Timer(HEAD_START_SECONDS, start_early)
+        # A model that may give no opinion has nothing to do yet, and must not mark a unit as reviewed.
+        has_opinions = self._briefing.trust.threshold is not None
+        timer = threading.Timer(HEAD_START_SECONDS, start_early if has_opinions else lambda: None)
         timer.start()
         try:
             yield

@@ -1,6 +1,7 @@
 """One review, from a planned change to findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from review.briefing import Briefing
 from review.change.plan import Plan
@@ -27,7 +28,8 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
     with open_critics(briefing) as critics:
         try:
             means.progress("Running the tests")
-            with critics.ahead_of_tests(units):
+            inspection.expect(units, survey)
+            with critics.ahead_of_tests(units), _blaming_the_tests():
                 survey = survey_tests(means.verifier, units)
             units = survey.most_suspect_first(units)
             new = _unseen(units, survey, ledger, means)
@@ -56,6 +58,14 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
     ledger.hold_back(briefing.filter)
     ledger.cap_opinions(policy.review.max_findings, briefing.filter)
     return ledger.close(means.model.usage.since(before), means.deadline.elapsed)
+
+
+@contextmanager
+def _blaming_the_tests() -> Iterator[None]:
+    try:
+        yield
+    except OutOfTime as error:
+        raise OutOfTime(f"{error} before the tests had finished") from error
 
 
 def _unseen(units: Sequence[Unit], survey: Survey, ledger: Ledger, means: Means) -> list[Unit]:

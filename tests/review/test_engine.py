@@ -1,4 +1,10 @@
+import time
+
+import pytest
+
+from review.calibration import Calibration
 from review.deadline import Deadline
+from review.errors import OutOfTime
 from tests.support.command import needs
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE
@@ -67,6 +73,28 @@ def test_no_edit_is_asked_for_an_inline_test_or_a_changelog(repo, model):
     }
     assert asked == {("src/lib.rs", 1)}
     assert [(each.definition, each.verdict.label) for each in result.findings] == [("area", "reproduced")]
+
+
+@pytest.mark.parametrize("threshold", [None, 0.5])
+def test_a_stop_during_the_tests_says_so_and_leaves_the_unit_for_the_next_review(
+    faulty, model, monkeypatch, threshold
+):
+    surveyed = []
+
+    def stopped(verifier, units):
+        surveyed.extend(units)
+        time.sleep(0.3)  # the critic's head start
+        raise OutOfTime("time is up")
+
+    monkeypatch.setattr("review.critics.HEAD_START_SECONDS", 0)
+    monkeypatch.setattr("review.engine.survey_tests", stopped)
+    measured = Calibration(
+        threshold=threshold, precision=0.1, bar=0.8, opinions=9, cases=9, prompt_version=""
+    )
+    result = run(faulty, model, calibration=measured)
+    assert result.problems == ("time is up before the tests had finished",)
+    assert threshold or not any(file.reviewed for file in result.files)
+    assert not result.seen & {unit.digest() for unit in surveyed if unit.name == "total"}
 
 
 def test_a_proven_fix_outlives_the_deadline(faulty, model):

@@ -185,11 +185,9 @@ def test_the_budget_ends_a_review_whose_model_hangs(repo, model):
     repo.branch({}, {"a.py": "a = 1\n"})
     model.critic = lambda prompt: model.closing.wait(120) and ""
     run = review(repo, model, "--budget", "2")
-    assert (run.code, run.json["status"], run.json["problems"]) == (
-        3,
-        "partial",
-        ["the budget of 2 s ran out"],
-    )
+    [problem] = run.json["problems"]
+    assert (run.code, run.json["status"]) == (3, "partial")
+    assert problem.startswith("the budget of 2 s ran out")
 
 
 def test_a_test_command_that_cannot_start_makes_the_review_partial(faulty, able):
