@@ -69,8 +69,13 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
                 if parent and len(lines_of(parent)) > 1 and len(_tokens(node)) >= 3:
                     break  # the whole of a condition or a statement
                 node = parent
-            if node and len(lines_of(node)) == 1:
+            if node and len(lines_of(node)) == 1 and not _is_in_an_import(node):
                 yield node
+
+
+def _is_in_an_import(node: Node) -> bool:
+    is_one = node.type.startswith(("import_", "use_declaration", "preproc_include"))
+    return is_one or (node.parent is not None and _is_in_an_import(node.parent))
 
 
 def _tokens(node: Node) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from review.probes.mutants import slips, spread_over_lines
 from review.verify.baseline import Baseline
 from review.verify.coverage import unreached_lines
 from review.verify.evidence import Comparison, list_tests
-from review.verify.markers import Unmarkable
+from review.verify.markers import Unmarkable, mark
 from review.verify.protected import is_test_file, protected_as
 from review.verify.results import CheckRun
 from review.verify.verifier import Verifier
@@ -98,7 +98,7 @@ def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -
 
     affordable = int(policy.seconds / max(baseline.head.seconds, 0.1))
     by_file = [
-        [(source, each) for each in spread_over_lines(slips(source, lines - {*missed.get(source.path, ())}))]
+        [(source, each) for each in spread_over_lines(slips(source, _executed(source, lines, missed)))]
         for source, lines in changed.items()
     ]
     ranked = sorted(
@@ -112,6 +112,15 @@ def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -
     if tried:
         noticed = f"The tests notice {len(tried) - len(unnoticed)} of {len(tried)} mutations of changed lines"
         yield noticed + (f"; they still pass on {_listed(unnoticed)}" if unnoticed else "")
+
+
+def _executed(source: Source, lines: set[int], missed: Mapping[str, Sequence[int]]) -> set[int]:
+    """`missed` has only the first line of each statement that did not run."""
+    if not missed.get(source.path):
+        return lines
+    firsts = mark(source, lines, "").lines.values()
+    own_first = {line: max((first for first in firsts if first <= line), default=0) for line in lines}
+    return {line for line in lines if own_first[line] not in missed[source.path]}
 
 
 def _ranges(lines: Sequence[int]) -> str:

@@ -233,6 +233,19 @@ def test_an_expression_is_not_said_to_be_left_where_it_was_rewritten(repo, model
     assert "leaves it at" not in "\n".join(run(repo, model).notes)
 
 
+def test_an_import_is_no_pattern_and_a_statement_that_never_runs_is_not_mutated(repo, model):
+    code = "from os.path import join%s\n\n\ndef one():\n    return 1\n"
+    unused = "\n\ndef unused(box):\n    return (\n        box.size + 1\n    )\n"
+    base = {
+        "box.py": code % "",
+        "other.py": code % "",
+        "test_box.py": "import box\ndef test_one(): box.one()\n",
+    }
+    repo.branch(base, {"box.py": code % ", split" + unused}, "Add a function")
+    notes = "\n".join(run(repo, model).notes)
+    assert "no test executes: box.py:8" in notes and "mutations" not in notes and "leaves it" not in notes
+
+
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"
