@@ -55,7 +55,8 @@ def try_new_tests(baseline: Baseline, verifier: Verifier, test_units: Sequence[U
     run = baseline.suite.run(old_source, baseline.select(own), timeout=baseline.patience) if own else None
     if run is None or run.problem:
         return None
-    return NewTests(frozenset(own - run.having("passed")), frozenset(own & run.having("passed")))
+    failing = frozenset(map(_function_of, own - run.having("passed")))
+    return NewTests(failing, frozenset(map(_function_of, own)) - failing)
 
 
 def _may_matter(edit: FileEdit) -> bool:
@@ -73,16 +74,19 @@ def _placed_tokens(root: Node) -> list[tuple[str, int]]:
 
 
 def _own_tests(head: CheckRun, base: CheckRun, test_units: Sequence[Unit]) -> set[str]:
-    """The new ones, and those of an edited function unless it has only gained cases."""
+    """The new ones, and all the cases of an edited function."""
     passed = head.having("passed")
-    new = set() if base.problem else passed - base.outcomes.keys()
-    own = set(new)
+    own = set() if base.problem else passed - base.outcomes.keys()
     for unit in (each for each in test_units if each.is_function):
-        namesakes = {test for test in passed if test.partition("[")[0].rpartition("::")[2] == unit.name}
+        namesakes = {test for test in passed if _function_of(test).rpartition("::")[2] == unit.name}
         # Go and Java name a test's package or class, and not its file.
-        cases = {test for test in namesakes if unit.path.endswith(test.partition("::")[0])} or namesakes
-        own |= set() if cases & new else cases
+        own |= {test for test in namesakes if unit.path.endswith(test.partition("::")[0])} or namesakes
     return own
+
+
+def _function_of(test: str) -> str:
+    """Cases are counted together, as their ids shift when one is inserted."""
+    return test.partition("[")[0] if test.endswith("]") else test
 
 
 def weak_spots(baseline: Baseline, units: Sequence[Unit], policy: ProbePolicy) -> Iterator[str]:

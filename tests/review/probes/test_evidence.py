@@ -200,7 +200,7 @@ def test_a_typescript_example_proves_a_fix(repo, model):
     )
 
 
-def test_a_tests_old_cases_and_its_namesakes_are_not_the_changes_own(repo, model):
+def test_a_tests_cases_count_together_and_its_namesakes_are_not_the_changes_own(repo, model):
     tests = "import box, pytest\n\n\n@pytest.mark.parametrize('n', %s)\n"
     tests += "def test_fits(n):\n    assert box.fits(n)\n"
     code = "def fits(n):\n    return n %s 3\n"
