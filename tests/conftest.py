@@ -66,3 +66,8 @@ def faulty(repo):
 def model():
     with ModelServer() as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no core idles at the end."""
+    items.sort(key=lambda item: item.path.name != "test_train.py")

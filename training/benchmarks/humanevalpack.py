@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from review.change.fix import FileEdit, Fix
 from review.change.revisions import find_head
@@ -14,6 +14,7 @@ from review.errors import InputError
 from review.policy import ChecksPolicy
 from review.verify.lab import Lab
 from training.benchmarks.trials import Trial, repository_of, run_trial
+from training.data.tables import read_table
 
 TIMEOUT = 20
 _DEBIAN_CRATES = Path("/usr/share/cargo/registry")
@@ -143,11 +144,7 @@ def read_tasks(folder: Path, language: str) -> Iterator[Task]:
     path = folder / f"{language}.jsonl"
     if not path.is_file():
         raise InputError(f"{path} does not exist")
-    for number, line in enumerate(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        try:
-            yield from [Task.model_validate_json(line)] if line.strip() else []
-        except ValidationError as error:
-            raise InputError(f"{path}, line {number}, is not a task: {error.errors()[0]['msg']}") from error
+    return (line.read_as(Task) for line in read_table(str(path)))
 
 
 def try_task(language: str, task: Task, expected: str, reruns: int, lab: Lab) -> Trial:
