@@ -7,7 +7,16 @@ from tree_sitter import Node
 
 from review.change.fix import FileEdit
 from review.change.source import Source
-from review.change.syntax import code_tokens, declared_names, language_of, lines_of, parse, text_of, walk
+from review.change.syntax import (
+    code_tokens,
+    declared_names,
+    language_of,
+    lines_of,
+    outline,
+    parse,
+    text_of,
+    walk,
+)
 from review.change.units import Unit
 from review.redaction import redact
 from review.verify.protected import protected_as
@@ -57,10 +66,8 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
             size = sum(max(i2 - i1, j2 - j1) for _, i1, i2, j1, j2 in edits)
             if not before or not 0 < size <= _MOST_EDITED_TOKENS or matcher.ratio() < 0.6:
                 continue
-            if {word for *_, j1, j2 in edits for word in after[j1:j2]} & declared_names(
-                new, new_line, new_line
-            ):
-                continue  # a new name corrects nothing
+            if {word for *_, j1, j2 in edits for word in after[j1:j2]} & _own_names(new, new_line):
+                continue  # such a name means nothing elsewhere
             first, last = min(edits[0][1], len(before) - 1), max(edits[-1][2] - 1, 0)
             ends = sorted((before[first], before[last]), key=lambda token: token.start_byte)
             node = roots[0].descendant_for_byte_range(ends[0].start_byte, ends[1].end_byte)
@@ -71,6 +78,12 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
                 node = parent
             if node and len(lines_of(node)) == 1 and not _is_in_an_import(node):
                 yield node
+
+
+def _own_names(source: Source, line: int) -> set[str]:
+    """Those that this line introduces, and the parameters of the function around it."""
+    starts = [e.start for e in outline(source).definitions if e.is_function and e.start <= line <= e.end]
+    return {name for each in (line, *starts[-1:]) for name in declared_names(source, each, each)}
 
 
 def _is_in_an_import(node: Node) -> bool:

@@ -8,7 +8,10 @@ from review.deadline import Deadline
 from review.redaction import redact
 from review.verify.sandbox.egress import Egress
 
-_NOISE = re.compile(r"^\s*$|^(npm error)?\s+at |A complete log of this run")
+_NOISE = re.compile(
+    r"^(npm error( \d+)?)?\s*$|^(npm error)?\s+at |A complete log of this run"
+    r"|you can also install from a$|tarball, folder, http url"
+)
 MIB = 1 << 20
 PROXY_PORT = 47_128  # on the sandbox's own loopback
 

@@ -246,6 +246,13 @@ def test_an_import_is_no_pattern_and_a_statement_that_never_runs_is_not_mutated(
     assert "no test executes: box.py:8" in notes and "mutations" not in notes and "leaves it" not in notes
 
 
+def test_an_edit_that_brings_in_a_parameter_is_no_pattern(repo, model):
+    code = "def line(words, sep):\n    return %s.join(sorted(words))\n"
+    other = {"other.py": code % "' '"}
+    repo.branch({"box.py": code % "' '", **other}, {"box.py": code % "sep"}, "Fix the separator")
+    assert "leaves it at" not in "\n".join(run(repo, model).notes)
+
+
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"

@@ -101,3 +101,10 @@ def test_package_scripts_are_expanded_with_their_pre_scripts():
         "loop": "a || b",
     }
     assert list(expand_scripts("npm test", scripts)) == ["tsc", "jest --ci", "(a || b)"]
+
+
+def test_a_failed_install_is_told_by_its_cause_and_not_by_npms_advice():
+    lines = ["code E404", "404 Not Found - GET left-pad", "404", "404 Note that you can also install from a"]
+    lines += ["404 tarball, folder, http url, or git url.", "A complete log of this run can be found in: x"]
+    output = "".join(f"npm error {line}\n" for line in lines)
+    assert JobResult(1, output, 0).last_words.endswith("Not Found - GET left-pad")
