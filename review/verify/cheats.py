@@ -119,8 +119,8 @@ def _statements(source: Source) -> Counter[str]:
 
 def _after_jumps(source: Source) -> Counter[str]:
     def jumps(statement: Node) -> bool:
-        inner = statement.named_children[0] if statement.type == "expression_statement" else statement
-        return bool(_JUMPS.fullmatch(inner.type))
+        inner = statement.named_children[:1] if statement.type == "expression_statement" else [statement]
+        return any(_JUMPS.fullmatch(each.type) for each in inner)  # a lone `;` in C has nothing inside
 
     return Counter(
         text_of(second)

@@ -57,6 +57,7 @@ def test_bad_indentation_is_caught_and_newer_syntax_is_not(after, parses):
         ("a.py", "def f():\n    return start()\n    g()\n", "4", False),
         ("a.js", "function f() {\n  start();\n  function g() {}\n}\n", "return g()", False),
         ("a.js", "function f(x) {\n  switch (x) { case 1: { start(); break; } }\n}\n", "return 4", False),
+        ("a.cpp", "int f() {\n  start();;\n  return g();\n}\n", "h()", False),
         ("a.go", "package a\nfunc f() {\n\tstart()\nend:\n\tg()\n}\n", "return", False),
     ],
 )
