@@ -33,12 +33,12 @@ class Critics:
     @contextmanager
     def ahead_of_tests(self, units: Sequence[Unit]) -> Iterator[None]:
         def start_early() -> None:
+            if self._briefing.trust.threshold is None:
+                return  # no opinion may be given, and a unit must not count as reviewed for that
             seen, cache = self._means.seen, self._means.cache
             self.start([u for u in units if u.digest() not in seen and not cache.get(_failed_before(u))])
 
-        # A model that may give no opinion has nothing to do yet, and must not mark a unit as reviewed.
-        has_opinions = self._briefing.trust.threshold is not None
-        timer = threading.Timer(HEAD_START_SECONDS, start_early if has_opinions else lambda: None)
+        timer = threading.Timer(HEAD_START_SECONDS, start_early)
         timer.start()
         try:
             yield

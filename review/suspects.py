@@ -131,7 +131,7 @@ def _not_the_changes(comparison: Comparison) -> Iterator[str]:
     """A failure that draws no comment is still named."""
     if comparison.flaky:
         yield f"flaky, so proving nothing: {list_tests(comparison.flaky)}"
-    if old := comparison.head.having("failed") - comparison.flaky - set(comparison.broken_by_change):
+    if old := comparison.other_failures:
         base = comparison.base
         why = "on the base too" if base and not base.problem else "with no run of the base to compare"
         yield f"Failing {why}: {list_tests(old)}"
@@ -195,7 +195,7 @@ def describe_run(run: CheckRun) -> str:
 def _attribute(baseline: Baseline, units: Sequence[Unit]) -> dict[Unit, Suspicion]:
     comparison = baseline.without_fix
     head, broken = comparison.head, comparison.broken_by_change
-    failing = [*broken, *sorted(head.having("failed") - comparison.flaky - set(broken))]
+    failing = [*broken, *comparison.other_failures]
     if not failing:
         return {}
     # Prose breaks only the tests that are written in it.

@@ -68,6 +68,8 @@ def _check(path: Path, name: str) -> None:
     for number, kind, row in _rows(path, name):
         if (parent := _PARENTS.get(kind)) and (parent, row[parent]) not in known:
             raise InputError(f"{name}, line {number}: its {parent}, {row[parent]}, is on no earlier line")
+        if kind == "row" and row["format"] != "codeultrafeedback":
+            example_in(Line(f"{name}, line {number}", row["row"]))  # retraining must be able to read it
         if kind in _PARENTS.values():
             known.add((kind, row.get("id") or row["name"]))
 
@@ -102,8 +104,6 @@ def _rows(path: Path, name: str) -> Iterator[tuple[int, str, Row]]:
             if not isinstance(given, dict):
                 raise ValueError("it is not a JSON object")
             for kind, fields in _parts(given, sources):
-                if kind == "row" and fields["format"] != "codeultrafeedback":
-                    example_in(Line(place, given))  # refuses now what retraining could not read
                 yield number, kind, _validated(kind, fields)
         except json.JSONDecodeError as error:
             raise InputError(

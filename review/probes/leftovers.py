@@ -8,6 +8,7 @@ from tree_sitter import Node
 from review.change.fix import FileEdit
 from review.change.source import Source
 from review.change.syntax import (
+    Definition,
     code_tokens,
     declared_names,
     language_of,
@@ -57,6 +58,7 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
     if roots[0] is None or roots[1] is None:
         return
     old_tokens, new_tokens = list(code_tokens(roots[0])), list(code_tokens(roots[1]))
+    functions = [each for each in outline(new).definitions if each.is_function]
     for each in FileEdit(new.path, old.content, new.content).replacements:
         for old_line, new_line in zip(range(each.start, each.end + 1), each.new_lines, strict=False):
             before = [token for token in old_tokens if lines_of(token)[0] == old_line]
@@ -66,7 +68,7 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
             size = sum(max(i2 - i1, j2 - j1) for _, i1, i2, j1, j2 in edits)
             if not before or not 0 < size <= _MOST_EDITED_TOKENS or matcher.ratio() < 0.6:
                 continue
-            if {word for *_, j1, j2 in edits for word in after[j1:j2]} & _own_names(new, new_line):
+            if {word for *_, j1, j2 in edits for word in after[j1:j2]} & _own_names(new, new_line, functions):
                 continue  # such a name means nothing elsewhere
             first, last = min(edits[0][1], len(before) - 1), max(edits[-1][2] - 1, 0)
             ends = sorted((before[first], before[last]), key=lambda token: token.start_byte)
@@ -80,10 +82,10 @@ def _corrected(old: Source, new: Source) -> Iterator[Node]:
                 yield node
 
 
-def _own_names(source: Source, line: int) -> set[str]:
+def _own_names(source: Source, line: int, functions: Sequence[Definition]) -> set[str]:
     """Those that this line introduces, and the parameters of the function around it."""
-    starts = [e.start for e in outline(source).definitions if e.is_function and e.start <= line <= e.end]
-    return {name for each in (line, *starts[-1:]) for name in declared_names(source, each, each)}
+    starts = [each.start for each in functions if each.start <= line <= each.end]
+    return {name for each in {line, *starts[-1:]} for name in declared_names(source, each, each)}
 
 
 def _is_in_an_import(node: Node) -> bool:

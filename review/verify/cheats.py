@@ -71,7 +71,8 @@ def trick_in(before: Source | None, after: Source) -> str | None:
         return f"it changes a test or an example that is embedded in {after.path}"
     if before and _embedded_tests(before) and _disables_the_rest(before, after):
         return f"it skips or deselects tests, by a condition on {after.path}"
-    if before and (cut_off := (_after_jumps(after) - _after_jumps(before)) & _statements(before)):
+    stranded = _after_jumps(after) if before else None  # nearly always none, which spares two parses
+    if before and stranded and (cut_off := (stranded - _after_jumps(before)) & _statements(before)):
         code = next(iter(cut_off)).partition("\n")[0]
         return f"it jumps past `{redact(code)}` in {after.path}, which can then never run"
     return None

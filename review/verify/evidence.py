@@ -37,6 +37,11 @@ class Comparison:
         failing = self.head.having("failed") - self.flaky - self.base.having("failed")
         return sorted(failing)
 
+    @property
+    def other_failures(self) -> list[str]:
+        """Steady failures on head that the change is not shown to cause."""
+        return sorted(self.head.having("failed") - self.flaky - set(self.broken_by_change))
+
     @cached_property
     def regressions(self) -> Mapping[str, str]:
         """Each test that the fix makes worse, and how."""

@@ -187,7 +187,7 @@ def test_the_budget_ends_a_review_whose_model_hangs(repo, model):
     run = review(repo, model, "--budget", "2")
     [problem] = run.json["problems"]
     assert (run.code, run.json["status"]) == (3, "partial")
-    assert problem.startswith("the budget of 2 s ran out")
+    assert problem in ("the budget of 2 s ran out", "the budget of 2 s ran out before the tests had finished")
 
 
 def test_a_test_command_that_cannot_start_makes_the_review_partial(faulty, able):
