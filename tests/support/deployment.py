@@ -27,6 +27,14 @@ def on_both_databases(request):
     return request.param
 
 
+@pytest.fixture(
+    scope="module", params=[pytest.param("sqlite", marks=pytest.mark.slow), DATABASES[1]], name="database"
+)
+def on_postgresql_in_ci(request):
+    """For duties, of which the other modules already run on SQLite."""
+    return request.param
+
+
 @contextmanager
 def deployed(folder, database="sqlite", workers=3, program=CUPPER, **variables):
     with ExitStack() as stack:
@@ -64,7 +72,9 @@ class Deployment:
             if postgresql
             else f"sqlite:///{folder}/server/cupper.db"
         )
-        self.engine = sa.create_engine(url, poolclass=sa.NullPool)
+        # Tests poll, and PostgreSQL starts a process for each connection. A restore replaces SQLite's file.
+        pooling = {"pool_pre_ping": True} if postgresql else {"poolclass": sa.NullPool}
+        self.engine = sa.create_engine(url, **pooling)
         self._names = itertools.count()
 
     def start(self, *names, wait=True):

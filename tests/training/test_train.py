@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.command import cupper_in_process
 from tests.support.forking import CUPPER
-from tests.support.tiny_model import cut_model
+from tests.support.tiny_model import ALL_TOKENS, cut_model
 from training.card import read_card
 from training.recipes import read_recipe, shipped_recipes
 
@@ -48,7 +48,9 @@ def for_two_layers(name, sft):
 def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, size, repo, tmp_path):
     repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n"})
     repo.write({"calc.py": "def double(x):\n    return x + 2\n"})
-    model = MODEL if size == "whole" else cut_model(tmp_path / "model")
+    # With fewer tokens, whether a sampled comment leads to a fix turns on how the CPU rounds.
+    vocabulary = {"tokens": ALL_TOKENS} if "ppo" in names else {}
+    model = MODEL if size == "whole" else cut_model(tmp_path / "model", **vocabulary)
     for name in names:
         changes = () if size == "whole" else for_two_layers(name, tmp_path / "sft")
         output = tmp_path / name

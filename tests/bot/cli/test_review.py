@@ -14,6 +14,7 @@ from tests.support.repositories import (
     FAULTY_LINE_IN_FILE,
     FAULTY_TOTAL,
     MENDED,
+    QUICK,
     TOTAL_TEST,
 )
 
@@ -30,7 +31,8 @@ def able(model):
 @pytest.fixture
 def sound(repo):
     return repo.branch(
-        {"calc.py": "", "test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE + "\n\ndef idle():\n    return 1\n"}
+        {"calc.py": "", "test_calc.py": DOUBLE_TEST, ".cupper.toml": QUICK},
+        {"calc.py": DOUBLE + "\n\ndef idle():\n    return 1\n"},
     )
 
 
@@ -106,12 +108,15 @@ def test_a_failure_that_the_change_has_no_part_in_is_not_laid_on_it(repo, model)
 
 def test_a_changed_constant_is_suspected_though_no_test_runs_its_line(repo, model):
     test = "import calc\n\n\ndef test_limit():\n    assert calc.LIMIT > 5\n"
-    repo.branch({"calc.py": "LIMIT = 9\n", "test_calc.py": test}, {"calc.py": "LIMIT = 1\n"})
+    repo.branch(
+        {"calc.py": "LIMIT = 9\n", "test_calc.py": test, ".cupper.toml": QUICK}, {"calc.py": "LIMIT = 1\n"}
+    )
     model.editor = edit(1, "LIMIT = 10")
     assert labels(review(repo, model)) == ["proven"]
 
 
 def test_a_sound_change_gets_no_finding_and_says_what_ran(sound, model):
+    sound.write({".cupper.toml": "[review]\nexclude = ['.*']\n"})  # silent with every default probe on
     run = review(sound, model, "--fail-on", "any")
     assert (run.code, run.json["status"], run.json["findings"]) == (0, "complete", [])
     assert "1 passed, 0 failed" in run.json["notes"][0]
@@ -135,7 +140,7 @@ def test_an_opinion_gets_a_fix_only_where_passing_tests_run_it(sound, model, nam
 
 
 def test_a_repository_can_opt_in_to_unverified_suggestions_which_fix_never_applies(sound, model):
-    sound.write({".cupper.toml": "[review]\nsuggest_unverified = true\nexclude = ['.*']"})
+    sound.write({".cupper.toml": "[review]\nsuggest_unverified = true\nexclude = ['.*']\n" + QUICK})
     model.critic, model.editor = about("def idle", comment(2)), edit(2, "return 2")
     before = sound.snapshot()
     [finding] = review(sound, model, command="fix").json["findings"]
@@ -165,7 +170,7 @@ def test_opinions_below_the_bar_or_past_the_cap_are_left_out(repo, model):
     ],
 )
 def test_a_model_that_returns_junk_never_gives_a_clean_review(repo, model, role, reply, words):
-    repo.branch({"test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE})
+    repo.branch({"test_calc.py": DOUBLE_TEST, ".cupper.toml": QUICK}, {"calc.py": DOUBLE})
     model.critic = comment(2, "readability")
     setattr(model, role, reply)
     run = review(repo, model)
@@ -201,7 +206,7 @@ def test_a_project_with_its_own_review_package_is_reviewed(repo, able):
         "calc.py": DOUBLE + FAULTY_TOTAL,
         "test_calc.py": "import review.own\n" + DOUBLE_TEST + TOTAL_TEST,
     }
-    repo.branch({"review/own.py": "", "bot/__init__.py": "raise SystemExit(9)"}, files)
+    repo.branch({"review/own.py": "", "bot/__init__.py": "raise SystemExit(9)", ".cupper.toml": QUICK}, files)
     run = review(repo, able, "--fail-on", "proven")
     assert (run.code, labels(run)) == (1, ["proven"])
 
@@ -278,7 +283,7 @@ def test_overlapping_units_give_one_opinion_on_one_line(repo, model):
 
 
 def test_a_folder_that_became_a_link_does_not_stop_the_run_on_the_base(repo, able):
-    repo.commit({"docs/page.txt": "text\n"})
+    repo.commit({"docs/page.txt": "text\n", ".cupper.toml": QUICK})
     repo.write(
         {"docs/page.txt": None, "calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}
     )

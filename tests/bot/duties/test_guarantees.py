@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from bot.github.markers import split_marker
-from tests.support.deployment import API_KEY, on_both_databases  # noqa: F401
+from tests.support.deployment import API_KEY, on_postgresql_in_ci  # noqa: F401
 from tests.support.github import MAINTAINER, FakeGitHub
 from tests.support.github.auth import app_pem
 from tests.support.github.hooks import SECRET, Event, signature_of
