@@ -106,7 +106,9 @@ def test_a_rate_limit_frees_the_worker_and_a_revoked_token_is_replaced(app, repo
     )
     app.send(limited.event())
     wait_until(lambda: any(line["delay"] > 3000 for line in app.logged("job postponed")))
-    app.query("delete from cupper_job where repository_id = :id", id=limited.project.id)
+    # That is logged before it is stored.
+    once_stored = "delete from cupper_job where repository_id = :id and attempt > 0 returning 1"
+    wait_until(lambda: app.query(once_stored, id=limited.project.id))
     app.handle(opinion.say("/cupper help"))
     for grant in app.github.tokens.grants.values():
         grant.is_revoked = True
