@@ -3,14 +3,11 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, diff_files
 from review.change.fix import Fix
 from review.change.git import Repository
-from review.change.patch import fix_from_diff
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
@@ -23,6 +20,7 @@ from review.progress import Progress, silent
 from review.stack.prompts import visible
 from review.verify.added_tests import judge_with_tests, refusal_of_tests
 from review.verify.baseline import Baseline
+from review.verify.checkout import base_as_edits
 from review.verify.evidence import Comparison, Evidence, Verdict, judge
 from review.verify.gaming import gaming_in
 from review.verify.guards import refusal_of
@@ -222,12 +220,6 @@ class Verifier:
         return prepared
 
     def base_files(self) -> Files | None:
-        """The base as edits to head, so that it needs no second checkout."""
-        if self._base is None or self._base_edits is not None:
-            return self._base_edits
-        repository, special = self._tree.repository, {SYMLINK_MODE, SUBMODULE_MODE}
-        files = diff_files(repository, self._tree.id, self._base, renames=False)
-        links = [PurePosixPath(file.path) for file in files if special & {file.old_mode, file.new_mode}]
-        plain = [file for file in files if not any(map(PurePosixPath(file.path).is_relative_to, links))]
-        self._base_edits = fix_from_diff(repository, self._tree.id, plain).files
+        if self._base is not None and self._base_edits is None:
+            self._base_edits = base_as_edits(self._tree, self._base)
         return self._base_edits

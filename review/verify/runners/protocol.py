@@ -32,6 +32,7 @@ class Report:
     unloaded: set[str] = field(default_factory=set)
     reached: dict[str, Lines] = field(default_factory=dict)
     is_complete: bool = True
+    explains_exit: bool = False  # a non-zero exit code stands for the reported failures, and stopped nothing
     times_seen: Counter[str] = field(default_factory=Counter)
 
     def add(self, test: str, outcome: Outcome, message: str = "", unloaded: bool = False) -> None:

@@ -59,6 +59,7 @@ class SuiteRecipe:
     formatters: list[Tool] = field(default_factory=list)
     linters: list[Tool] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # said beside every label
+    missing: dict[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
 
     def moved(self, here: Places, there: Places) -> "SuiteRecipe":
         """The programs and variables alone, for a cached install in a workspace of its own."""
