@@ -1,0 +1,99 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Literal, overload
+
+from review.errors import CupperError
+
+_MAX_LINKS = 40  # Linux's own limit
+
+
+class WriteError(CupperError, OSError):
+    """A file could not be written. The message names it."""
+
+
+@overload
+def atomic_write(
+    path: Path, mode: Literal["w"] = "w", *, private: bool = False
+) -> AbstractContextManager[IO[str]]: ...
+@overload
+def atomic_write(
+    path: Path, mode: Literal["wb"], *, private: bool = False
+) -> AbstractContextManager[IO[bytes]]: ...
+@contextmanager
+def atomic_write(path: Path, mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path` when the block ends without an error. Text is UTF-8.
+
+    A link is followed. A pipe, a device or `/dev/stdout` cannot be replaced, and is written directly.
+    A `private` file is readable by its owner alone from the start; any other keeps the mode that it had.
+    """
+    encoding = None if "b" in mode else "utf-8"
+    with naming_failures(path):
+        descriptor = _own_descriptor(path)
+        if descriptor is not None or (path.exists() and not path.is_file()):
+            opened = os.open(path, os.O_WRONLY) if descriptor is None else os.dup(descriptor)
+            with os.fdopen(opened, mode, encoding=encoding) as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".cupper-{secrets.token_hex(8)}.tmp")
+        try:
+            with os.fdopen(_create(draft, target, private), mode, encoding=encoding) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            if error.filename == str(draft):
+                error.filename = None  # the user knows the file by its own name
+            raise
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    with atomic_write(path, private=private) as file:
+        file.write(text)
+
+
+@contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    """A full disk is reported without a file name. An error about another file passes as it is."""
+    try:
+        yield
+    except (BrokenPipeError, WriteError):
+        raise
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(path)):
+            raise
+        raise WriteError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _create(draft: Path, target: Path, private: bool) -> int:
+    old = target.stat() if target.exists() else None
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private or old else 0o666)
+    if old and not private:
+        # Only root may give a file away, and some file systems have neither owners nor modes.
+        with suppress(OSError):
+            os.fchown(descriptor, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+        with suppress(OSError):
+            os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+    return descriptor
+
+
+def _own_descriptor(path: Path) -> int | None:
+    """1 for `/dev/stdout`. Opened by name, it would truncate the file that the shell appends it to."""
+    descriptors = os.path.realpath("/dev/fd")
+    for _ in range(_MAX_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == descriptors:
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
