@@ -33,6 +33,7 @@ class Report:
     reached: dict[str, Lines] = field(default_factory=dict)
     is_complete: bool = True
     explains_exit: bool = False  # a non-zero exit code stands for the reported failures, and stopped nothing
+    cut_short: str | None = None  # what may have kept other tests from running, whatever the exit code
     times_seen: Counter[str] = field(default_factory=Counter)
 
     def add(self, test: str, outcome: Outcome, message: str = "", unloaded: bool = False) -> None:
