@@ -13,7 +13,7 @@ from peft import LoraConfig, PeftModel, get_peft_model, prepare_model_for_kbit_t
 
 from review.errors import InputError
 from review.models.local.catalog import download
-from review.models.local.hardware import detect_hardware
+from review.models.local.hardware import Hardware, detect_hardware
 from review.models.local.lora import Lora
 from review.models.local.model import endings_of, load_tokenizer
 from review.models.protocol import Message, Reply
@@ -25,11 +25,11 @@ Ids = list[int]
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, start: str | None) -> None:
+    def __init__(self, recipe: Recipe, start: str | None, hardware: Hardware | None = None) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         transformers.set_seed(recipe.seed)
-        hardware, folder = detect_hardware(), download(recipe.model)
+        hardware, folder = hardware or detect_hardware(), download(recipe.model)
         self.device = processes.state().device if processes.count() > 1 else torch.device(hardware.device)
         self.has_bf16 = hardware.dtype == torch.bfloat16
         self.tokenizer = load_tokenizer(folder)

@@ -16,8 +16,8 @@ from training.card import Point, show_point
 from training.data.examples import Example, in_epochs
 from training.methods import ppo_arithmetic as arithmetic
 from training.methods.learner import Ids, Learner
+from training.methods.rewarder import Rewarder
 from training.recipes import Recipe
-from training.rewards.rollouts import Rollouts
 
 _VALUE_WEIGHT = 0.1
 _MAX_GRADIENT = 1.0
@@ -35,8 +35,8 @@ class _Episode:
 
 
 class Ppo:
-    def __init__(self, recipe: Recipe, learner: Learner, rollouts: Rollouts) -> None:
-        self._recipe, self._learner, self._rollouts = recipe, learner, rollouts
+    def __init__(self, recipe: Recipe, learner: Learner, rewarder: Rewarder) -> None:
+        self._recipe, self._learner, self._rewarder = recipe, learner, rewarder
         width = learner.network.config.get_text_config().hidden_size
         self._head = torch.nn.Linear(width, 1, device=learner.device)
         for each in self._head.parameters():
@@ -96,7 +96,7 @@ class Ppo:
             for prompt in [learner.prompt_ids(example.prompt)]
             for reply in learner.sample(prompt, recipe.samples, recipe.temperature, recipe.reply_tokens)
         ]
-        rewards = self._rollouts.rewards(
+        rewards = self._rewarder.rewards(
             [example.prompt[-1].content for example, _, _ in drawn],
             [learner.as_reply(r) for _, _, r in drawn],
         )

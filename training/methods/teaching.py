@@ -1,6 +1,7 @@
 """From a recipe's material to an adapter and its card."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from review.errors import InputError, ModelError
@@ -8,11 +9,12 @@ from review.models.local.hardware import detect_hardware
 from review.progress import Progress
 from review.stack.prompts import prompt_version
 from training import processes
-from training.card import Card
+from training.card import Card, Point
 from training.data.examples import Example
 from training.data.material import Material
 from training.methods.learner import Learner
 from training.methods.ppo import Ppo
+from training.methods.rewarder import Rewarder
 from training.methods.scores import Scorer
 from training.methods.trainers import train_with_trl
 from training.recipes import Recipe
@@ -40,10 +42,7 @@ def teach(
     too_long = len(material.examples) + len(material.held_out) - len(examples) - len(held_out)
     if not examples:
         raise InputError(f"all {len(material.examples)} examples are over `max_tokens`, {recipe.max_tokens}")
-    if recipe.method == "ppo":
-        curve = Ppo(recipe, learner, rollouts).train(examples, checkpoints, progress)
-    else:
-        curve = train_with_trl(recipe, learner, examples, rollouts, checkpoints, progress)
+    curve = fit(recipe, learner, examples, rollouts, checkpoints, progress)
     if not all(math.isfinite(float(each.detach().sum())) for each in learner.weights):
         raise ModelError("the weights are no longer numbers; lower `learning_rate`")
     processes.wait_for_all()
@@ -71,3 +70,16 @@ def teach(
         scores=scores,
         scaling=scaling,
     )
+
+
+def fit(
+    recipe: Recipe,
+    learner: Learner,
+    examples: Sequence[Example],
+    rewarder: Rewarder,
+    checkpoints: Path,
+    progress: Progress,
+) -> list[Point]:
+    if recipe.method == "ppo":
+        return Ppo(recipe, learner, rewarder).train(examples, checkpoints, progress)
+    return train_with_trl(recipe, learner, examples, rewarder, checkpoints, progress)

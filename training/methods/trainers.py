@@ -16,8 +16,8 @@ from training import processes
 from training.card import Point, show_point
 from training.data.examples import CHAT_OPTIONS, Example, Row, in_epochs
 from training.methods.learner import Learner
+from training.methods.rewarder import Rewarder
 from training.recipes import Recipe
-from training.rewards.rollouts import Rollouts
 
 CHECKPOINTS = 8
 _CURVES = {"loss": "loss", "reward": "reward", "kl": "KL", "rewards/margins": "margin"}
@@ -36,7 +36,7 @@ def train_with_trl(
     recipe: Recipe,
     learner: Learner,
     examples: Sequence[Example],
-    rollouts: Rollouts,
+    rewarder: Rewarder,
     checkpoints: Path,
     progress: Progress,
 ) -> list[Point]:
@@ -67,7 +67,7 @@ def train_with_trl(
         "disable_tqdm": True,
         "report_to": "none",
     }
-    trainer = _trainer(recipe, learner, rows, settings, rollouts)
+    trainer = _trainer(recipe, learner, rows, settings, rewarder)
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.add_callback(_Reporter(progress))
     trainer.train(resume_from_checkpoint=_whole_checkpoint(checkpoints))
@@ -82,7 +82,7 @@ def in_two_phases(examples: Sequence[Example], count: int, seed: int) -> list[Ro
 
 
 def _trainer(
-    recipe: Recipe, learner: Learner, rows: list[Row], settings: dict[str, Any], rollouts: Rollouts
+    recipe: Recipe, learner: Learner, rows: list[Row], settings: dict[str, Any], rewarder: Rewarder
 ) -> Any:
     import trl
 
@@ -93,7 +93,7 @@ def _trainer(
     if recipe.method == "grpo":
 
         def coffee_eval(prompts: list[Any], completion_ids: list[list[int]], **_: Any) -> list[float | None]:
-            return rollouts.rewards(
+            return rewarder.rewards(
                 [p[-1]["content"] for p in prompts], list(map(learner.as_reply, completion_ids))
             )
 

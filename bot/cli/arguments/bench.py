@@ -18,6 +18,14 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     taste.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
     taste.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
     taste.add_argument("--format", choices=["text", "json"], default="text")
+    gpu = names.add_parser("gpu", help="whether a GPU agrees with the CPU, and its speed", allow_abbrev=False)
+    gpu.add_argument(
+        "--full-size",
+        action="append",
+        default=[],
+        metavar="MODEL",
+        help="instead, time random weights in this default model's shape; may be repeated",
+    )
     add_paper_benchmarks(names.add_parser)
 
 

@@ -49,8 +49,8 @@ class _Engine:
 
 
 class LocalModel:
-    def __init__(self, name: str | None, progress: Progress) -> None:
-        self._hardware = detect_hardware()
+    def __init__(self, name: str | None, progress: Progress, hardware: Hardware | None = None) -> None:
+        self._hardware = hardware or detect_hardware()
         self.name, why = choose_model(name, self._hardware)
         progress(f"Model: {self.name} on {self._hardware}; {why}")
         self.usage = Usage()

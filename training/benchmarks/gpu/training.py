@@ -1,0 +1,91 @@
+"""Two steps of each way to train, from one adapter, on the device and on the CPU."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from review.deadline import Deadline
+from review.models.local.hardware import Hardware
+from review.models.local.model import LocalModel
+from review.models.protocol import Call, Message, Reply
+from review.progress import silent
+from training.benchmarks.gpu.checks import Check, largest, random_text
+from training.benchmarks.gpu.inference import TOLERANCES
+from training.data.examples import Example
+from training.methods.learner import Learner
+from training.methods.teaching import fit
+from training.recipes import Method, Recipe
+
+METHODS: tuple[Method, ...] = ("sft", "dpo", "kto", "grpo", "ppo")
+CPU = Hardware("cpu", torch.float32, memory_gib=0)
+_LOSS_TOLERANCE = 0.05
+_UPDATE_TOLERANCE = 0.4  # Adam's first steps follow each gradient's sign, which rounding flips near zero
+_LEARNING_RATE = 1e-3
+_EXAMPLES = [
+    Example(
+        str(n),
+        (Message("user", random_text(20 + 17 * n, seed=n)),),
+        good=random_text(10 + 5 * n, seed=10 + n),
+        bad=random_text(25 - 4 * n, seed=20 + n),
+    )
+    for n in range(4)
+]
+
+
+class _Letters:
+    """A reward that needs no sandbox."""
+
+    def rewards(self, prompts: Sequence[str], replies: Sequence[Reply]) -> list[float | None]:
+        return [sum(map(str.isalpha, each.text)) / max(len(each.text), 1) for each in replies]
+
+
+def check_training(folder: Path, adapter: Path, hardware: Hardware, method: Method) -> Iterator[Check]:
+    recipe = Recipe(
+        method=method,
+        model=str(folder),
+        steps=2,
+        batch=4,
+        learning_rate=_LEARNING_RATE,
+        schedule="constant",
+        samples=2,
+        reply_tokens=8,
+        ppo_epochs=1,
+    )
+    learner, losses, update = _train(recipe, adapter, hardware)
+    yield Check(f"{method}: largest change of a weight", largest(update), _LEARNING_RATE / 2, is_minimum=True)
+    error = _serving_error(learner, folder, hardware)
+    yield Check(f"{method}: the saved adapter, served", error, TOLERANCES[hardware.dtype])
+    if recipe.is_online:
+        return  # each device draws other replies to learn from
+    _, expected_losses, expected = _train(recipe, adapter, CPU)
+    yield Check(f"{method}: losses", largest(losses - expected_losses), _LOSS_TOLERANCE)
+    distance = float((update - expected).norm() / expected.norm())
+    yield Check(f"{method}: the update, relative to its size", distance, _UPDATE_TOLERANCE)
+
+
+def _train(recipe: Recipe, adapter: Path, hardware: Hardware) -> tuple[Learner, torch.Tensor, torch.Tensor]:
+    """The learner, each step's loss, and how far each weight moved."""
+    learner = Learner(recipe, str(adapter), hardware)
+
+    def weights() -> torch.Tensor:
+        return torch.cat([each.detach().float().cpu().flatten() for each in learner.weights])
+
+    before = weights()
+    with TemporaryDirectory() as checkpoints:
+        curve = fit(recipe, learner, _EXAMPLES, _Letters(), Path(checkpoints), silent)
+    return learner, torch.tensor([point["loss"] for point in curve]), weights() - before
+
+
+@torch.no_grad()
+def _serving_error(learner: Learner, folder: Path, hardware: Hardware) -> float:
+    """Between the network that was trained, and a review's model with the adapter that it saved."""
+    text = random_text(60, seed=0)
+    ids = learner.tokenizer(text)["input_ids"]
+    learner.network.eval()
+    trained = learner.read(ids[:1], ids[1:])[0].cpu()
+    with TemporaryDirectory() as saved:
+        learner.save(Path(saved))
+        served = LocalModel(str(folder), silent, hardware).read(Call("critic", Deadline(), saved), text)
+    return largest(trained - torch.tensor([token.logprob for token in served]))
