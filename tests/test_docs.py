@@ -30,9 +30,23 @@ def commands(parser=None):
             yield from commands(child)
 
 
+def is_documented(command, text):
+    """In full, or in the first column of a table that its parent command heads."""
+    parent, _, word = command.rpartition(" ")
+    tables = re.findall(rf"^(?:#+|\|) `{parent}`.*\n+((?:\|.*\n)+)", text, re.MULTILINE)
+    cells = [row.split("|")[1] for table in tables for row in table.splitlines()]
+    return bool(re.search(rf"{command}(?![\w-])", text) or re.search(rf"`{word}[ `]", " ".join(cells)))
+
+
+def test_a_code_span_elsewhere_does_not_document_a_command():
+    page = "| `cupper models` | Does |\n|---|---|\n| `pull --repo X` | Before `push` |\n\n`list` it.\n"
+    commands = ("models pull", "models push", "models list", "data pull", "model")
+    assert [each for each in commands if is_documented(f"cupper {each}", page)] == ["models pull"]
+
+
 def test_every_command_and_option_is_documented():
     for command, options in commands():
-        assert command in DOCS or f"`{command.split()[-1]}" in DOCS, command
+        assert is_documented(command, DOCS), command
         assert not {each for each in options - {"--help"} if not re.search(rf"{each}(?![\w-])", DOCS)}, (
             command
         )

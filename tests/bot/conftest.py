@@ -31,4 +31,6 @@ def app(running_app):
     logged = running_app.log.count('"exception":')
     yield running_app
     running_app.wait()
+    running_app.model.raise_faults()
+    running_app.github.raise_faults()
     assert running_app.log.count('"exception":') == logged, running_app.log

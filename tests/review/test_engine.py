@@ -5,7 +5,9 @@ import pytest
 from review.calibration import Calibration
 from review.deadline import Deadline
 from review.errors import OutOfTime
-from tests.support.command import needs
+from review.stack.prompts import prompt_version
+from review.unit_review import UnitReview
+from tests.support.command import needs, wait_until
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE
 from tests.support.reviewing import run
@@ -79,21 +81,24 @@ def test_no_edit_is_asked_for_an_inline_test_or_a_changelog(repo, model):
 def test_a_stop_during_the_tests_says_so_and_leaves_the_unit_for_the_next_review(
     faulty, model, monkeypatch, threshold
 ):
-    surveyed = []
+    surveyed, criticised, form_opinion = [], [], UnitReview.form_opinion
 
     def stopped(verifier, units):
         surveyed.extend(units)
         time.sleep(0.3)  # the critic's head start
+        wait_until(lambda: threshold is None or len(criticised) == len(units))
         raise OutOfTime("time is up")
 
+    monkeypatch.setattr(UnitReview, "form_opinion", lambda work: criticised.append(form_opinion(work)))
     monkeypatch.setattr("review.critics.HEAD_START_SECONDS", 0)
     monkeypatch.setattr("review.engine.survey_tests", stopped)
     measured = Calibration(
-        threshold=threshold, precision=0.1, bar=0.8, opinions=9, cases=9, prompt_version=""
+        threshold=threshold, precision=0.1, bar=0.8, opinions=9, cases=9, prompt_version=prompt_version()
     )
     result = run(faulty, model, calibration=measured)
     assert result.problems == ("time is up before the tests had finished",)
-    assert threshold or not any(file.reviewed for file in result.files)
+    # A critic whose opinions may be posted works ahead of the tests, and what it has finished counts.
+    assert {file.reviewed for file in result.files} == {bool(model.prompts("critic"))} == {bool(threshold)}
     assert not result.seen & {unit.digest() for unit in surveyed if unit.name == "total"}
 
 

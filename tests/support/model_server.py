@@ -5,16 +5,26 @@ import re
 from dataclasses import dataclass
 
 from tests.support.serving import Server
+from training.rewards.judge import rubrics
 
-_ROLE_MARKS = {
-    "tester": "Write the tests that are asked for",
-    "critic": "Name the most important problem",
-    "selector": "Answer Yes or No",
-    "editor": "Make the smallest edit",
-    "explainer": "Say in one sentence",
-    "prober": "Write one call that",
-    "across": "The code above is part 1",
+# Words that only one role's task holds. A test with a prompt of its own adds to its server's `marks`.
+_MARKS = {
+    "Write the tests that are asked for": "tester",
+    "Name the most important problem": "critic",
+    "Answer Yes or No": "selector",
+    "Make the smallest edit": "editor",
+    "Say in one sentence": "explainer",
+    "Write one call that": "prober",
+    "The code above is part 1": "across",
+    "Rate each answer by itself": "judge",
+    "Rating: NUMBER": "judge",
+    "Complete this function": "writer",
+    "Fix any bug in this function": "writer",
+    "Write one call of": "writer",
+    "Write one valid standard input": "writer",
+    **{principle: "writer" for rubric in rubrics().values() for principle in rubric.principles},
 }
+_GREETING = "Hello"  # sent as the critic, to see that an endpoint answers
 
 
 @dataclass
@@ -45,10 +55,11 @@ class ModelServer(Server):
 
     def reset(self):
         self.received.clear()
+        self.marks = dict(_MARKS)
         self.critic = "No problem."
         self.selector = 0.99
         self.editor = "I cannot."
-        self.prober = self.across = "I cannot."
+        self.prober = self.across = self.judge = self.writer = "I cannot."
         self.tester = "No change."
         self.explainer = "The loop subtracted each value."
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
@@ -58,7 +69,7 @@ class ModelServer(Server):
 
     def prompts(self, role):
         bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
-        return [text for body in bodies if _ROLE_MARKS[role] in (text := body["messages"][-1]["content"])]
+        return [body["messages"][-1]["content"] for body in bodies if self._role_of(body) == role]
 
     def models_asked(self):
         return [each.json["model"] for each in self.received if each.path.endswith("chat/completions")]
@@ -89,11 +100,18 @@ class ModelServer(Server):
 
     def _chat(self, body):
         prompt = body["messages"][-1]["content"]
-        role = next((role for role, mark in _ROLE_MARKS.items() if mark in prompt), "critic")
+        role = "critic" if prompt == _GREETING else self._role_of(body)
+        assert role, f"the scripted model cannot tell this prompt's role; see `marks`: {prompt[-300:]!r}"
         script = getattr(self, role)
         script = script(prompt) if callable(script) else script
         samples = script if isinstance(script, list) else [script]
         return [_choice(samples[number % len(samples)], body) for number in range(body.get("n", 1))]
+
+    def _role_of(self, body):
+        """By the last mark, as the task follows whatever a prompt quotes."""
+        text = "\n".join(message["content"] for message in body["messages"])
+        last = max((mark for mark in self.marks if mark in text), key=text.rindex, default=None)
+        return self.marks.get(last)
 
     def _continuation(self, body):
         if not body.get("echo"):

@@ -74,5 +74,9 @@ class Server:
         self.closing.set()
         self._server.shutdown()
         self._server.server_close()
-        # A fault in the fake, a schema violation included, must fail the test and not pass as a 500.
-        assert not self._faults, self._faults
+        self.raise_faults()
+
+    def raise_faults(self):
+        """A fault in the fake, a schema violation included, must fail the test and not pass as a 500."""
+        faults, self._faults = self._faults, []
+        assert not faults, faults

@@ -49,7 +49,7 @@ def test_the_papers_protocol_shows_no_test_and_is_never_mixed_with_ours(bench, m
 
 
 def test_humaneval_runs_each_sample(bench, model, tmp_path):
-    model.critic = [
+    model.writer = [
         f"Here:\n```python\ndef double(x):\n    return {body}\n```" for body in ("x + x", "x", "1 / 0", "x")
     ]
     assert bench("humaneval", write_rows(tmp_path / "t.jsonl", TASK), "--samples", 4) == {"pass@1": 0.25}
@@ -57,14 +57,12 @@ def test_humaneval_runs_each_sample(bench, model, tmp_path):
 
 def test_codal_counts_judge_failures_apart_and_finds_a_judges_bias(bench, model, tmp_path):
     def reply(prompt):
-        if "Rating: NUMBER" not in prompt:
-            return "Mine."
         is_first = prompt.index("Mine.") < prompt.index("Theirs.")
         return (
             "Hmm." if "Sort" in prompt else f"It is fine.\nRating: {4 + is_first + 2 * prompt.count('Mine.')}"
         )
 
-    model.critic = reply
+    model.writer, model.judge = "Mine.", reply
     rows = [
         {"instruction": text, "preference": "style", "other_response": "Theirs."}
         for text in ("Add.", "Sort.")
@@ -81,7 +79,7 @@ def test_an_editor_that_ignores_feedback_makes_a_poor_reward(bench, model, tmp_p
         is_faithful = model.received[-1].json["model"] == "an-adapter"
         return edit(2, "total = 0" if is_faithful and "should add" not in prompt else "total = a + b")
 
-    model.editor, model.critic = editor, rating_by("should add")
+    model.editor, model.judge = editor, rating_by("should add")
     figures = bench("reward", write_rows(tmp_path / "t.jsonl", BUG), "--editor", "an-adapter")
     assert [figures[f"{name}, precision"] for name in ("faithful editor", "ordinary editor", "judge")] == [
         1,
@@ -93,13 +91,9 @@ def test_an_editor_that_ignores_feedback_makes_a_poor_reward(bench, model, tmp_p
 def test_a_tuned_critic_is_rated_beside_the_untuned_on_each_preference(bench, model, tmp_path, monkeypatch):
     def reply(prompt):
         is_tuned = model.received[-1].json["model"] == "an-adapter"
-        return (
-            rating_by("Sharp")(prompt)
-            if "Rate each" in prompt
-            else comment(2, text="Sharp." if is_tuned else "Dull.")
-        )
+        return comment(2, text="Sharp." if is_tuned else "Dull.")
 
     monkeypatch.setenv("CUPPER_CONCURRENCY", "1")
-    model.critic = reply
+    model.critic, model.judge = reply, rating_by("Sharp")
     figures = bench("preferences", write_rows(tmp_path / "t.jsonl", BUG), "--critic", "an-adapter")
     assert [value for name, value in figures.items() if name.endswith("after - before")] == [3] * 6

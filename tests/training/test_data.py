@@ -66,7 +66,7 @@ def test_edit_pairs_are_filtered_and_get_tests_and_wrong_feedback(model, tmp_pat
         coffee_row(wrong_code="import sys\nsys.exit(0)\n"),
     ]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "train-00000.parquet")
-    model.critic = ["```\n3 4\n```", "```\nnot numbers\n```"]
+    model.writer = ["```\n3 4\n```", "```\nnot numbers\n```"]
     run = cupper("data", "triples", tmp_path, "--tests", 2, "--endpoint", model.url)
     first, second = sorted(rows_of(run), key=lambda row: "*" in row["wrong_code"])
     assert first["tests"] == [{"input": "3 4\n", "output": "7\n"}]
@@ -101,8 +101,7 @@ def test_a_benchmarks_problem_is_left_out_under_another_name(tmp_path):
 
 def test_a_judge_rates_answers_for_each_preference_and_dpo_reads_the_set(model, tmp_path):
     answers = iter(["good", "poor", "poor", "poor"] * 5)
-    rate = rating_by("good")
-    model.critic = lambda prompt: rate(prompt) if "Rate each" in prompt else next(answers)
+    model.writer, model.judge = lambda prompt: next(answers), rating_by("good")
     output = tmp_path / "set.jsonl"
     command = (
         "data",
@@ -141,7 +140,7 @@ def test_a_judge_rates_answers_for_each_preference_and_dpo_reads_the_set(model, 
 def test_the_tests_that_a_comment_leads_to_decide_what_is_taught(recipe, pairs, wanted, model, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl", coffee_row(tests=TESTS))
     comments = [comment(2, text="Multiply them."), comment(2, text="Add them.")]
-    model.critic = lambda prompt: rating_by("Add them")(prompt) if "Rate each" in prompt else comments
+    model.critic, model.judge = comments, rating_by("Add them")
     multiplied = about("Multiply them", edit(2, "total = a * b"), edit(2, "total = 0"))
     model.editor = lambda prompt: edit(2, "total = a + b") if "Add them" in prompt else multiplied(prompt)
     method = f'method = "{recipe}"\npairs = "{pairs}"\nmodel = "scripted"\nbatch = 1\nlearning_rate = 1\n'
