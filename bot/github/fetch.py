@@ -1,6 +1,7 @@
 """A pull request's commits, in a scratch repository. The diff comes from git, which has no size limit."""
 
 import base64
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from review.change.revisions import Change, find_change
 from review.policy import POLICY_FILE, Policy, parse_policy
 
 HEAD, DEFAULT, _BASE = "refs/cupper/head", "refs/cupper/default", "refs/cupper/base"
+_OWN_COPY = {"safe.bareRepository": "all"}  # the operator's distrust of bare repositories is not meant for it
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def fetch_branches(pull: Pull, seeds: Seeds | None, *more: str) -> Iterator[Repo
             raise Unavailable(str(error)) from error
         if seeds:
             seeds.keep(remote.id, folder)
-        with open_repository(folder) as repository:
+        with open_repository(folder, _OWN_COPY) as repository:
             if repository.commit(HEAD) != pull.head:
                 pull.require_head(pull.head)
                 raise Unavailable("git and the API disagree about the pull request's head; run again")
@@ -81,12 +84,14 @@ def _fetch(pull: Pull, folder: Path, *refspecs: str) -> None:
         "--end-of-options",
         url,
         *refspecs,
-        settings=transport_settings(pull.access.settings, url, pull.access.token()),
+        settings=_OWN_COPY | transport_settings(pull.access.settings, url, pull.access.token()),
     )
 
 
 def transport_settings(operator: Settings, clone_url: str, token: str | None) -> dict[str, str]:
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
+    if bundle := next(filter(None, map(os.environ.get, _CA_VARIABLES)), None):
+        settings["http.sslCAInfo"] = bundle  # many builds of git read none of these
     clone = urlsplit(clone_url)
     configured = map(urlsplit, (api_url_of(operator), web_url_of(operator)))
     if token and any((clone.scheme, clone.netloc) == (url.scheme, url.netloc) for url in configured):

@@ -1,33 +1,17 @@
 """Git on a repository that must not change: new objects and indexes go to a scratch folder."""
 
 import os
-import subprocess
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from review.errors import CupperError, InputError
+from review.change.git_command import GitCommand, GitError
+from review.errors import InputError
 
-_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "false",
-    "core.splitIndex": "false",
-    "core.safecrlf": "false",
-    "submodule.recurse": "false",
-    "gc.auto": "0",
-    "maintenance.auto": "false",
-}
-# Git sets these for hooks; they would point our commands at another repository or index.
-_LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS"}
-
-
-class GitError(CupperError):
-    def __init__(self, command: str, detail: str) -> None:
-        super().__init__(f"git {command} failed: {detail}")
-        self.detail = detail
+__all__ = ["GitError", "Repository", "join_paths", "open_repository", "run_git", "split_paths"]
 
 
 def run_git(
@@ -37,25 +21,7 @@ def run_git(
     settings: Mapping[str, str] | None = None,
     variables: Mapping[str, str] | None = None,
 ) -> bytes:
-    environment = {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
-    environment |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
-    # Settings travel in the environment, as a token among them must not show in the process list.
-    count = int(environment.get("GIT_CONFIG_COUNT") or 0)
-    for key, value in (_SETTINGS | dict(settings or {})).items():
-        environment |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
-        count += 1
-    environment["GIT_CONFIG_COUNT"] = str(count)
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=directory, input=stdin, capture_output=True, env=environment
-        )
-    except FileNotFoundError as error:
-        raise CupperError("git is not installed, or not on PATH") from error
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
-        cause = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
-        raise GitError(arguments[0], cause.removeprefix("fatal: ").removeprefix("error: "))
-    return done.stdout
+    return GitCommand(directory, settings or {}, variables or {}).output(*arguments, stdin=stdin)
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -111,20 +77,23 @@ class Repository:
         return index
 
     def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        listing = self.git("cat-file", "--batch-check", stdin="".join(f"{b}\n" for b in blobs).encode())
-        rows = (line.split() for line in listing.decode().splitlines())
-        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+        sizes = {}
+        with GitCommand(self.root, self.settings, self.variables).batch() as git:
+            for blob in blobs:
+                with suppress(ValueError):  # it is missing
+                    _, kind, size = git.get_object_header(blob)
+                    if os.fsdecode(kind) == "blob":
+                        sizes[blob] = size
+        return sizes
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        stream = self.git("cat-file", "--batch", stdin="".join(f"{b}\n" for b in set(blobs)).encode())
-        contents, position = {}, 0
-        while position < len(stream):
-            start = stream.index(b"\n", position) + 1
-            blob, *details = stream[position:start].decode().split()
-            if details == ["missing"]:
-                raise GitError("cat-file", f"object {blob} is missing from the repository")
-            contents[blob] = stream[start : start + int(details[1])]
-            position = start + int(details[1]) + 1
+        contents = {}
+        with GitCommand(self.root, self.settings, self.variables).batch() as git:
+            for blob in set(blobs):
+                try:
+                    contents[blob] = git.get_object_data(blob)[3]
+                except ValueError as error:
+                    raise GitError("cat-file", f"object {blob} is missing from the repository") from error
         return contents
 
     def read_file(self, tree: str, path: str) -> bytes | None:
@@ -149,12 +118,14 @@ class Repository:
 
 
 @contextmanager
-def open_repository(directory: Path) -> Iterator[Repository]:
+def open_repository(directory: Path, settings: Mapping[str, str] | None = None) -> Iterator[Repository]:
     if not directory.is_dir():
         raise InputError(f"{directory} is not a directory")
+    own = dict(settings or {})
 
     def locate(*flags: str) -> str:
-        return os.fsdecode(run_git(directory, "rev-parse", "--path-format=absolute", *flags))[:-1]
+        found = run_git(directory, "rev-parse", "--path-format=absolute", *flags, settings=own)
+        return os.fsdecode(found)[:-1]
 
     try:
         bare = locate("--is-bare-repository") == "true"
@@ -167,12 +138,13 @@ def open_repository(directory: Path) -> Iterator[Repository]:
         objects = Path(folder, "objects")
         (objects / "info").mkdir(parents=True)
         (objects / "info" / "alternates").write_bytes(os.fsencode(locate("--git-path", "objects")) + b"\n")
-        yield Repository(root, bare, Path(folder), _filters_off(root), {"GIT_OBJECT_DIRECTORY": str(objects)})
+        own |= _filters_off(root, own)
+        yield Repository(root, bare, Path(folder), own, {"GIT_OBJECT_DIRECTORY": str(objects)})
 
 
-def _filters_off(root: Path) -> dict[str, str]:
+def _filters_off(root: Path, settings: Mapping[str, str]) -> dict[str, str]:
     """A filter is a host command that the reviewed files can choose, through `.gitattributes`."""
-    keys = split_paths(run_git(root, "config", "--list", "--name-only", "-z"))
+    keys = split_paths(run_git(root, "config", "--list", "--name-only", "-z", settings=settings))
     drivers = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
     off = {"clean": "", "smudge": "", "process": "", "required": "false"}
     return {f"{driver}.{name}": value for driver in drivers for name, value in off.items()}

@@ -1,0 +1,103 @@
+"""GitPython's command runner, with hooks off and an environment that holds none of Cupper's secrets."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any, Self
+
+from review.errors import CupperError
+
+# On import GitPython runs `git version` with our whole environment, and fails if there is no git.
+# Given a program that cannot run and told to keep quiet, it does neither.
+_FOR_IMPORT = {"GIT_PYTHON_GIT_EXECUTABLE": os.devnull, "GIT_PYTHON_REFRESH": "quiet"}
+_replaced = {name: os.environ[name] for name in _FOR_IMPORT if name in os.environ}
+os.environ.update(_FOR_IMPORT)
+try:
+    from git.cmd import Git
+finally:
+    for _name in _FOR_IMPORT:
+        del os.environ[_name]
+    os.environ.update(_replaced)
+
+_ALLOWED_VARIABLES = re.compile(
+    r"""
+      PATH | HOME | USER | LOGNAME | SUDO_UID | TMPDIR | TZ | XDG_CONFIG_HOME
+    | LD_LIBRARY_PATH | DEVELOPER_DIR | GIT_EXEC_PATH
+    | GIT_CEILING_DIRECTORIES | GIT_DISCOVERY_ACROSS_FILESYSTEM | GIT_ATTR_NOSYSTEM
+    | GIT_CONFIG_(GLOBAL | SYSTEM | NOSYSTEM | PARAMETERS | COUNT | KEY_\d+ | VALUE_\d+)
+    # For the network. In a partial clone any command may fetch.
+    | (?i: (HTTPS? | ALL | NO)_PROXY ) | GIT_HTTP_PROXY_AUTHMETHOD | GIT_NO_LAZY_FETCH | GIT_ALLOW_PROTOCOL
+    | GIT_(PROXY_)?SSL_\w+ | SSL_CERT_(FILE | DIR) | CURL_CA_BUNDLE
+    | GIT_SSH(_COMMAND | _VARIANT)? | SSH_AUTH_SOCK | DBUS_SESSION_BUS_ADDRESS | XDG_RUNTIME_DIR
+    """,
+    re.VERBOSE,
+)
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.splitIndex": "false",
+    "core.safecrlf": "false",
+    "submodule.recurse": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+# Variables that make git ignore every setting and stored credential of this host's.
+WITHOUT_HOST_SETTINGS = {
+    "HOME": os.devnull,
+    "XDG_CONFIG_HOME": os.devnull,
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_PARAMETERS": "",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
+_NOT_FOUND = 127
+
+
+class GitError(CupperError):
+    def __init__(self, command: str, detail: str) -> None:
+        super().__init__(f"git {command} failed: {detail}")
+        self.detail = detail
+
+
+class GitCommand(Git):
+    def __init__(self, directory: Path, settings: Mapping[str, str], variables: Mapping[str, str]) -> None:
+        super().__init__()
+        own = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **variables}
+        # Settings travel in the environment, as a token among them must not show in the process list.
+        count = int(own.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)
+        for key, value in (_SETTINGS | dict(settings)).items():
+            own |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+            count += 1
+        self.update_environment(**own | {"GIT_CONFIG_COUNT": str(count)})
+        # GitPython can only add to our environment, so `env` takes the rest away. And `-C` fails on a
+        # folder that has gone, where GitPython would run git in the current one.
+        unwanted = (name for name in os.environ if name not in own and not _ALLOWED_VARIABLES.fullmatch(name))
+        unset = [argument for name in unwanted if name for argument in ("-u", name)]
+        self._program = ["/usr/bin/env", *unset, "git", "-C", str(directory)]
+
+    def execute(self, command: Sequence[Any], *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        """Every call of GitPython's passes through here."""
+        return super().execute([*self._program, *command[1:]], *arguments, **options)
+
+    def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        process = self.execute(["git", *arguments], istream=PIPE, as_process=True)
+        output, errors = process.communicate(stdin)
+        if process.returncode == _NOT_FOUND:
+            raise CupperError("git is not installed, or not on PATH")
+        if process.returncode:
+            lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
+            cause = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
+            raise GitError(arguments[0], cause.removeprefix("fatal: ").removeprefix("error: "))
+        return bytes(output)
+
+    @contextmanager
+    def batch(self) -> Iterator[Self]:
+        """For reading many objects through one process, which ends with the block."""
+        try:
+            yield self
+        finally:
+            self.clear_cache()
