@@ -31,6 +31,8 @@ class Report:
     messages: dict[str, str] = field(default_factory=dict)
     unloaded: set[str] = field(default_factory=set)
     reached: dict[str, Lines] = field(default_factory=dict)
+    subtests: dict[str, tuple[bool, ...]] = field(default_factory=dict)  # whether each passed, by test
+    expected_failures: set[str] = field(default_factory=set)  # marked as known to fail; these are "skipped"
     is_complete: bool = True
     explains_exit: bool = False  # a non-zero exit code stands for the reported failures, and stopped nothing
     cut_short: str | None = None  # what may have kept other tests from running, whatever the exit code
