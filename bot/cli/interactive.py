@@ -13,6 +13,7 @@ from bot.cli.output import console, tell
 from review.change.fix import FileEdit, Fix
 from review.finding import Finding
 from review.report.terminal import print_finding, print_verdict
+from review.texts import as_text
 from review.verify.verifier import Verifier
 
 _QUESTION = "[a]ccept, [r]eject (a reason may follow), [e]dit, [s]kip or [q]uit? "
@@ -53,7 +54,7 @@ def choose_fixes(
 def _ask() -> tuple[str, str]:
     while True:
         print(_QUESTION, end="", file=sys.stderr, flush=True)
-        line = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+        line = as_text(sys.stdin.buffer.readline())
         word, _, reason = line.strip().partition(" ")
         if not line or not sys.stdin.isatty():
             print(file=sys.stderr)

@@ -15,6 +15,7 @@ from bot.github.faults import GitHubError, Refused, speaking_to_github
 from bot.settings import Settings
 from review.errors import InputError
 from review.redaction import keep_secret
+from review.texts import as_text
 
 _TO_REVIEW = {"metadata": "read", "contents": "read", "pull_requests": "write"}
 _CHECKS, _ISSUES = {"checks": "write"}, {"issues": "read"}
@@ -102,7 +103,7 @@ def _read_credentials(settings: Settings) -> Auth.AppAuth:
             "set CUPPER_APP_ID and CUPPER_PRIVATE_KEY_FILE, or register with `cupper init --app`"
         )
     try:
-        key = path.read_text("utf-8-sig")
+        key = as_text(path.read_bytes())
         auth = Auth.AppAuth(settings.app_id, key)
         auth.create_jwt()
     except OSError as error:

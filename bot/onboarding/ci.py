@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from review.texts import as_text
 from review.verify.toolchains.detection import TOOLCHAINS
 
 MAX_FILE_BYTES = 200_000
@@ -70,13 +71,10 @@ def read_ci(root: Path) -> tuple[list[TestJob], list[str]]:
 def _load(path: Path) -> dict[str, Any] | None:
     if path.stat().st_size > MAX_FILE_BYTES:
         return None
-    content = path.read_bytes()
-    for reading in (content, content.decode("cp1252", "replace")):
-        try:
-            return _table(yaml.load(reading, yaml.BaseLoader))  # only strings, lists and tables
-        except (yaml.YAMLError, RecursionError):
-            continue
-    return None
+    try:
+        return _table(yaml.load(as_text(path.read_bytes()), yaml.BaseLoader))  # strings, lists and tables
+    except (yaml.YAMLError, RecursionError):
+        return None
 
 
 def _lines(job: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -14,6 +14,7 @@ from review.change.fix import FileEdit, Fix, Replacement
 from review.change.git import GitError, Repository
 from review.change.source import Source, split_lines
 from review.errors import InputError
+from review.texts import decode
 
 MAX_PATCH_BYTES = 5_000_000
 CONTEXT_LINES = 3
@@ -88,9 +89,9 @@ def _apply(repository: Repository, tree: str, patch: bytes) -> str:
 
 def _readings(patch: bytes) -> Iterator[bytes]:
     """The patch as git wrote it, from the forms in which editors and shells save one."""
-    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        patch = patch.decode("utf-16", "replace").encode()
-    patch = patch.removeprefix(codecs.BOM_UTF8)
+    text, encoding = decode(patch)
+    # Git writes neither a byte-order mark nor UTF-16. Any other bytes are those of the patched files.
+    patch = text.encode("utf-8" if encoding.startswith("utf-") else encoding)
     # Git never ends a header with CRLF, so one that does shows that the whole patch was converted.
     converted = re.search(rb"^\+\+\+ .*\r$", patch, re.M)
     if not patch.endswith(b"\n"):

@@ -4,10 +4,13 @@ import codecs
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-_DECLARED_ENCODING = re.compile(rb"\A(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
+from review.texts import decode
+
+_DECLARATION = re.compile(rb"\A(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 
 
 def split_lines(content: bytes) -> list[bytes]:
@@ -19,6 +22,14 @@ def _line_ending(line: bytes) -> bytes:
     return b"\r\n" if line.endswith(b"\r\n") else b"\n" if line.endswith(b"\n") else b""
 
 
+def _declared_encodings(content: bytes) -> list[str]:
+    """As in PEP 263, which allows only encodings that leave ASCII as it is."""
+    with suppress(LookupError, UnicodeError):
+        if (found := _DECLARATION.match(content)) and "#\n".encode(name := found[1].decode()) == b"#\n":
+            return [name]
+    return []
+
+
 @dataclass(frozen=True)
 class Source:
     path: str
@@ -26,14 +37,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        declared = _DECLARED_ENCODING.match(self.content)
-        for encoding in ([declared[1].decode()] if declared else []) + ["utf-8", "cp1252"]:
-            try:
-                if self.content.decode(encoding).encode(encoding) == self.content:
-                    return encoding
-            except (UnicodeError, LookupError):
-                continue
-        return "latin-1"
+        return decode(self.content, *_declared_encodings(self.content)).encoding
 
     @cached_property
     def lines(self) -> list[str]:
@@ -50,10 +54,16 @@ class Source:
         """The file with lines `start` to `end` replaced. Raises UnicodeEncodeError if they do not fit."""
         bom = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
         raw = split_lines(self.content.removeprefix(bom))
-        old_endings = [_line_ending(line) for line in raw[start - 1 : end]]
+        old = raw[start - 1 : end]
+        old_endings = [_line_ending(line) for line in old]
         usual = old_endings[0] or _line_ending(raw[0]) or b"\n"
         endings = old_endings if len(lines) == len(old_endings) else [usual] * len(lines)
         if lines:
             endings[-1] = old_endings[-1]
-        new = [line.encode(self.encoding) + ending for line, ending in zip(lines, endings, strict=True)]
+        # Some encodings spell a character in two ways, so a line that stays keeps its own bytes.
+        kept = dict(zip(self.between(start, end), map(bytes.removesuffix, old, old_endings), strict=True))
+        new = [
+            (kept.get(line) or line.encode(self.encoding)) + ending
+            for line, ending in zip(lines, endings, strict=True)
+        ]
         return b"".join([bom, *raw[: start - 1], *new, *raw[end:]])

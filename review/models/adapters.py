@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from review.errors import InputError
+from review.texts import as_text
 
 CARD = "cupper.json"
 CONFIG = "adapter_config.json"
@@ -38,7 +39,7 @@ def scaling_of(adapter: str | None) -> Scaling | None:
     if not (path.is_absolute() and path.is_file()):
         return None
     try:
-        return _Card.model_validate_json(path.read_text("utf-8-sig", "replace")).scaling
+        return _Card.model_validate_json(as_text(path.read_bytes())).scaling
     except ValidationError as error:
         raise InputError(f"{path} is not an adapter's card: {error.errors()[0]['msg']}") from error
 

@@ -1,6 +1,5 @@
 """Rows from a file, a folder or the hub, each of which knows where it stood."""
 
-import codecs
 import gzip
 import io
 import json
@@ -15,15 +14,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from review.errors import InputError
+from review.texts import decode
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".parquet")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -132,13 +126,10 @@ def text_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
             stream = (
                 io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
             )
-            start = stream.peek(4)[:4]
-            encoding = next((each for mark, each in _MARKS.items() if start.startswith(mark)), None)
-            encoding = encoding or {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}.get(start[:2], "utf-8")
-            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "surrogateescape"), 1):
-                if any("\udc80" <= each <= "\udcff" for each in (() if line.isascii() else line)):
-                    line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
-                if line := line.lstrip("\ufeff").strip():
+            # Line by line: an export can be larger than memory, and joined files can differ in encoding.
+            lines = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "surrogateescape")
+            for number, raw in enumerate(lines, 1):
+                if line := decode(raw.encode(errors="surrogateescape")).text.strip():
                     yield number, line
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error

@@ -11,6 +11,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+from review.texts import as_text
+
 _URL = re.compile(r"https?://[^\s,|\"']+")
 _PASSED_ON = (
     *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
@@ -79,9 +81,9 @@ def _pip() -> dict[str, str]:
 
 def _npm() -> dict[str, str]:
     registry = os.environ.get("npm_config_registry") or os.environ.get("NPM_CONFIG_REGISTRY")  # noqa: SIM112
-    with suppress(OSError, UnicodeError):
+    with suppress(OSError):
         listed = re.findall(
-            r"^\s*registry\s*=\s*(\S+)", Path("~/.npmrc").expanduser().read_text(), re.MULTILINE
+            r"^\s*registry\s*=\s*(\S+)", as_text(Path("~/.npmrc").expanduser().read_bytes()), re.MULTILINE
         )
         registry = registry or next(iter(listed), None)
     names = ("npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "BUN_CONFIG_REGISTRY")
@@ -105,7 +107,7 @@ def _maven() -> tuple[tuple[str, str], ...]:
 def _cargo() -> str:
     try:
         home = Path(os.environ.get("CARGO_HOME") or "~/.cargo").expanduser()
-        sources = tomllib.loads((home / "config.toml").read_text()).get("source", {})
+        sources = tomllib.loads(as_text((home / "config.toml").read_bytes())).get("source", {})
     except (OSError, ValueError):
         return ""
     return "".join(
