@@ -1,12 +1,25 @@
 """The operator's settings, from `CUPPER_*` variables. A reviewed repository can set none of them."""
 
 import os
+import re
 import shlex
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, Any, get_args
 from urllib.parse import unquote, urlsplit
 
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+
+from bot.app_file import APP_FILE, read_app_file
 from review.calibration import find_calibration
 from review.deadline import Deadline
 from review.errors import InputError
@@ -14,12 +27,10 @@ from review.models.opening import open_model
 from review.models.protocol import Model, Role
 from review.progress import Progress
 from review.redaction import keep_secret
-from review.texts import as_text
 from review.tuning import Tuning
 from review.verify.sandbox.egress import Egress
 from review.verify.sandbox.protocol import Caps
 
-APP_FILE = "app.env"  # in CUPPER_HOME, where `cupper init --app` leaves what it registered
 RUNS_FOLDER = "retraining"  # in CUPPER_HOME: each unfinished run's examples and checkpoints
 
 
@@ -32,88 +43,165 @@ class Budgets:
     repository: int = 12 * 3600
 
 
-@dataclass(frozen=True)
-class Settings:
-    model: str | None
-    endpoint: str | None
-    api_key: str | None = field(repr=False)
-    judge_api_key: str | None = field(repr=False)
-    concurrency: int | None
-    adapters: dict[Role, str]
-    caches_replies: bool
-    github_api_url: str | None
-    github_token: str | None = field(repr=False)
-    github_timeout: int
-    home: Path
-    caps: Caps
-    egress: Egress
-    app_id: str | None
-    private_key_file: Path | None
-    webhook_secret: str | None = field(repr=False)
-    allowed_owners: frozenset[str]
-    database_url: str | None = field(repr=False)
-    worker_jobs: int | None
-    worker_timeout: int
-    budgets: Budgets
-    keeps_log: bool
-    retention_days: int | None
-    poll_seconds: int
-    encoder: str | None
-    dashboard_password: str | None = field(repr=False)
-    adapter_folder: Path
-    pooled_owners: frozenset[str]
-    retrain_schedule: str | None
-    retrain_options: str
+def _entries(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
+
+
+def _owners(text: str) -> list[str]:
+    names = _entries(text)
+    if not names or not all(re.fullmatch(r"[\w.-]+", name) for name in names):
+        raise ValueError("must be account names with commas between them, such as acme,acme-labs")
+    return names
+
+
+def _address(text: str) -> tuple[str, int]:
+    try:
+        url = urlsplit(text if "://" in text else f"//{text}")
+        return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+    except ValueError:
+        raise ValueError("takes addresses such as HOST:PORT") from None
+
+
+def _hosts(text: str) -> list[str | tuple[str, int]]:
+    return [_address(entry) if ":" in entry else entry for entry in _entries(text)]
+
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with a home folder that does not exist") from None
+
+
+def _without_blanks(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in variables.items() if value.strip()}
+
+
+def _default_home() -> Path:
+    return _absolute(Path(os.environ.get("XDG_DATA_HOME", "").strip() or "~/.local/share", "cupper"))
+
+
+def _variable(*names: str, default: object = None, secret: bool = False) -> Any:
+    return Field(default, validation_alias=AliasChoices(*names), repr=not secret)
+
+
+_Path = Annotated[Path, AfterValidator(_absolute)]
+_Owners = Annotated[frozenset[str], BeforeValidator(_owners)]
+_Hosts = Annotated[tuple[str | tuple[str, int], ...], BeforeValidator(_hosts)]
+_Address = Annotated[tuple[str, int], BeforeValidator(_address)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True,
+        case_sensitive=True,
+        enable_decoding=False,
+        validate_default=False,
+        extra="ignore",
+        hide_input_in_errors=True,
+    )
+
+    home: _Path = Field(default_factory=_default_home, validation_alias="CUPPER_HOME")
+    debug: bool = _variable("CUPPER_DEBUG", default=False)
+
+    model: str | None = _variable("CUPPER_MODEL")
+    endpoint: str | None = _variable("CUPPER_ENDPOINT", secret=True)
+    api_key: str | None = _variable("CUPPER_API_KEY", secret=True)
+    judge_api_key: str | None = _variable("CUPPER_JUDGE_API_KEY", secret=True)
+    concurrency: PositiveInt | None = _variable("CUPPER_CONCURRENCY")
+    critic_adapter: str | None = _variable("CUPPER_CRITIC_ADAPTER")
+    selector_adapter: str | None = _variable("CUPPER_SELECTOR_ADAPTER")
+    editor_adapter: str | None = _variable("CUPPER_EDITOR_ADAPTER")
+    no_cache: bool = _variable("CUPPER_NO_CACHE", default=False)
+
+    github_api_url: str | None = _variable("CUPPER_GITHUB_API_URL")
+    github_token: str | None = _variable("CUPPER_GITHUB_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", secret=True)
+    github_timeout: PositiveInt = _variable("CUPPER_GITHUB_TIMEOUT", default=30)
+
+    memory_mib: PositiveInt = _variable("CUPPER_SANDBOX_MEMORY_MIB", default=Caps.memory_mib)
+    disk_mib: PositiveInt = _variable("CUPPER_SANDBOX_DISK_MIB", default=Caps.disk_mib)
+    processes: PositiveInt = _variable("CUPPER_SANDBOX_PROCESSES", default=Caps.processes)
+    output_mib: PositiveInt = _variable("CUPPER_SANDBOX_OUTPUT_MIB", default=Caps.output_mib)
+    install_hosts: _Hosts = _variable("CUPPER_INSTALL_HOSTS", default=("*",))
+    https_proxy: _Address | None = _variable("HTTPS_PROXY", "https_proxy")
+
+    app_id: str | None = _variable("CUPPER_APP_ID")
+    private_key_file: _Path | None = _variable("CUPPER_PRIVATE_KEY_FILE")
+    webhook_secret: str | None = _variable("CUPPER_WEBHOOK_SECRET", secret=True)
+    allowed_owners: _Owners = _variable("CUPPER_ALLOWED_OWNERS", default=frozenset())
+    database_url: str | None = _variable("CUPPER_DATABASE_URL", secret=True)
+    worker_jobs: PositiveInt | None = _variable("CUPPER_WORKER_JOBS")
+    worker_timeout: PositiveInt = _variable("CUPPER_WORKER_TIMEOUT", default=30)
+    job_seconds: PositiveInt = _variable("CUPPER_JOB_SECONDS", default=Budgets.job)
+    author_seconds: PositiveInt = _variable("CUPPER_AUTHOR_SECONDS", default=Budgets.author)
+    repository_seconds: PositiveInt = _variable("CUPPER_REPOSITORY_SECONDS", default=Budgets.repository)
+
+    no_log: bool = _variable("CUPPER_NO_LOG", default=False)
+    retention_days: PositiveInt | None = _variable("CUPPER_RETENTION_DAYS")
+    poll_seconds: PositiveInt = _variable("CUPPER_POLL_SECONDS", default=20)
+    encoder: str | None = _variable("CUPPER_ENCODER")
+    dashboard_password: str | None = _variable("CUPPER_DASHBOARD_PASSWORD", secret=True)
+
+    adapter_dir: _Path | None = _variable("CUPPER_ADAPTER_DIR")
+    pooled_owners: _Owners = _variable("CUPPER_POOLED_OWNERS", default=frozenset())
+    retrain_schedule: str | None = _variable("CUPPER_RETRAIN_SCHEDULE")
+    retrain_options: str = _variable("CUPPER_RETRAIN_OPTIONS", default="")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The environment, then app.env. Never a `.env`: the current folder is the reviewed repository."""
+        environment = EnvSettingsSource(settings_cls)
+        environment.env_vars = _without_blanks(os.environ)
+        return environment, init_settings
+
+    def replace(self, **changes: object) -> "Settings":
+        if unknown := changes.keys() - Settings.model_fields.keys():
+            raise TypeError(f"{min(unknown)} is not a setting")
+        return self.model_copy(update=changes)
+
+    @property
+    def adapters(self) -> dict[Role, str]:
+        return {role: name for role in get_args(Role) if (name := getattr(self, f"{role}_adapter"))}
+
+    @property
+    def adapter_folder(self) -> Path:
+        return self.adapter_dir or self.home / "adapters"
+
+    @property
+    def caches_replies(self) -> bool:
+        return not self.no_cache
+
+    @property
+    def keeps_log(self) -> bool:
+        return not self.no_log
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.memory_mib, self.disk_mib, self.processes, self.output_mib)
+
+    @property
+    def budgets(self) -> Budgets:
+        return Budgets(self.job_seconds, self.author_seconds, self.repository_seconds)
+
+    @property
+    def egress(self) -> Egress:
+        """An entry with a port is trusted wherever it is; one without is a pattern for public HTTPS hosts."""
+        trusted = frozenset(entry for entry in self.install_hosts if isinstance(entry, tuple))
+        patterns = tuple(entry for entry in self.install_hosts if isinstance(entry, str))
+        return Egress(trusted, patterns, self.https_proxy)
 
 
 def read_settings(as_app: bool = False) -> Settings:
-    home = (
-        Path(_variable("CUPPER_HOME") or Path(_variable("XDG_DATA_HOME") or "~/.local/share", "cupper"))
-        .expanduser()
-        .absolute()
-    )
-    registered = _registered(home / APP_FILE) if as_app and not _variable("CUPPER_APP_ID") else {}
-
-    def of_app(name: str) -> str | None:
-        return _variable(name) or registered.get(name) or None
-
-    caps = {cap.name: _positive(f"CUPPER_SANDBOX_{cap.name.upper()}") for cap in fields(Caps)}
-    budgets = {each.name: _positive(f"CUPPER_{each.name.upper()}_SECONDS") for each in fields(Budgets)}
-    key_file = of_app("CUPPER_PRIVATE_KEY_FILE")
-    settings = Settings(
-        model=_variable("CUPPER_MODEL"),
-        endpoint=_variable("CUPPER_ENDPOINT"),
-        api_key=_variable("CUPPER_API_KEY"),
-        judge_api_key=_variable("CUPPER_JUDGE_API_KEY"),
-        concurrency=_positive("CUPPER_CONCURRENCY"),
-        adapters={
-            role: name for role in get_args(Role) if (name := _variable(f"CUPPER_{role.upper()}_ADAPTER"))
-        },
-        caches_replies=not _variable("CUPPER_NO_CACHE"),
-        github_api_url=of_app("CUPPER_GITHUB_API_URL"),
-        github_token=_variable("CUPPER_GITHUB_TOKEN") or _variable("GITHUB_TOKEN") or _variable("GH_TOKEN"),
-        github_timeout=_positive("CUPPER_GITHUB_TIMEOUT") or 30,
-        home=home,
-        egress=_egress(),
-        caps=Caps(**{name: value for name, value in caps.items() if value}),
-        app_id=of_app("CUPPER_APP_ID"),
-        private_key_file=Path(key_file).expanduser() if key_file else None,
-        webhook_secret=of_app("CUPPER_WEBHOOK_SECRET"),
-        allowed_owners=frozenset(_entries(of_app("CUPPER_ALLOWED_OWNERS") or "")),
-        database_url=_variable("CUPPER_DATABASE_URL"),
-        worker_jobs=_positive("CUPPER_WORKER_JOBS"),
-        worker_timeout=_positive("CUPPER_WORKER_TIMEOUT") or 30,
-        budgets=Budgets(**{name: value for name, value in budgets.items() if value}),
-        keeps_log=not _variable("CUPPER_NO_LOG"),
-        retention_days=_positive("CUPPER_RETENTION_DAYS"),
-        poll_seconds=_positive("CUPPER_POLL_SECONDS") or 20,
-        encoder=_variable("CUPPER_ENCODER"),
-        dashboard_password=_variable("CUPPER_DASHBOARD_PASSWORD"),
-        adapter_folder=Path(_variable("CUPPER_ADAPTER_DIR") or home / "adapters").expanduser().absolute(),
-        pooled_owners=frozenset(_entries(_variable("CUPPER_POOLED_OWNERS") or "")),
-        retrain_schedule=_variable("CUPPER_RETRAIN_SCHEDULE"),
-        retrain_options=_variable("CUPPER_RETRAIN_OPTIONS") or "",
-    )
+    settings = _validated({})
+    if as_app and not settings.app_id:
+        settings = _validated(read_app_file(settings.home) | {"CUPPER_HOME": str(settings.home)})
     passwords = map(_password_in, filter(None, [settings.database_url, settings.endpoint]))
     keep_secret(
         settings.api_key,
@@ -126,11 +214,22 @@ def read_settings(as_app: bool = False) -> Settings:
     return settings
 
 
-def with_model(settings: Settings, model: str | None, endpoint: str | None) -> Settings:
+def is_debugging() -> bool:
+    """For the handlers of errors, so it raises none."""
+    try:
+        return _validated({}).debug
+    except InputError:
+        return False
+
+
+def with_model(
+    settings: Settings, model: str | None, endpoint: str | None, adapters: Mapping[Role, str] | None = None
+) -> Settings:
     """Flags win over variables."""
     endpoint = endpoint or settings.endpoint
-    adapters = {role: as_adapter(name, endpoint) for role, name in settings.adapters.items()}
-    return replace(settings, model=model or settings.model, endpoint=endpoint, adapters=adapters)
+    named = {**settings.adapters, **(adapters or {})}
+    resolved = {f"{role}_adapter": as_adapter(name, endpoint) for role, name in named.items()}
+    return settings.replace(model=model or settings.model, endpoint=endpoint, **resolved)
 
 
 def open_own_model(settings: Settings, deadline: Deadline, progress: Progress) -> Model:
@@ -157,11 +256,21 @@ def as_adapter(name: str, endpoint: str | None) -> str:
     return str(Path(name).expanduser().resolve()) if is_folder else name
 
 
-def _registered(path: Path) -> dict[str, str]:
-    if not path.exists():
-        return {}
-    pairs = (line.partition("=") for line in as_text(path.read_bytes()).splitlines())
-    return {name.strip(): value.strip() for name, _, value in pairs}
+def _validated(from_file: Mapping[str, str]) -> Settings:
+    own: dict[str, Any] = {
+        name: value for name, value in _without_blanks(from_file).items() if name.startswith("CUPPER_")
+    }
+    try:
+        return Settings(**own)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    # Raised out here, so that no traceback holds the other values.
+    name = str(fault["loc"][0])
+    place = name if os.environ.get(name) or name not in from_file else f"{name} in {APP_FILE}"
+    if fault["type"] == "value_error":
+        raise InputError(f"{place} {fault['ctx']['error']}")
+    expected = "1 or 0, or true or false" if fault["type"] == "bool_parsing" else "a whole number above 0"
+    raise InputError(f"{place} must be {expected}")
 
 
 def _password_in(text: str) -> str | None:
@@ -171,35 +280,3 @@ def _password_in(text: str) -> str | None:
         return None
     # A stock pair such as postgres:postgres is no secret, and the word is everywhere.
     return unquote(url.password) if url.password and url.password != url.username else None
-
-
-def _egress() -> Egress:
-    """An entry with a port is trusted wherever it is; one without is a pattern for public HTTPS hosts."""
-    entries = _entries(_variable("CUPPER_INSTALL_HOSTS") or "*")
-    proxy = _variable("HTTPS_PROXY") or _variable("https_proxy")
-    try:
-        trusted = frozenset(_address(entry) for entry in entries if ":" in entry)
-        upstream = _address(proxy) if proxy else None
-    except ValueError as error:
-        raise InputError("CUPPER_INSTALL_HOSTS and HTTPS_PROXY take addresses such as HOST:PORT") from error
-    return Egress(trusted, tuple(entry for entry in entries if ":" not in entry), upstream)
-
-
-def _entries(text: str) -> list[str]:
-    return text.lower().replace(",", " ").split()
-
-
-def _address(text: str) -> tuple[str, int]:
-    url = urlsplit(text if "://" in text else f"//{text}")
-    return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
-
-
-def _variable(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
-
-
-def _positive(name: str) -> int | None:
-    value = _variable(name)
-    if value is not None and not (value.isdecimal() and int(value) > 0):
-        raise InputError(f"{name} must be a whole number above 0, not {value!r}")
-    return int(value) if value else None

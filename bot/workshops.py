@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import cache
 
 from bot.cache import open_cache
@@ -41,7 +40,7 @@ def open_workshop(settings: Settings, progress: Progress, packages: Sequence[str
         if found := _ELSEWHERE.fullmatch(name or ""):
             place = (found[1] or None, found[2], settings.judge_api_key)
             return open_model(*place, Deadline(), progress, settings.concurrency)
-        return open_own_model(replace(settings, model=name or settings.model), Deadline(), progress)
+        return open_own_model(settings.replace(model=name or settings.model), Deadline(), progress)
 
     with ExitStack() as stack:
 

@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or as it was."""
 
+import fcntl
 import os
 import secrets
 import stat
@@ -60,6 +61,23 @@ def atomic_write(path: Path, mode: str = "w", *, private: bool = False) -> Itera
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
     with atomic_write(path, private=private) as file:
         file.write(text)
+
+
+def append_line(path: Path, line: str) -> None:
+    """For results that a later run resumes from, which half a line would make unreadable."""
+    with naming_failures(path), path.open("ab", buffering=0) as file:
+        rest = f"{line}\n".encode()
+        if not path.is_file():
+            file.write(rest)
+            return
+        fcntl.flock(file, fcntl.LOCK_EX)
+        size = file.seek(0, os.SEEK_END)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except BaseException:
+            file.truncate(size)
+            raise
 
 
 @contextmanager

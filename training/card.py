@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from review.fences import fenced
+from review.files import write_text
 from review.models.adapters import CARD, Scaling
 from review.models.protocol import Role
 from training.recipes import Recipe
@@ -40,10 +41,9 @@ class Card(BaseModel, ser_json_inf_nan="constants"):
 
     def write(self, folder: Path) -> None:
         """The JSON comes last and whole, as it marks the run as finished."""
-        (folder / "curves.svg").write_text(_chart(self.curve))
-        (folder / "README.md").write_text(self._page(), "utf-8")
-        (draft := folder / f"{CARD}.part").write_text(self.model_dump_json(indent=1), "utf-8")
-        draft.replace(folder / CARD)
+        write_text(folder / "curves.svg", _chart(self.curve))
+        write_text(folder / "README.md", self._page())
+        write_text(folder / CARD, self.model_dump_json(indent=1))
 
     def _page(self) -> str:
         scores = "".join(f"- {line}\n" for line in self.score_lines()) or "None could be taken.\n"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from review.errors import InputError
+from review.files import write_text
 from review.models.adapters import WEIGHTS
 from review.models.protocol import Role
 from review.stack.prompts import prompt_version
@@ -93,9 +94,8 @@ class Runs:
         processes.wait_for_all()
         if processes.is_first():
             checkpoints.mkdir(parents=True, exist_ok=True)
-            (checkpoints / "recipe.json").write_text(recipe.model_dump_json(), "utf-8")
-            (draft := path.with_suffix(".part")).write_text(material.model_dump_json(), "utf-8")
-            draft.replace(path)
+            write_text(checkpoints / "recipe.json", recipe.model_dump_json())
+            write_text(path, material.model_dump_json())
         processes.wait_for_all()
         return Material.model_validate_json(path.read_bytes())
 

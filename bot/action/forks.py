@@ -11,6 +11,7 @@ from bot.github.access import Access
 from bot.github.events import Id, RepositoryName, Sha, Task
 from bot.github.pull import pull_of
 from review.errors import InputError
+from review.files import write_text
 
 MAX_REPORT_BYTES = 2_000_000
 _UNCHECKED = "as the pull request's own workflow run reports, which its author controls"
@@ -65,7 +66,7 @@ def task_after_run(payload: Any, access: Access) -> Task | None:
 
 def write_report(path: Path, task: Task, outcome: FinishedReview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(_Report(version=1, number=task.number, outcome=outcome).model_dump()))
+    write_text(path, json.dumps(_Report(version=1, number=task.number, outcome=outcome).model_dump()))
 
 
 def read_report(path: Path, task: Task) -> FinishedReview:

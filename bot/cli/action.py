@@ -40,7 +40,7 @@ from review.tuning import Tuning
 def run(arguments: Namespace) -> int:
     name, payload = read_event()
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    settings = replace(settings, github_api_url=settings.github_api_url or os.environ.get("GITHUB_API_URL"))
+    settings = settings.replace(github_api_url=settings.github_api_url or os.environ.get("GITHUB_API_URL"))
     if not settings.github_token:
         raise InputError("`cupper action` needs the workflow's token in GITHUB_TOKEN")
     mute_workflow_commands()

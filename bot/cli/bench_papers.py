@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import groupby, islice
 from operator import attrgetter
@@ -46,9 +46,7 @@ class _Benchmark:
 def run(arguments: Namespace) -> int:
     settings = read_settings()
     named = {role: name for role in get_args(Role) if (name := getattr(arguments, role, None))}
-    settings = with_model(
-        replace(settings, adapters=settings.adapters | named), arguments.model, arguments.endpoint
-    )
+    settings = with_model(settings, arguments.model, arguments.endpoint, named)
     with open_workshop(settings, progress_since(Deadline()), _packages(arguments)) as workshop:
         benchmark = _BENCHMARKS[arguments.name](arguments, settings, workshop)
         sheet = Sheet(benchmark.name, _system(arguments, settings), arguments.results, workshop)

@@ -13,6 +13,7 @@ from bot.cli.bench_models import open_models, open_peer
 from bot.cli.output import console, tell
 from bot.settings import read_settings, with_model
 from review.calibration import find_calibration
+from review.files import append_line
 from review.verify.lab import Lab
 from training.benchmarks.humanevalpack import read_tasks
 from training.benchmarks.speed.fix_rate import fix_rate_rows
@@ -30,8 +31,7 @@ def run(arguments: Namespace, lab: Lab) -> int:
             tell(f"{row.name}, {row.units} units: {row.seconds} s, {row.result}", "dim")
             rows.append(row)
             if arguments.results:
-                with arguments.results.open("a") as file:
-                    print(json.dumps(asdict(row)), file=file)
+                append_line(arguments.results, json.dumps(asdict(row)))
     ratios = dict(_ratios(rows))
     if arguments.format == "json":
         limit = bench.limit and asdict(bench.limit)

@@ -12,6 +12,7 @@ from pathlib import Path
 from bot.cli import exits
 from bot.cli.output import tell
 from review.errors import InputError
+from review.files import append_line
 from review.policy import ChecksPolicy, parse_policy
 from review.report.safe_text import one_line
 from review.verify.lab import Lab
@@ -96,6 +97,5 @@ def _run_or_recall(planned: dict[str, Callable[[], Trial]], results: Path | None
             known[key] = attempt()
             tell(f"[{number}/{len(planned)}] {key}: {known[key].label}", "dim")
             if results:
-                with results.open("a") as file:
-                    print(json.dumps({"key": key, **asdict(known[key])}), file=file)
+                append_line(results, json.dumps({"key": key, **asdict(known[key])}))
         yield known[key]

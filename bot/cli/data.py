@@ -16,6 +16,7 @@ from bot.settings import read_settings, with_model
 from bot.workshops import open_workshop
 from review.deadline import Deadline
 from review.errors import InputError
+from review.files import atomic_write
 from training import processes
 from training.card import summary_of
 from training.data.bugs import Part
@@ -75,7 +76,7 @@ def _write(rows: list[Row], left_out: dict[str, int], output: Path | None) -> No
     if processes.is_first():
         lines = (json.dumps(row) + "\n" for row in rows)
         if output:
-            with output.open("w") as file:
+            with atomic_write(output, private=True) as file:
                 file.writelines(lines)
         else:
             sys.stdout.writelines(lines)

@@ -4,13 +4,15 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from bot.app_file import APP_FILE
 from bot.cli import exits
 from bot.cli.output import tell
 from bot.onboarding.ci import read_ci
 from bot.onboarding.drafts import PLACEHOLDER, draft_policy, draft_workflows, own_origin
-from bot.settings import APP_FILE, read_settings
+from bot.settings import read_settings
 from review.change.git import open_repository
 from review.errors import InputError
+from review.files import atomic_write
 from review.policy import POLICY_FILE
 
 
@@ -65,6 +67,7 @@ def _create(root: Path, name: str, text: str) -> bool:
     if not path.resolve().is_relative_to(root):
         raise InputError(f"{name} would lie outside the repository, through a link")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8", "replace")
+    with atomic_write(path, "wb") as file:
+        file.write(text.encode(errors="replace"))
     print(f"Wrote {name}")
     return True

@@ -57,8 +57,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (CupperError, OSError) as error:
         return _fail(str(error), exits.INCOMPLETE)
     except Exception as error:
+        from bot.settings import is_debugging
+
         # Left alone, Python would exit with 1, which a script reads as "findings".
-        if os.environ.get("CUPPER_DEBUG"):
+        if is_debugging():
             raise
         return _fail(f"internal error: {error!r}; set CUPPER_DEBUG=1 for the traceback", exits.INCOMPLETE)
 

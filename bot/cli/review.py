@@ -17,6 +17,7 @@ from bot.settings import Settings, read_settings, with_model
 from review.change.plan import plan_review
 from review.deadline import Deadline
 from review.errors import InputError
+from review.files import write_text
 from review.finding import Review
 from review.ledger import preview
 from review.progress import Progress
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> int:
 def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
     _check_usage(arguments)
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    settings = replace(settings, caches_replies=settings.caches_replies and not arguments.no_cache)
+    settings = settings.replace(no_cache=settings.no_cache or arguments.no_cache)
     deadline = Deadline(arguments.budget)
     if arguments.post and not settings.github_token:
         raise InputError("--post needs a token that can write pull requests, in GITHUB_TOKEN")
@@ -54,7 +55,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
         try:
             result = log.reviewed(result) if log else result
             if arguments.trace:
-                arguments.trace.write_text(json.dumps(asdict(result.trace), indent=2))
+                write_text(arguments.trace, json.dumps(asdict(result.trace), indent=2), private=True)
             if arguments.command == "fix" and target.local:
                 result, extra["applied"] = _fix(result, verifier, target.local.root, arguments, log, progress)
         finally:

@@ -5,7 +5,6 @@ import socket
 import threading
 from argparse import Namespace
 from contextlib import suppress
-from dataclasses import replace
 from typing import NoReturn
 
 import structlog
@@ -40,7 +39,7 @@ def run(arguments: Namespace) -> NoReturn:
     if is_server and not settings.webhook_secret:
         raise InputError("set CUPPER_WEBHOOK_SECRET, or register with `cupper init --app`")
     if is_server:
-        settings = replace(settings, retrain_schedule=arguments.retrain or settings.retrain_schedule)
+        settings = settings.replace(retrain_schedule=arguments.retrain or settings.retrain_schedule)
         require_cron(settings.retrain_schedule)
         does_work = not arguments.no_worker
         trains = does_work and settings.retrain_schedule is not None and _trains_here()
@@ -53,7 +52,7 @@ def run(arguments: Namespace) -> NoReturn:
     if is_server:
         routes.include_router(dashboard_routes(node.log, node.board))
     listener = None if arguments.port is None else _listen(arguments.host, arguments.port)
-    configure_logs()
+    configure_logs(settings.debug)
     if is_server and not settings.allowed_owners:
         _log.warning("CUPPER_ALLOWED_OWNERS is unset, so anyone who can install this App is served")
     if is_server and settings.retrain_schedule and not trains:
@@ -80,7 +79,7 @@ def _show_dashboard(settings: Settings, arguments: Namespace) -> NoReturn:
     routes.include_router(dashboard_routes(open_log(settings), None))
     routes.get("/")(lambda: RedirectResponse(ROOT))
     listener = _listen(arguments.host, arguments.port)
-    configure_logs()
+    configure_logs(settings.debug)
     _serve(routes, listener, arguments.host)
 
 

@@ -4,7 +4,6 @@ import shlex
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from bot.cli import exits
@@ -41,6 +40,6 @@ def recipe_of(arguments: Namespace) -> Recipe:
 def open_runs(recipe: Recipe, endpoint: str | None) -> Iterator[Runs]:
     """The model and server that reviews use have no bearing on a recipe."""
     prepare_to_train()
-    settings = replace(read_settings(), model=recipe.model, endpoint=endpoint)
+    settings = read_settings().replace(model=recipe.model, endpoint=endpoint)
     with open_workshop(settings, progress_since(Deadline())) as workshop:
         yield Runs(settings.home / "runs", workshop)

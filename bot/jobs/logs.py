@@ -1,7 +1,6 @@
 """One JSON object a line on stderr, libraries' messages included."""
 
 import logging
-import os
 from typing import Any
 
 import structlog
@@ -10,7 +9,7 @@ from structlog.typing import EventDict, Processor
 from review.redaction import redact
 
 
-def configure_logs() -> None:
+def configure_logs(debug: bool = False) -> None:
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
@@ -29,7 +28,7 @@ def configure_logs() -> None:
     ]
     handler.setFormatter(formatter(foreign_pre_chain=shared, processors=last))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("bot").setLevel(logging.DEBUG if os.environ.get("CUPPER_DEBUG") else logging.INFO)
+    logging.getLogger("bot").setLevel(logging.DEBUG if debug else logging.INFO)
     logging.captureWarnings(True)
     for name in ("dbos", "github"):  # each brings a handler of its own
         logging.getLogger(name).handlers[:] = [handler]

@@ -11,17 +11,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from bot.app_file import APP_FILE, KEY_FILE, write_app_file
 from bot.github.access import PUBLIC_API, api_url_of, new_client, web_url_of
 from bot.github.events import EVENTS
 from bot.github.faults import GitHubError, speaking_to_github
-from bot.settings import APP_FILE, Settings
+from bot.settings import Settings
 from review.errors import CupperError, InputError
+from review.files import WriteError, write_text
 
-KEY_FILE = "app.pem"
 PATIENCE_SECONDS = 3600  # as long as GitHub's code lasts
 # Each token is narrowed from these. GitHub sends issue_comment only to an App that may read issues.
 PERMISSIONS = {
@@ -44,6 +44,7 @@ class Registration:
         self._state = secrets.token_urlsafe(24)
         self._form_url = f"{web_url_of(settings)}{owner}/settings/apps/new?state={self._state}"
         self._install_url: str | None = None
+        self._app: dict[str, Any] | None = None  # kept until it is saved, as a code works only once
         settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         if not os.access(settings.home, os.W_OK):  # GitHub gives the key only once
             raise InputError(f"cannot write to {settings.home}; set CUPPER_HOME")
@@ -89,14 +90,21 @@ class Registration:
         if not re.fullmatch(r"[\w-]+", query["code"], re.ASCII):
             return 400, "<p>That is not one of GitHub's codes.</p>"
         try:
-            with speaking_to_github("finish the registration"):
-                requester = new_client(self._settings, None).requester
-                _, app = requester.requestJsonAndCheck("POST", f"/app-manifests/{query['code']}/conversions")
-        except GitHubError as error:
-            return 502, f"<p>{html.escape(str(error))}. Reload to try again.</p>"
-        self._save(app)
+            app = self._app = self._app or self._exchange(query["code"])
+            self._save(app)
+        except (GitHubError, WriteError) as error:
+            status = 502 if isinstance(error, GitHubError) else 507
+            return status, f"<p>{html.escape(str(error))}. Reload to try again.</p>"
         self._install_url = f"{app['html_url']}/installations/new"
         return 200, f'<p>Registered. <a href="{html.escape(self._install_url)}">Install the App</a>.</p>'
+
+    def _exchange(self, code: str) -> dict[str, Any]:
+        with speaking_to_github("finish the registration"):
+            requester = new_client(self._settings, None).requester
+            app: dict[str, Any] = requester.requestJsonAndCheck("POST", f"/app-manifests/{code}/conversions")[
+                1
+            ]
+        return app
 
     def _form(self, origin: str) -> str:
         manifest = {
@@ -123,8 +131,8 @@ class Registration:
             "CUPPER_ALLOWED_OWNERS": app["owner"].get("login", ""),
             **({} if api_url == PUBLIC_API else {"CUPPER_GITHUB_API_URL": api_url}),
         }
-        _write_private(home / KEY_FILE, app["pem"])
-        _write_private(home / APP_FILE, "".join(f"{name}={value}\n" for name, value in variables.items()))
+        write_text(home / KEY_FILE, app["pem"], private=True)
+        write_app_file(home, variables)
 
 
 def _checked(text: str) -> str:
@@ -142,8 +150,3 @@ def _checked(text: str) -> str:
             "GitHub refuses a loopback webhook URL; use the server's public address, or a tunnel"
         )
     return url.geturl().rstrip("/").removesuffix("/webhook")
-
-
-def _write_private(path: Path, text: str) -> None:
-    path.touch(mode=0o600, exist_ok=False)
-    path.write_text(text, "utf-8")

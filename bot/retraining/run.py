@@ -19,6 +19,7 @@ from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import RunReport, Snapshot, TunedModel
 from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
+from review.files import write_text
 from review.models.protocol import Model, Role
 from review.stack.prompts import prompt_version
 from training.retraining.fitting import fit
@@ -90,10 +91,7 @@ class Retraining:
         )
         self.registry.add(model)
         (folder := self._folder_of(model)).mkdir(parents=True, mode=0o700)
-        (draft := folder / f"{_PLAN_FILE}.part").write_text(
-            KeptPlan(plan=plan, own_bar=found.own_bar).model_dump_json(), "utf-8"
-        )
-        draft.replace(folder / _PLAN_FILE)
+        write_text(folder / _PLAN_FILE, KeptPlan(plan=plan, own_bar=found.own_bar).model_dump_json())
         return model
 
     def finish(self, model: TunedModel, workshop: Workshop, served: Callable[[], Model]) -> TunedModel:

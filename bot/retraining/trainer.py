@@ -60,7 +60,7 @@ class Trainer:
             prepare_to_train()
             for line in outcome.lines:
                 self.progress(line)
-            in_process = replace(self._settings, model=self._base, endpoint=None)
+            in_process = self._settings.replace(model=self._base, endpoint=None)
             with open_workshop(in_process, self.progress) as workshop:
                 served = self._served if self._settings.endpoint else lambda: workshop.open_model(None)
                 model = replace(run, base=self._base).finish(begin(), workshop, served)

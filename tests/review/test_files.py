@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from review.files import WriteError, atomic_write, write_text
+from review.files import WriteError, append_line, atomic_write, write_text
 
 
 @contextmanager
@@ -30,6 +30,14 @@ def test_a_write_that_fails_names_the_file_and_leaves_everything_as_it_was(tmp_p
 
     assert list(tmp_path.iterdir()) == [old]
     assert old.read_text() == "kept"
+
+
+def test_a_line_is_appended_whole_or_not_at_all(tmp_path):
+    append_line(path := tmp_path / "results", "one")
+    with pytest.raises(WriteError, match="results"), room_for(10):
+        append_line(path, "x" * 100)
+    append_line(path, "two")
+    assert path.read_text() == "one\ntwo\n"
 
 
 def test_a_link_and_a_mode_stay_and_a_private_file_is_never_readable_by_others(tmp_path):

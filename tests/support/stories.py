@@ -183,4 +183,4 @@ class Story:
     def _access(self):
         hub = self.project.hub
         token = hub.tokens.issue(Grant(WORKFLOW_BOT, EVERYTHING))
-        return TokenAccess(replace(read_settings(), github_api_url=hub.api, github_token=token))
+        return TokenAccess(read_settings().replace(github_api_url=hub.api, github_token=token))

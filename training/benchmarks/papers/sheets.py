@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from review.errors import InputError
+from review.files import append_line
 from training import processes
 from training.benchmarks.quality.scores import share
 from training.data.tables import read_table
@@ -53,8 +54,7 @@ class Sheet:
         def scored(name: str) -> tuple[str, Values]:
             entry = _Entry(benchmark=self.benchmark, system=self.system, case=name, values=work(cases[name]))
             if self.path:
-                with self.path.open("ab", buffering=0) as file:
-                    file.write(f"{entry.model_dump_json()}\n".encode())
+                append_line(self.path, entry.model_dump_json())
             return name, entry.values
 
         known |= self.workshop.each("Scoring", [name for name in cases if name not in known], scored)

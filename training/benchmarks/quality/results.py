@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from review.errors import InputError
+from review.files import write_text
 
 Row = TypeVar("Row", bound=BaseModel)
 
@@ -56,6 +57,4 @@ def read_rows(path: Path, shape: type[Row]) -> list[Row]:
 
 
 def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text("".join(f"{row.model_dump_json()}\n" for row in rows), encoding="utf-8")
-    draft.replace(path)
+    write_text(path, "".join(f"{row.model_dump_json()}\n" for row in rows))
