@@ -1,6 +1,5 @@
 import os
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -67,7 +66,7 @@ def test_outcomes_are_rebuilt_from_github_alone(github, project, repo, tmp_path)
 
 
 def test_outcomes_are_followed_step_by_step(github, project, repo, log):
-    access = TokenAccess(replace(log.settings, github_api_url=github.api, github_token=TOKEN))
+    access = TokenAccess(log.settings.replace(github_api_url=github.api, github_token=TOKEN))
 
     def look(story):
         read_pull(log, pull_of(access, NAME, story.pull.number), None, [WORKFLOW_BOT])
