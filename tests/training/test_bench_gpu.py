@@ -10,6 +10,7 @@ from review.errors import InputError
 from review.models.local import batches, catalog, model
 from review.models.local.hardware import Hardware
 from review.models.local.lora import Lora
+from tests.support.command import cupper
 from training.benchmarks.gpu.checks import Check, largest
 
 BFLOAT16 = Hardware("cpu", torch.bfloat16, memory_gib=8)
@@ -41,14 +42,12 @@ def test_what_is_not_a_number_fails(is_minimum):
 
 
 @pytest.mark.slow
-def test_it_refuses_no_gpu_and_a_model_that_does_not_fit(monkeypatch):
-    from tests.support.command import cupper
+def test_it_refuses_no_gpu_and_a_model_that_does_not_fit():
     from training.benchmarks.gpu.suite import require_room_for
 
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    result = cupper("bench", "gpu")
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "needs an NVIDIA GPU" in result.stderr
+    result = cupper("bench", "gpu", CUDA_VISIBLE_DEVICES="")
+    assert (result.code, result.out) == (2, "")
+    assert "needs an NVIDIA GPU" in result.err
     with pytest.raises(InputError, match=r"those are Qwen/Qwen3\.5-4B"):
         require_room_for("Qwen/Qwen3.8-27B", Hardware("cuda", torch.bfloat16, 24))
 
@@ -126,7 +125,7 @@ def test_learning_other_examples_or_saving_the_untrained_adapter_fails(tmp_path,
     fit, save = training.fit, Learner.save
 
     def fit_wrongly_in_bfloat16(recipe, learner, examples, *rest):
-        swapped = [replace(each, good=each.bad, bad=each.good) for each in examples]
+        swapped = [replace(each, good=each.bad) for each in examples[:2]]
         return fit(recipe, learner, swapped if learner.has_bf16 else examples, *rest)
 
     def save_the_start(self, folder):

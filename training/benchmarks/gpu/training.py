@@ -20,7 +20,7 @@ from training.recipes import Method, Recipe
 
 METHODS: tuple[Method, ...] = ("sft", "dpo", "kto", "grpo", "ppo")
 CPU = Hardware("cpu", torch.float32, memory_gib=0)
-_LOSS_TOLERANCE = 0.05
+_LOSS_TOLERANCE = 0.02
 _UPDATE_TOLERANCE = 0.4  # Adam's first steps follow each gradient's sign, which rounding flips near zero
 _LEARNING_RATE = 1e-3
 _EXAMPLES = [
