@@ -1,11 +1,14 @@
 import gc
 import os
 import venv
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import recordings
 from tests.support.model_server import ModelServer
+from tests.support.once import once, run_folder
 from tests.support.repositories import Repo, make_faulty_branch
 
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -22,18 +25,38 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+run_folder()  # before the workers start, so that they share it
+recordings.install()
+LIVE_TESTS = Path(__file__).parent / "review" / "verify"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "live: runs every sandbox job, and reuses no recorded result")
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each collection walks all of torch
 
 
 @pytest.fixture(scope="session")
-def bare_python(tmp_path_factory):
+def bare_python():
     """An environment with nothing in it, so that no plugin of this machine's takes part."""
-    folder = tmp_path_factory.mktemp("python")
-    venv.create(folder, symlinks=True)
-    [site] = folder.glob("lib/*/site-packages")
-    (site / "quick.pth").write_text("import gc; gc.disable()\n")  # a third of each of thousands of test runs
-    return folder
+
+    def make(folder):
+        venv.create(folder, symlinks=True)
+        [site] = folder.glob("lib/*/site-packages")
+        (site / "quick.pth").write_text("import gc; gc.disable()\n")  # a third of each run of pytest
+
+    return once("python", make)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Not a fixture, as it must hold for a module's fixtures too."""
+    with pytest.MonkeyPatch.context() as patch:
+        if item.path.is_relative_to(LIVE_TESTS) or item.get_closest_marker("live"):
+            patch.setenv(recordings.LIVE, "1")
+        return (yield)
 
 
 @pytest.fixture(autouse=True)

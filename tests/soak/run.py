@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 from tests.soak.chaos import GITHUB_TIMEOUT, Chaos
 from tests.support.deployment import deployed
+from tests.support.forking import CUPPER
 from tests.support.github.hooks import Event
 from tests.support.model_server import edit
 from tests.support.pulls import MENDING_EDIT
@@ -72,7 +73,7 @@ def soak(folder, database, size, seed=0, is_calm=False):
         "CUPPER_WORKER_JOBS": "1" if database == "postgresql" else "2",
     }
     senders = ProcessPoolExecutor(SENDERS, multiprocessing.get_context("spawn"), os.setsid)
-    with senders, deployed(folder, database, **variables) as app:
+    with senders, deployed(folder, database, program=CUPPER, **variables) as app:
         app.github.courier.post = lambda *delivery: senders.submit(timed_post, *delivery).result()
         app.model.editor = [edit(FAULTY_LINE, "result *= value"), MENDING_EDIT]
         stories, chaos, calm = _stories(app, folder, size), Chaos(app, seed), threading.Event()

@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.command import needs, wait_until
-from tests.support.forking import CUPPER
+from tests.support.forking import Fork
 from tests.support.github import FakeGitHub
 from tests.support.github.auth import APP_ID, app_pem
 from tests.support.github.hooks import SECRET
@@ -36,7 +36,8 @@ def on_postgresql_in_ci(request):
 
 
 @contextmanager
-def deployed(folder, database="sqlite", workers=3, program=CUPPER, **variables):
+def deployed(folder, database="sqlite", workers=3, program=None, **variables):
+    """Its processes are forks, unless the path of a `program` is given."""
     with ExitStack() as stack:
         github, model = stack.enter_context(FakeGitHub(folder / "github")), stack.enter_context(ModelServer())
         postgresql = stack.enter_context(PostgreSQL()) if database == "postgresql" else None
@@ -47,7 +48,7 @@ def deployed(folder, database="sqlite", workers=3, program=CUPPER, **variables):
 
 
 class Deployment:
-    def __init__(self, folder, github, model, postgresql, variables, program=CUPPER):
+    def __init__(self, folder, github, model, postgresql, variables, program=None):
         self.folder, self.github, self.model, self.postgresql = folder, github, model, postgresql
         self.program, self.port, self.processes = program, free_port(), {}
         self.origin = f"http://127.0.0.1:{self.port}"
@@ -83,18 +84,9 @@ class Deployment:
         starts = {name: self._starts(name) for name in names}
         for name in names:
             serve = ["serve", "--port", str(self.port), *(["--no-worker"] if self.postgresql else [])]
-            with (self.folder / f"{name}.log").open("a") as log:
-                self.processes[name] = subprocess.Popen(
-                    [
-                        self.program,
-                        *(serve if name == "server" else ["worker", *["--train"] * (name == "trainer")]),
-                    ],
-                    env=inherited | self.variables | {"CUPPER_HOME": str(self.folder / name)},
-                    stdout=log,
-                    stderr=log,
-                    cwd="/",
-                    start_new_session=True,  # as a service has, which gives it a share of the CPU of its own
-                )
+            arguments = serve if name == "server" else ["worker", *["--train"] * (name == "trainer")]
+            variables = inherited | self.variables | {"CUPPER_HOME": str(self.folder / name)}
+            self.processes[name] = self._spawn(arguments, variables, self.folder / f"{name}.log")
         for name in names if wait else ():
             wait_until(
                 lambda name=name: self._starts(name) > starts[name] or self.processes[name].poll() is not None
@@ -102,6 +94,20 @@ class Deployment:
             assert self.processes[name].poll() is None, self.log
         if wait and "server" in names:
             wait_until(self.is_healthy)
+
+    def _spawn(self, arguments, variables, log):
+        """In a new session, as a service is, which gives it a share of the CPU of its own."""
+        if self.program is None:
+            return Fork(arguments, "/", variables, [os.devnull, log, log], new_session=True)
+        with log.open("a") as out:
+            return subprocess.Popen(
+                [self.program, *arguments],
+                env=variables,
+                stdout=out,
+                stderr=out,
+                cwd="/",
+                start_new_session=True,
+            )
 
     def kill(self, name):
         self.processes[name].kill()

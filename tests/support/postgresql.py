@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.support.once import once
+
 _DEBIAN = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), key=lambda path: float(path.parts[-3]))
 PG_CTL = shutil.which("pg_ctl") or str(_DEBIAN[-1] if _DEBIAN else "pg_ctl")
 PASSWORD = "a-database-password"
@@ -23,7 +25,8 @@ class PostgreSQL:
         self._user = "nobody" if os.geteuid() == 0 else None  # it will not run as root
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._control("initdb", "-o", "--username=cupper --auth=trust --no-sync --encoding=UTF8 --locale=C")
+        empty = once("postgresql", self._make_empty_cluster)
+        subprocess.run(["cp", "-a", empty, f"{self._folder}/data"], check=True)
         self.url = f"postgresql://cupper:{PASSWORD}@127.0.0.1:{self._port}/postgres"
         self.start()
         return self
@@ -34,8 +37,13 @@ class PostgreSQL:
         finally:
             shutil.rmtree(self._folder)
 
+    def _make_empty_cluster(self, path):
+        self._control("initdb", "-o", "--username=cupper --auth=trust --no-sync --encoding=UTF8 --locale=C")
+        Path(self._folder, "data").rename(path)
+
     def start(self):
-        options = f"-p {self._port} -k {self._folder} -h 127.0.0.1"
+        # Tests crash the server but not the machine, so nothing has to reach the disk.
+        options = f"-p {self._port} -k {self._folder} -h 127.0.0.1 -c fsync=off"
         self._control("start", "-l", f"{self._folder}/log", "-o", options)
 
     def crash(self):

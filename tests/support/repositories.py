@@ -2,13 +2,16 @@
 
 import os
 import subprocess
+import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from review.change.git import open_repository
 from review.change.plan import plan_review
 from review.change.revisions import find_change
 from review.policy import Policy
+from tests.support.once import once
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 FAULTY_TOTAL = """
@@ -28,6 +31,12 @@ QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\n
 MENDED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 
 
+@cache
+def _start_of_the_run():
+    """With one date, the same commits have the same ids in every test, and can share recorded results."""
+    return once("date", lambda path: path.write_text(f"{time.time():.0f} +0000")).read_text()
+
+
 class Repo:
     def __init__(self, root):
         self.root = Path(root)
@@ -41,7 +50,12 @@ class Repo:
 
     def git_bytes(self, *arguments, stdin=b""):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        done = subprocess.run(["git", *identity, *arguments], cwd=self.root, input=stdin, capture_output=True)
+        quiet = ["-c", "maintenance.auto=false"]  # or each commit and fetch starts a second process
+        dates = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], _start_of_the_run())
+        command = ["git", *identity, *quiet, *arguments]
+        done = subprocess.run(
+            command, cwd=self.root, input=stdin, capture_output=True, env=dates | dict(os.environ)
+        )
         assert done.returncode == 0, done.stderr.decode(errors="replace")
         return done.stdout
 

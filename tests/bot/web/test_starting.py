@@ -9,6 +9,7 @@ import pytest
 from bot.web.routes import is_signed
 from tests.support.command import cupper
 from tests.support.deployment import deployed
+from tests.support.forking import CUPPER
 from tests.support.github.auth import app_pem
 from tests.support.github.hooks import signature_of
 from tests.support.postgresql import free_port
@@ -53,7 +54,7 @@ def test_the_server_names_what_keeps_it_from_starting(tmp_path, github, model, v
 
 
 def test_a_form_encoded_delivery_is_taken_and_sigterm_ends_the_server_cleanly(tmp_path, repo):
-    with deployed(tmp_path) as app:
+    with deployed(tmp_path, program=CUPPER) as app:
         assert app.get("/dashboard/login").status_code == 404  # closed, as no password is set
         pull = app.new_project().open(untested_branch(repo))
         body = urlencode({"payload": json.dumps(pull.event().payload)}).encode()
