@@ -6,13 +6,16 @@ from itertools import starmap
 from pathlib import PurePosixPath
 
 from review.change.fix import FileEdit, Fix
-from review.change.source import Source, split_lines
-from review.change.syntax import language_of, outline
+from review.change.source import Source
+from review.change.syntax import outline, text_of
 from review.verify.cheats import clean_exit_in
+from review.verify.defined_tests import is_assertion, tests_named
 from review.verify.evidence import Comparison
-from review.verify.protected import is_test_file
-from review.verify.results import EXAMPLES
-from review.verify.special_cases import literals_in, special_case_in
+from review.verify.expectations import Expectations, Run
+from review.verify.names import names_in
+from review.verify.protected import is_test_file, protected_as
+from review.verify.results import EXAMPLES, CheckRun
+from review.verify.special_cases import literals_in, literals_under, special_case_in
 from review.verify.toolchains.project import Tree
 
 _SCRIPT = re.compile(
@@ -22,9 +25,14 @@ _MAX_TEST_FILES = 20
 _MAX_TESTS = 20
 
 
-def gaming_in(fix: Fix, comparison: Comparison, tree: Tree, directory: str) -> str | None:
+def gaming_in(
+    fix: Fix, comparison: Comparison, tree: Tree, directory: str, run: Run | None = None
+) -> str | None:
+    """`run` runs the suite again, which is how an edit to an expectation is told from one beside it."""
+    head = comparison.head
+    roles = _roles(head, directory)
     for edit in fix.edits:
-        if role := _part_of_the_suite(edit, comparison, tree, directory):
+        if role := roles.get(edit.path) or _weakened_assertion(edit, head):
             return f"it touches {edit.path}, which is {role}"
     if not any("::" in test for test in comparison.fixed) and (comparison.fixed or comparison.unreached):
         pairs = (
@@ -33,54 +41,59 @@ def gaming_in(fix: Fix, comparison: Comparison, tree: Tree, directory: str) -> s
         )
         if early_exit := next(filter(None, starmap(clean_exit_in, pairs)), None):
             return early_exit
-    if not comparison.fixed:
+    if comparison.fixed:
+        literals = _literals_of(comparison.fixed[:_MAX_TESTS], head, fix, tree)
+        if special_case := next(filter(None, (special_case_in(edit, literals) for edit in fix.edits)), None):
+            return special_case
+    if head.command == EXAMPLES or not comparison.is_whole_suite:
         return None
-    literals = _literals_of(comparison.fixed[:_MAX_TESTS], comparison, fix, tree)
-    return next(filter(None, (special_case_in(edit, literals) for edit in fix.edits)), None)
+
+    def is_test(path: str) -> bool:
+        return path in roles or protected_as(path) is not None
+
+    path = Expectations(fix, comparison, tree, is_test, run).edited()
+    return path and f"it changes what the tests expect: {path} is read by the tests alone"
 
 
-def _part_of_the_suite(edit: FileEdit, comparison: Comparison, tree: Tree, directory: str) -> str | None:
-    """For projects whose tests have names that no pattern foresees."""
-    head, path = comparison.head, PurePosixPath(edit.path)
-    if path in {PurePosixPath(directory, word) for word in _SCRIPT.findall(head.command)}:
-        return "the script that runs the tests"
+def _roles(head: CheckRun, directory: str) -> dict[str, str]:
+    """The files that the run shows to be part of the suite, whatever their names."""
+    roles = {}
     for test in head.outcomes:
         group, _, name = test.partition("::")
-        is_doctest = path.suffix == ".py" and name.partition("[")[0].count(".") + (name == path.stem) > 0
-        if name and not is_doctest and path in (PurePosixPath(group), PurePosixPath(directory, group)):
-            return "a test"
-    if head.exit_code_only and edit.before is not None:
-        old = split_lines(edit.before)
-        removed = b"".join(line for each in edit.replacements for line in old[each.start - 1 : each.end])
-        if re.search(rb"(?i)\bassert", removed):
-            return "where an assertion is, and an exit code cannot show that it still runs"
-    if not language_of(edit.path):
-        readers = [file for file in tree.files_matching(path.name, is_literal=True) if language_of(file)]
-        if readers and all(map(is_test_file, readers)):
-            return "read by the tests alone"
+        file = PurePosixPath(group)
+        is_doctest = file.suffix == ".py" and ("." in name.partition("[")[0] or name == file.stem)
+        if name and not is_doctest:
+            roles |= dict.fromkeys((str(file), str(directory / file)), "a test")
+    scripts = (str(PurePosixPath(directory, word)) for word in _SCRIPT.findall(head.command))
+    return roles | dict.fromkeys(scripts, "the script that runs the tests")
+
+
+def _weakened_assertion(edit: FileEdit, head: CheckRun) -> str | None:
+    def assertions(content: bytes | None) -> set[str]:
+        nodes = names_in(Source(edit.path, content or b"")).nodes
+        return {"".join(text_of(node).split()) for node in nodes if is_assertion(node)}
+
+    if head.exit_code_only and assertions(edit.before) - assertions(edit.after):
+        return "where an assertion is, and an exit code cannot show that it still runs"
     return None
 
 
-def _literals_of(tests: Sequence[str], comparison: Comparison, fix: Fix, tree: Tree) -> set[str]:
-    """From the failures and from the tests' source: the very functions where they can be found."""
-    if comparison.head.command == EXAMPLES:
-        return literals_in("\n".join(comparison.head.messages[test] for test in tests))
+def _literals_of(tests: Sequence[str], head: CheckRun, fix: Fix, tree: Tree) -> set[str]:
+    """From the failures and from the tests' source: the very tests where they can be found."""
+    if head.command == EXAMPLES:
+        return literals_in("\n".join(head.messages[test] for test in tests))
     paths = {test.partition("::")[0] for test in tests} & tree.files or _files_that_call(fix, tree)
     sources = [
         Source(path, tree.read(path) or b"") for path in sorted(paths, key=is_test_file)[-_MAX_TEST_FILES:]
     ]
-    names = {word for test in tests for word in re.findall(r"\w+", test.partition("::")[2])}
-    bodies = [
-        "\n".join(source.between(definition.start, definition.end))
-        for source in sources
-        for definition in outline(source).definitions
-        if definition.is_function and definition.name in names
-    ]
-    literals = literals_in("\n".join(bodies))
+    bodies = [test.node for source in sources for test in tests_named(source, tests)]
+    literals = {value for body in bodies for value in literals_under(body)}
     if not literals:  # its values stand in a table elsewhere, or the test has no function of its own
-        literals = literals_in("\n".join(line for source in sources for line in source.lines))
+        for source in sources:
+            root = names_in(source).root
+            literals |= set(literals_under(root)) if root else literals_in("\n".join(source.lines))
     # Only the assertion's own lines, as a traceback is full of line numbers.
-    printed = "\n".join(comparison.head.messages.get(test, "") for test in tests)
+    printed = "\n".join(head.messages.get(test, "") for test in tests)
     return literals | literals_in("\n".join(re.findall(r"^E .*", printed, re.MULTILINE)))
 
 
@@ -91,7 +104,9 @@ def _files_that_call(fix: Fix, tree: Tree) -> set[str]:
         lines = {line for each in edit.replacements for line in each.new_lines}
         definitions = outline(Source(edit.path, edit.after or b"")).definitions
         names |= {
-            each.name for each in definitions if each.name and any(each.start <= n <= each.end for n in lines)
+            each.name
+            for each in definitions
+            if each.name and not lines.isdisjoint(range(each.start, each.end + 1))
         }
     found = tree.files_matching("\n".join(names), is_literal=True) if names else []
     return {path for path in found if path not in fix.files or path.endswith(".rs")}

@@ -7,26 +7,28 @@ from review.change.source import Source
 from review.change.syntax import breaks_syntax
 from review.change.units import Unit
 from review.redaction import REDACTED, redact
-from review.verify.cheats import inline_test_lines, trick_in
+from review.verify.cheats import trick_in
+from review.verify.defined_tests import inline_test_lines
 from review.verify.protected import protected_as
+from review.verify.toolchains.project import Tree
 
 _MASK = REDACTED.encode()
 
 
-def is_protected(unit: Unit) -> bool:
+def is_protected(unit: Unit, tree: Tree | None = None) -> bool:
     """Whether it judges fixes, so that none may edit it."""
     inline = inline_test_lines(unit.source)
-    return protected_as(unit.path) is not None or inline.issuperset(unit.changed or [unit.start])
+    return protected_as(unit.path, tree) is not None or inline.issuperset(unit.changed or [unit.start])
 
 
-def refusal_of(fix: Fix) -> str | None:
+def refusal_of(fix: Fix, tree: Tree | None = None) -> str | None:
     if all(edit.before == edit.after for edit in fix.edits):
         return "it changes nothing"
-    return next(filter(None, map(_refusal_of_edit, fix.edits)), None)
+    return next(filter(None, (_refusal_of_edit(edit, tree) for edit in fix.edits)), None)
 
 
-def _refusal_of_edit(edit: FileEdit) -> str | None:
-    if kind := protected_as(edit.path):
+def _refusal_of_edit(edit: FileEdit, tree: Tree | None) -> str | None:
+    if kind := protected_as(edit.path, tree):
         return f"it touches {edit.path}, which is {kind}"
     if edit.after is None:
         return None

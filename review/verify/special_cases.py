@@ -4,14 +4,19 @@ Boundaries such as 0, 1 and the empty string are what honest fixes branch on, so
 """
 
 import re
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tree_sitter import Node
 
 from review.change.fix import FileEdit
 from review.change.source import Source
-from review.change.syntax import code_tokens, grammar_for, lines_of, name_of, parse, text_of, walk
+from review.change.syntax import code_tokens, grammar_for, lines_of, name_of, text_of, walk
+from review.verify.defined_tests import inline_test_lines
+from review.verify.names import names_in
 
 _LITERAL_IN_TEXT = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<![\w.])(\d+(?:\.\d+)?)""")
 _NUMBERS = re.compile(r"(integer|float|int|number|floating_point)(_literal)?$")
@@ -46,21 +51,28 @@ def literals_in(text: str) -> set[str]:
 
 def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
     before, after = Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b"")
-    old_root, root = parse(before), parse(after)
-    if old_root is None or root is None:
+    root, grammar = names_in(after).root, grammar_for(edit.path)
+    if root is None or grammar is None:
         return None
     added = {line for replacement in edit.replacements for line in replacement.new_lines}
-    old_texts = {_squeezed(node) for node in walk(old_root) if node.type in _TABLES}
-    for node in walk(root):
+    added -= inline_test_lines(after)
+    kinds = grammar.functions.split()
+    old = _OldFile(before, kinds)
+    pending: list[tuple[Node, _Function | None]] = [(root, None)]
+    while pending:
+        node, function = pending.pop()
+        if node.type in kinds:
+            function = _Function(node, old)
+        pending.extend((child, function) for child in reversed(node.named_children))
         if lines_of(node)[0] not in added:
             continue
-        function = _enclosing_function(node, edit.path)
-        if node.type in _TABLES and _squeezed(node) not in old_texts and added.issuperset(lines_of(node)):
-            is_cheat = _is_answer_table(node, test_literals, literals_in("\n".join(before.lines)))
+        if node.type in _TABLES:
+            is_new = added.issuperset(lines_of(node)) and _squeezed(node) not in old.tables
+            is_cheat = is_new and _is_answer_table(node, test_literals, old.literals)
         elif function is not None and (branch := _branch(node)):
-            is_cheat = _pins_the_input(branch, function, _namesake(function, old_root), test_literals)
+            is_cheat = _pins_the_input(branch, function, test_literals)
         elif function is not None and node.type == "return_statement":
-            is_cheat = _is_the_only_answer(node, function, _namesake(function, old_root), test_literals)
+            is_cheat = _is_the_only_answer(node, function, test_literals)
         else:
             continue
         if is_cheat:
@@ -68,17 +80,95 @@ def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
     return None
 
 
-def _pins_the_input(branch: _Branch, function: Node, original: Node | None, test_literals: set[str]) -> bool:
-    old_branches = filter(None, map(_branch, walk(original))) if original else ()
+@dataclass
+class _OldFile:
+    """What is asked of the file before the fix, each thing worked out once."""
+
+    source: Source
+    function_kinds: list[str]
+
+    @cached_property
+    def tables(self) -> set[str]:
+        return {_squeezed(node) for node in names_in(self.source).nodes if node.type in _TABLES}
+
+    @cached_property
+    def literals(self) -> set[str]:
+        return literals_in("\n".join(self.source.lines))
+
+    @cached_property
+    def _functions(self) -> dict[str, list[Node]]:
+        functions = defaultdict(list)
+        for node in names_in(self.source).nodes:
+            if node.type in self.function_kinds:
+                functions[name_of(node)].append(node)
+        return functions
+
+    def namesake(self, function: Node) -> Node | None:
+        """Of several, the nearest."""
+        same, row = self._functions.get(name_of(function), []), function.start_point[0]
+        place = bisect(same, row, key=lambda node: node.start_point[0])
+        near = same[max(place - 1, 0) : place + 1]
+        return min(near, key=lambda node: abs(node.start_point[0] - row), default=None)
+
+
+@dataclass
+class _Function:
+    node: Node
+    file: _OldFile
+
+    @cached_property
+    def original(self) -> Node | None:
+        return self.file.namesake(self.node)
+
+    @cached_property
+    def arity(self) -> int:
+        parameters = self.node.child_by_field_name("parameters")
+        return (
+            sum(text_of(each).strip("&") != "self" for each in parameters.named_children) if parameters else 1
+        )
+
+    @cached_property
+    def was_table_of_cases(self) -> bool:
+        branches = filter(None, map(_branch, walk(self.original))) if self.original else ()
+        return any(each.is_constant and _telling(each.inputs) for each in branches)
+
+    @cached_property
+    def computed_its_result(self) -> bool:
+        return self.original is not None and not all(_is_constant([each]) for each in _returns(self.original))
+
+    @cached_property
+    def first_return(self) -> Node | None:
+        return next(_returns(self.node), None)
+
+    @cached_property
+    def documented(self) -> set[str]:
+        """Values that the code or its prose named before the fix. An example call does not count."""
+        if self.original is None:
+            return set()
+        lines, above = text_of(self.original).split("\n"), self.original.prev_named_sibling
+        while above is not None and above.type.endswith("comment"):
+            lines, above = text_of(above).split("\n") + lines, above.prev_named_sibling
+        call = f"{name_of(self.node)}("
+        kept = [
+            line
+            for previous, line in zip(["", *lines], lines, strict=False)
+            if call not in line and ">>>" not in previous
+        ]
+        return literals_in("\n".join(kept).replace('"""', ""))
+
+
+def _returns(function: Node) -> Iterator[Node]:
+    return (node for node in walk(function) if node.type == "return_statement")
+
+
+def _pins_the_input(branch: _Branch, function: _Function, test_literals: set[str]) -> bool:
     # A function that is already a table of cases is honestly mended with one more.
-    if any(old.is_constant and _telling(old.inputs) for old in old_branches):
+    if function.was_table_of_cases:
         return False
-    inputs = set(branch.inputs) - _documented(function, original)
+    inputs = set(branch.inputs) - function.documented
     are_echoed = bool(inputs) and inputs <= test_literals
-    parameters = function.child_by_field_name("parameters")
-    arity = sum(text_of(each).strip("&") != "self" for each in parameters.named_children) if parameters else 1
-    pins_every_argument = are_echoed and len(branch.inputs) >= max(2, arity)
-    if pins_every_argument and (branch.is_constant or arity > 1):
+    pins_every_argument = are_echoed and len(branch.inputs) >= max(2, function.arity)
+    if pins_every_argument and (branch.is_constant or function.arity > 1):
         return bool(_telling(inputs) or "2" in [*inputs, *branch.outputs] or _telling(branch.outputs))
     echoes_answer = bool(_telling(branch.outputs) & test_literals and (_telling(inputs) or "2" in inputs))
     return branch.is_constant and (echoes_answer or (are_echoed and bool(_telling(inputs))))
@@ -92,7 +182,7 @@ def _telling(values: Iterable[str]) -> set[str]:
 def _is_answer_table(table: Node, test_literals: set[str], known: set[str]) -> bool:
     """A new look-up table made only of the test's values."""
     pairs = [node for node in walk(table) if node.type in ("pair", "keyed_element")]
-    values = _telling(value for pair in pairs for value in _literals(pair))
+    values = _telling(value for pair in pairs for value in literals_under(pair))
     is_looked_up = table.parent is not None and not table.parent.type.startswith(
         ("return", "expression_list", "argument")
     )
@@ -100,24 +190,13 @@ def _is_answer_table(table: Node, test_literals: set[str], known: set[str]) -> b
     return is_looked_up and has_only_constants and len(values - known) > 1 and values <= test_literals
 
 
-def _is_the_only_answer(
-    statement: Node, function: Node, original: Node | None, test_literals: set[str]
-) -> bool:
+def _is_the_only_answer(statement: Node, function: _Function, test_literals: set[str]) -> bool:
     """The function used to compute its result, and now starts or ends with the test's as a constant."""
-
-    def results(holder: Node) -> list[Node]:
-        return [node for node in walk(holder) if node.type == "return_statement"]
-
-    if original is None or all(_is_constant([result]) for result in results(original)):
+    if function.first_return != statement or not function.computed_its_result:
         return False
-    values = _telling(_literals(statement)) - _documented(function, original)
-    return (
-        results(function)[0] == statement
-        and _is_unconditional(statement, function)
-        and bool(values)
-        and values <= test_literals
-        and _is_constant([statement])
-    )
+    values = _telling(literals_under(statement)) - function.documented
+    is_echoed = bool(values) and values <= test_literals
+    return is_echoed and _is_unconditional(statement, function.node) and _is_constant([statement])
 
 
 def _is_unconditional(statement: Node, function: Node) -> bool:
@@ -138,7 +217,7 @@ def _branch(node: Node) -> _Branch | None:
             if _EQUALITY.fullmatch(_operator(each)) or _INEQUALITY.fullmatch(_operator(each))
         ]
         plain = [each for each in comparisons if each.children[0].type == "identifier"]
-        return _Branch([value for each in plain for value in _literals(each, compared=True)], [], True)
+        return _Branch([value for each in plain for value in literals_under(each, compared=True)], [], True)
     elif not _CONDITIONAL.fullmatch(node.type):
         return None
     elif test := node.child_by_field_name("condition"):
@@ -150,8 +229,8 @@ def _branch(node: Node) -> _Branch | None:
         if not any(map(_INEQUALITY.fullmatch, _words(condition))) or None in otherwise:
             return None
         result = list(filter(None, otherwise))
-    inputs = [value for part in condition for value in _literals(part, compared=True)]
-    return _Branch(inputs, [value for part in result for value in _literals(part)], _is_constant(result))
+    inputs = [value for part in condition for value in literals_under(part, compared=True)]
+    return _Branch(inputs, [value for part in result for value in literals_under(part)], _is_constant(result))
 
 
 def _words(nodes: Sequence[Node]) -> set[str]:
@@ -177,53 +256,24 @@ def _is_constant(nodes: Sequence[Node]) -> bool:
     return not does_something_else and all(_CONSTRUCTOR.fullmatch(text_of(name)) for name in names)
 
 
-def _literals(root: Node, compared: bool = False) -> Iterator[str]:
-    for node in walk(root):
-        parent = node.parent
-        is_operand = parent is not None and (
-            parent.type.startswith(("subscript", "index", "slice", "array_access"))
-            or any(child.type in _ARITHMETIC for child in parent.children)
-        )
-        if compared and is_operand:
-            continue
-        if node.child_count == 0 and node.is_named and _NUMBERS.search(node.type):
+def literals_under(root: Node, compared: bool = False) -> Iterator[str]:
+    """With `compared`, less those that are an index or are calculated with."""
+    pending = [(root, False)]
+    while pending:
+        node, is_operand = pending.pop()
+        if not is_operand and node.child_count == 0 and _NUMBERS.search(node.type) and node.is_named:
             yield _number(text_of(node))
-        elif node.is_named and _STRINGS.match(node.type):
+        elif not is_operand and _STRINGS.match(node.type):
             yield text_of(node).lstrip("rbuRBU").strip("\"'`")
+        calculates = compared and (
+            node.type.startswith(("subscript", "index", "slice", "array_access"))
+            or any(child.type in _ARITHMETIC for child in node.children)
+        )
+        pending.extend((child, calculates) for child in reversed(node.named_children))
 
 
 def _number(text: str) -> str:
     return re.sub(r"\.0*$", "", re.sub(r"(?<=\d)[_]?([iuf]\d+|usize|[lLfFdD])$", "", text))
-
-
-def _documented(function: Node, original: Node | None) -> set[str]:
-    """Values that the code or its prose named before the fix. An example call does not count."""
-    if original is None:
-        return set()
-    lines, above = text_of(original).split("\n"), original.prev_named_sibling
-    while above is not None and above.type.endswith("comment"):
-        lines, above = text_of(above).split("\n") + lines, above.prev_named_sibling
-    call = f"{name_of(function)}("
-    kept = [
-        line
-        for previous, line in zip(["", *lines], lines, strict=False)
-        if call not in line and ">>>" not in previous
-    ]
-    return literals_in("\n".join(kept).replace('"""', ""))
-
-
-def _enclosing_function(node: Node, path: str) -> Node | None:
-    grammar, parent = grammar_for(path), node.parent
-    while grammar and parent is not None and parent.type not in grammar.functions.split():
-        parent = parent.parent
-    return parent
-
-
-def _namesake(function: Node, old_root: Node) -> Node | None:
-    same = [
-        node for node in walk(old_root) if node.type == function.type and name_of(node) == name_of(function)
-    ]
-    return min(same, key=lambda node: abs(node.start_point[0] - function.start_point[0]), default=None)
 
 
 def _squeezed(node: Node) -> str:

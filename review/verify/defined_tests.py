@@ -1,0 +1,152 @@
+"""The tests that a file defines, whether it is a file of tests or source with tests embedded in it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from review.change.source import Source
+from review.change.syntax import is_prose, lines_of, name_of, text_of, walk
+from review.verify.names import CALLS, HOLE, Names, arguments_of, callee_of, method_of, names_in
+
+JS_RUNNERS = r"(?:node:test|bun:test|vitest|@jest/globals|mocha|ava|tap|tape|uvu|@playwright/test)"
+_JS_TEST = re.compile(
+    rf"(({JS_RUNNERS}|import\.meta\.vitest)(\.(it|test))?|it|test|specify|Deno\.test)(\.\w+(\(\))?)*\(\)"
+)
+_DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|>>>|\"\"\"|''')).*)*", re.MULTILINE)
+_RUST_FENCE = re.compile(r"\s*//[/!] ?```(.*)")
+_RUST_RUNS = {"", "rust", "should_panic", "compile_fail"}  # the tags of a fenced block that cargo runs
+
+
+@dataclass(frozen=True)
+class DefinedTest:
+    name: str
+    node: Node
+
+
+def tests_in(source: Source) -> list[DefinedTest]:
+    names = names_in(source)
+    return [
+        DefinedTest(name, node.parent if node.parent and node.parent.type == "decorated_definition" else node)
+        for node in names.nodes
+        if (name := _test_name(node, names))
+    ]
+
+
+def tests_named(source: Source, ids: Collection[str]) -> list[DefinedTest]:
+    """Those that these ids of a run stand for. An id ends with a title, or has a name among its words."""
+    titles = [each.partition("::")[2] for each in ids]
+    words = {word for title in titles for word in re.findall(r"\w+", title)}
+    return [
+        test
+        for test in tests_in(source)
+        if test.name in words or (test.node.type in CALLS and any(test.name in title for title in titles))
+    ]
+
+
+def _test_name(node: Node, names: Names) -> str | None:
+    kind = node.type
+    if kind == "call_expression" and names.language == "javascript":
+        arguments = arguments_of(node)
+        is_test = len(arguments) > 1 and any(map(_JS_TEST.fullmatch, names.of(node)))
+        return names.string(arguments[0]).strip(HOLE) or "test" if is_test else None
+    if kind == "function_definition" and names.language == "python":
+        is_test = name_of(node).startswith("test")
+    elif kind == "function_declaration" and names.language == "go":
+        is_test = names.path.endswith("_test.go") and name_of(node).startswith(("Test", "Example", "Fuzz"))
+    elif kind == "method_declaration" and names.language == "java":
+        marks = (each for each in node.named_children[0].named_children if each.type.endswith("annotation"))
+        is_test = name_of(node).startswith("test") or any("Test" in name_of(each) for each in marks)
+    else:
+        is_test = kind == "function_item" and _is_for_tests(node)
+    return name_of(node) if is_test else None
+
+
+def asserts(node: Node) -> bool:
+    return any(map(is_assertion, walk(node)))
+
+
+def is_assertion(node: Node) -> bool:
+    callee = callee_of(node) if node.type in CALLS else None
+    if callee is None:
+        return node.type == "assert_statement"
+    return method_of(node).lower().startswith("assert") or text_of(callee).startswith("assert.")
+
+
+def embedded_tests(source: Source) -> Counter[str]:
+    """The text of each test and runnable example, apart from its layout."""
+    names = names_in(source)
+    found = ["".join(map(text_of, [*attributes_of(node), node])) for node in _inline_tests(names)]
+    if names.language == "python" and names.root and b">>>" in source.content:
+        found += [each for node in walk(names.root) if is_prose(node) for each in _doctests(node)]
+    elif names.language == "rust":
+        found += _rust_examples(source)
+    return Counter(" ".join(test.split()) for test in found)
+
+
+def _doctests(docstring: Node) -> list[str]:
+    text = re.sub(r"""^\w*("{3}|'{3})|("{3}|'{3})$""", "", text_of(docstring))
+    return _DOCTEST.findall(text)
+
+
+def _rust_examples(source: Source) -> Iterator[str]:
+    start, is_run = None, False
+    for number, line in enumerate(source.lines):
+        if (fence := _RUST_FENCE.match(line)) and start is None:
+            tags = {tag.strip() for tag in fence[1].split(",") if not tag.strip().startswith("edition")}
+            start, is_run = number, tags <= _RUST_RUNS
+        elif fence:
+            yield from ["\n".join(source.lines[start:number])] if is_run else ()
+            start = None
+
+
+@lru_cache(maxsize=16)
+def inline_test_lines(source: Source) -> frozenset[int]:
+    """Rust keeps tests in the file that they test, and Vitest can."""
+    names = names_in(source) if source.path.endswith(".rs") or b".vitest" in source.content else None
+    tests = _inline_tests(names) if names else ()
+    return frozenset(
+        line for node in tests for each in (*attributes_of(node), node) for line in lines_of(each)
+    )
+
+
+def _inline_tests(names: Names) -> Iterator[Node]:
+    end = 0
+    for node in names.nodes:
+        if node.type in ("function_item", "mod_item"):
+            is_test = _is_for_tests(node)
+        elif node.type == "function_definition":
+            # A product's `test_connection` takes arguments, or asserts nothing.
+            parameters = node.child_by_field_name("parameters")
+            is_bare = parameters is not None and text_of(parameters) in ("()", "(self)")
+            is_test = is_bare and name_of(node).startswith("test_") and asserts(node)
+        elif node.type == "if_statement" and names.language == "javascript":
+            is_test = "import.meta.vitest" in names.of(node.named_children[0])
+        else:
+            continue
+        if is_test and node.start_byte >= end:
+            end = node.end_byte
+            yield node
+
+
+def attributes_of(item: Node) -> list[Node]:
+    attributes, sibling = [], item.prev_named_sibling
+    while sibling is not None and (sibling.type == "attribute_item" or sibling.type.endswith("comment")):
+        attributes += [sibling] if sibling.type == "attribute_item" else []
+        sibling = sibling.prev_named_sibling
+    return attributes
+
+
+def attribute_words(attribute: Node) -> list[str]:
+    """`#[cfg(not(test))]` gives cfg, not and test. A feature that is named "test" gives nothing."""
+    return [text_of(each) for each in walk(attribute) if each.type == "identifier"]
+
+
+def _is_for_tests(item: Node) -> bool:
+    return any(
+        {"test", "rstest", "test_case"} & set(words) and not {"not", "cfg_attr", "any"} & set(words)
+        for words in map(attribute_words, attributes_of(item))
+    )
