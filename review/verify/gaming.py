@@ -49,7 +49,7 @@ def gaming_in(
         return None
 
     def is_test(path: str) -> bool:
-        return path in roles or protected_as(path) is not None
+        return path in roles or protected_as(path, tree) is not None
 
     path = Expectations(fix, comparison, tree, is_test, run).edited()
     return path and f"it changes what the tests expect: {path} is read by the tests alone"
