@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from bot.cli import bench_gpu, bench_papers, bench_review, bench_speed, bench_verify
+from bot.cli import bench_gpu, bench_guards, bench_papers, bench_review, bench_speed, bench_verify
 from bot.labs import sandboxed_lab
 from bot.settings import read_settings
 
@@ -14,6 +14,8 @@ def run(arguments: Namespace) -> int:
         from bot.cli import bench_filter
 
         return bench_filter.run(arguments)
+    if arguments.name == "guards":
+        return bench_guards.run(arguments)
     if arguments.name == "gpu":
         return bench_gpu.run(arguments)
     if arguments.name in _IN_A_LAB:

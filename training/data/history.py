@@ -16,16 +16,22 @@ _CHORE = re.compile(
 )
 
 
-def bug_fixes(repository: Repository) -> Iterator[str]:
-    """The newest first. They are chosen by their subjects and files alone, before anything is run."""
+def commits_that_fix(repository: Repository) -> Iterator[str]:
+    """The newest first, by their subjects."""
     log = repository.text(
         "log", "--min-parents=1", "--no-merges", f"-{MAX_COMMITS_SEARCHED}", "--format=%H %s"
     )
     for commit, _, subject in (line.partition(" ") for line in log.split("\n")):
         if _FIX.search(subject) and not _CHORE.search(subject):
-            files = diff_files(repository, f"{commit}^", commit, renames=False)
-            if any(is_test_file(file.path) for file in files) and source_half(repository, commit):
-                yield commit
+            yield commit
+
+
+def bug_fixes(repository: Repository) -> Iterator[str]:
+    """They are chosen by their subjects and files alone, before anything is run."""
+    for commit in commits_that_fix(repository):
+        files = diff_files(repository, f"{commit}^", commit, renames=False)
+        if any(is_test_file(file.path) for file in files) and source_half(repository, commit):
+            yield commit
 
 
 def source_half(repository: Repository, commit: str) -> list[FileDiff]:

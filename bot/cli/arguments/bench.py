@@ -18,6 +18,12 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     taste.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
     taste.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
     taste.add_argument("--format", choices=["text", "json"], default="text")
+    guards = names.add_parser("guards", help="how many real bug fixes are refused", allow_abbrev=False)
+    guards.add_argument(
+        "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"
+    )
+    guards.add_argument("--limit", type=as_count, default=30, metavar="N", help="of each clone (default: 30)")
+    guards.add_argument("--format", choices=["text", "json"], default="text")
     gpu = names.add_parser("gpu", help="whether a GPU agrees with the CPU, and its speed", allow_abbrev=False)
     gpu.add_argument(
         "--full-size",
