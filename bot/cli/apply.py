@@ -1,70 +1,113 @@
-"""Writing verified fixes to the working tree."""
+"""Applying fixes to the working tree, once the tests have backed them on that very tree."""
 
-import shutil
-import tempfile
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
-from review.change.fix import FileEdit
+from bot.cli.working_tree import NOT_THE_REVIEWED_FILE, CannotApply, as_on_disk
+from review.change.fix import Fix
+from review.change.git import Repository
+from review.change.revisions import Head, find_head
+from review.errors import CupperError, OutOfTime
+from review.files import overwrite_files
 from review.finding import Finding, Review
-from review.progress import Progress
+from review.progress import Progress, silent
 from review.report.wording import place
 from review.verify.bundle import Bundle
+from review.verify.evidence import Verdict
 from review.verify.verifier import Verifier
 
-
-def apply_fixes(
-    review: Review, verifier: Verifier, root: Path, progress: Progress
-) -> tuple[Review, list[str]]:
-    """The review with what became of each fix, and the fingerprints of those applied."""
-    accepted: list[Finding] = []
-    bundle, problems = Bundle(verifier, progress), []
-    for finding in review.findings:
-        if finding.fix is None or not finding.verdict.backs_fix:
-            continue
-        if not all(_as_on_disk(root, edit) for edit in finding.fix.edits):
-            obstacle: str | None = "the working tree's copy of the file is not the one that was reviewed"
-        elif (obstacle := bundle.add(finding.fix, finding.verdict)) is None:
-            accepted.append(finding)
-            continue
-        problems.append(f"the fix for {place(finding)} was not applied: {obstacle}")
-
-    # Read again, as the files may have been edited while the fixes were tested together.
-    contents = {
-        root / edit.path: _as_on_disk(root, edit) for edit in (bundle.fix.edits if bundle.fix else ())
-    }
-    if None in contents.values():
-        accepted, contents = [], {}
-        problems.append("no fix was applied: the working tree changed while they were being tested")
-    for path, content in contents.items():
-        _replace_file(path, content.after if content and content.after else b"")
-    notes = [f"Applied the fix for {place(finding)}" for finding in accepted] or [
-        "No verified fix was applied"
-    ]
-    status = "partial" if problems and review.status == "complete" else review.status
-    updated = replace(
-        review, status=status, notes=(*review.notes, *notes), problems=(*review.problems, *problems)
-    )
-    return updated, [finding.fingerprint for finding in accepted]
+_MAX_RETESTS = 2
+_KEEPS_CHANGING = "the working tree changed while they were being tested"
 
 
-def _as_on_disk(root: Path, edit: FileEdit) -> FileEdit | None:
-    """The edit in the working tree's line endings, or None if the file there is another one."""
-    path = root / edit.path
-    if path.resolve() != path or not path.is_file() or edit.before is None or edit.after is None:
-        return None
-    current = path.read_bytes()
-    if current == edit.before:
-        return edit
-    if current == edit.before.replace(b"\n", b"\r\n"):  # core.autocrlf, or eol=crlf
-        return FileEdit(edit.path, current, edit.after.replace(b"\n", b"\r\n"))
-    return None
+@dataclass
+class _Selection:
+    """The fixes that hold together on one tree, and why each of the others does not."""
+
+    tree: str
+    fix: Fix | None = None
+    accepted: list[Finding] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
 
-def _replace_file(path: Path, content: bytes) -> None:
-    """In one step, so that an interruption cannot leave half a file."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cupper-") as folder:
-        written = Path(folder, "new")
-        written.write_bytes(content)
-        shutil.copymode(path, written)
-        written.replace(path)
+@dataclass(frozen=True)
+class Applier:
+    repository: Repository  # the user's clone
+    reviewed: Verifier
+    verifier_for: Callable[[Head], Verifier]
+    progress: Progress
+
+    def apply(self, review: Review) -> tuple[Review, list[str]]:
+        """The review with what became of each fix, and the fingerprints of those applied."""
+        offered = [finding for finding in review.findings if finding.fix and finding.verdict.backs_fix]
+        applied: list[Finding] = []
+        problems: list[str] = []
+        try:
+            if offered:
+                selection = self._tested_on_working_tree(offered)
+                problems += selection.problems
+                edits = selection.fix.edits if selection.fix else ()
+                overwrite_files([as_on_disk(self.repository, edit) for edit in edits])
+                applied = selection.accepted
+        except (CannotApply, CupperError) as error:
+            problems.append(f"no fix was applied: {error}")
+        notes = [f"Applied the fix for {place(finding)}" for finding in applied] or [
+            "No verified fix was applied"
+        ]
+        status = "partial" if problems and review.status == "complete" else review.status
+        updated = replace(
+            review, status=status, notes=(*review.notes, *notes), problems=(*review.problems, *problems)
+        )
+        return updated, [finding.fingerprint for finding in applied]
+
+    def _tested_on_working_tree(self, offered: Sequence[Finding]) -> _Selection:
+        if find_head(self.repository).tree == self.reviewed.tree:
+            selection = self._select(offered, self.reviewed, self.progress)
+            if self._is_current(selection):
+                return selection
+        # Nothing is printed after this, as the output may go to a file in the working tree.
+        self.progress("Testing the fixes on the working tree, which differs from the reviewed one")
+        for _ in range(_MAX_RETESTS):
+            selection = self._select(offered, self.verifier_for(find_head(self.repository)), silent)
+            if self._is_current(selection):
+                return selection
+        raise CannotApply(_KEEPS_CHANGING)
+
+    def _is_current(self, selection: _Selection) -> bool:
+        return selection.fix is None or find_head(self.repository).tree == selection.tree
+
+    def _select(self, offered: Sequence[Finding], verifier: Verifier, progress: Progress) -> _Selection:
+        selection, bundle = _Selection(verifier.tree), Bundle(verifier, progress)
+        for finding in offered:
+            try:
+                obstacle = bundle.add(*self._tested(finding, verifier))
+            except CannotApply as error:
+                obstacle = str(error)
+            if obstacle:
+                selection.problems.append(f"the fix for {place(finding)} was not applied: {obstacle}")
+            else:
+                selection.accepted.append(finding)
+        selection.fix = bundle.fix
+        return selection
+
+    def _tested(self, finding: Finding, verifier: Verifier) -> tuple[Fix, Verdict]:
+        """The finding's fix for the verifier's tree, where it must do what it did in the review."""
+        fix, promised = Fix(verifier.tree, finding.fix.edits if finding.fix else ()), finding.verdict
+        for edit in fix.edits:
+            as_on_disk(self.repository, edit)
+        if verifier.tree == self.reviewed.tree:
+            return fix, promised
+        if any(self.repository.read_file(verifier.tree, edit.path) != edit.before for edit in fix.edits):
+            raise CannotApply(NOT_THE_REVIEWED_FILE)
+        try:
+            verdict = verifier.verify(fix)
+        except OutOfTime as error:
+            raise CannotApply(f"{error} before it was tested on the working tree") from error
+        if not verdict.backs_fix:
+            raise CannotApply(f"on the working tree, {verdict.reason}")
+        if promised.checks and verdict.checks:
+            if failing := set(promised.checks.fixed) & set(verdict.checks.failing):
+                raise CannotApply(f"on the working tree, {min(failing)} still fails")
+            if promised.checks.fixed and not verdict.checks.fixed:
+                raise CannotApply("on the working tree, it fixes no failing test")
+        return fix, verdict

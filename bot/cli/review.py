@@ -3,24 +3,26 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict, replace
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.cli import exits
-from bot.cli.apply import apply_fixes
+from bot.cli.apply import Applier
 from bot.cli.interactive import choose_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
 from bot.cli.reviewer import Reviewer
 from bot.cli.target import Target, open_target
 from bot.labs import open_lab
 from bot.settings import Settings, read_settings, with_model
+from review.change.git import Repository
 from review.change.plan import plan_review
+from review.change.revisions import Head
 from review.deadline import Deadline
 from review.errors import InputError
 from review.files import write_text
 from review.finding import Review
 from review.ledger import preview
-from review.progress import Progress
+from review.verify.lab import Lab
 from review.verify.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -57,7 +59,9 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
             if arguments.trace:
                 write_text(arguments.trace, json.dumps(asdict(result.trace), indent=2), private=True)
             if arguments.command == "fix" and target.local:
-                result, extra["applied"] = _fix(result, verifier, target.local.root, arguments, log, progress)
+                retester = partial(_working_tree_verifier, target, target.local, lab, deadline)
+                applier = Applier(target.local, verifier, retester, progress)
+                result, extra["applied"] = _fix(result, applier, arguments, log)
         finally:
             show_review(result, arguments.format, **extra)
         if arguments.post and target.pull:
@@ -85,19 +89,25 @@ def _open_log(target: Target, arguments: Namespace, settings: Settings) -> "Loca
     return LocalLog(target, arguments, settings)
 
 
+def _working_tree_verifier(
+    target: Target, local: Repository, lab: Lab, deadline: Deadline, head: Head
+) -> Verifier:
+    # A clone may not have fetched a pull request's base yet.
+    has_base = target.pull is None or local.commit(target.change.base)
+    change = replace(
+        target.change, repository=local, head=head, base=target.change.base if has_base else "HEAD"
+    )
+    return Verifier.for_change(change, target.policy.tests, lab, deadline)
+
+
 def _fix(
-    result: Review,
-    verifier: Verifier,
-    root: Path,
-    arguments: Namespace,
-    log: "LocalLog | None",
-    progress: Progress,
+    result: Review, applier: Applier, arguments: Namespace, log: "LocalLog | None"
 ) -> tuple[Review, list[str]]:
     offered = {each.fingerprint: each for each in result.findings if each.fix and each.verdict.backs_fix}
     chosen, is_asked = list(offered.values()), getattr(arguments, "interactive", False)
     if is_asked:
-        chosen = choose_fixes(chosen, verifier, log.rejected if log else lambda finding, reason: None)
-    updated, applied = apply_fixes(replace(result, findings=tuple(chosen)), verifier, root, progress)
+        chosen = choose_fixes(chosen, applier.reviewed, log.rejected if log else lambda finding, reason: None)
+    updated, applied = applier.apply(replace(result, findings=tuple(chosen)))
     taken = {each.fingerprint: each for each in chosen if each.fingerprint in applied}
     if log:
         for fingerprint, finding in taken.items():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from review.files import WriteError, append_line, atomic_write, write_text
+from review.files import WriteError, append_line, atomic_write, overwrite_files, write_text
 
 
 @contextmanager
@@ -38,6 +38,26 @@ def test_a_line_is_appended_whole_or_not_at_all(tmp_path):
         append_line(path, "x" * 100)
     append_line(path, "two")
     assert path.read_text() == "one\ntwo\n"
+
+
+def test_overwritten_files_keep_their_identity_and_change_together_or_not_at_all(tmp_path):
+    one, two, link = tmp_path / "one", tmp_path / "two", tmp_path / "link"
+    for path in (one, two):
+        path.write_bytes(b"old")
+    link.hardlink_to(one)
+    one.chmod(0o2550)
+    identity = one.stat()[:6]
+
+    for room, old in ((2, b"old"), (10, b"old"), (1000, b"outdated")):
+        with pytest.raises(WriteError, match=r"/(one|two)"), room_for(room):
+            overwrite_files([(one, b"old", b"1"), (two, old, b"2" * 100)])
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(
+            (one, two, link), b"old"
+        )
+    overwrite_files([(one, b"old", b"1"), (two, b"old", b"2" * 100)])
+
+    assert [path.read_bytes() for path in sorted(tmp_path.iterdir())] == [b"1", b"1", b"2" * 100]
+    assert one.stat()[:6] == identity
 
 
 def test_a_link_and_a_mode_stay_and_a_private_file_is_never_readable_by_others(tmp_path):
