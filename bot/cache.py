@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.settings import Settings
+from review.files import make_private_folder
 from review.stack.caller import Cache
 
 KEPT_UNUSED_SECONDS = 14 * 24 * 3600
@@ -46,7 +47,7 @@ def open_cache(settings: Settings) -> Cache:
         return {}
     folder = settings.home / "replies-1"
     with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_private_folder(folder)
         stamp = folder / "pruned"
         if not stamp.exists() or _age(stamp) > _PRUNE_EVERY_SECONDS:
             stamp.touch()

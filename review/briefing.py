@@ -21,6 +21,7 @@ class Briefing:
         self.trust = trust_in(means.calibration, policy.review)
         self.filter = Filter(means.taste, policy.review.hold_above)
         self._guides = Guides(plan.change, policy)
+        self.exclusions = self._guides.exclusions
         self._probes: dict[Unit, Probe | None] = {}
 
     def subject(self, unit: Unit, suspicion: Suspicion | None = None) -> Subject:

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from review.errors import InputError
-from review.files import write_text
+from review.files import make_private_folder, write_text
 from review.models.protocol import Role
 from review.policy import ReviewPolicy
 
@@ -63,7 +63,7 @@ def find_calibration(folder: Path, model: str, adapters: Mapping[Role, str]) -> 
 
 def save_calibration(folder: Path, name: str, calibration: Calibration) -> Path:
     table = _Table.dump_python(_read(folder) | {name: calibration})
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
     write_text(folder / FILE, json.dumps(table, indent=2) + "\n")
     return folder / FILE
 

@@ -70,7 +70,8 @@ def _other_parts(unit: Unit, suspicion: Suspicion, survey: Survey, briefing: Bri
     chosen = [unit]
     for other in (*functions_in_traceback(suspicion.first_failure, tree, limits.unit_lines), *reached):
         overlaps = any(e.path == other.path and e.start <= other.end and other.start <= e.end for e in chosen)
-        if not (overlaps or is_protected(other) or other.over_limit(limits)):
+        is_excluded = briefing.exclusions.reason_for(other.source)
+        if not (overlaps or is_excluded or is_protected(other) or other.over_limit(limits)):
             chosen.append(other)
     return chosen[1 : 1 + _MAX_OTHER_PARTS]
 

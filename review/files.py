@@ -107,6 +107,12 @@ def append_line(path: Path, line: str) -> None:
             raise
 
 
+def make_private_folder(path: Path) -> None:
+    """Missing parents are the owner's alone too; `mkdir(parents=True)` gives them the default mode."""
+    for folder in reversed([each for each in (path, *path.parents) if not each.is_dir()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
 @contextmanager
 def naming_failures(path: Path, draft: Path | None = None) -> Iterator[None]:
     """A full disk is reported without a file name. An error about another file passes as it is."""

@@ -1,4 +1,4 @@
-"""What a team asks of comments on one file: its rules, its preferences' weights, and its language."""
+"""What a team asks of comments on one file: its rules, weights and language, and what no model may see."""
 
 import re
 from collections.abc import Mapping
@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from review.change.exclusions import Exclusions
 from review.change.revisions import Change
 from review.finding import PREFERENCES, Preference
 from review.policy import Policy, Preferences
+from review.redaction import redact
 from review.texts import as_text
 
 MAX_RULES = 1500  # characters from files; more context makes a model less accurate
@@ -29,6 +31,7 @@ class Guide:
     rules: str = ""
     weights: Mapping[str, float] = field(default_factory=lambda: _weights(Preferences()))
     language: str = ""
+    exclusions: Exclusions | None = field(default=None, compare=False)  # None outside a repository
 
     @property
     def kinds(self) -> list[Preference]:
@@ -44,6 +47,7 @@ class Guides:
 
     def __init__(self, change: Change, policy: Policy) -> None:
         self._repository, self._policy = change.repository, policy
+        self.exclusions = Exclusions(change, policy)
         self._tree = change.base if change.head.commit else change.head.tree
         self._files = frozenset(self._repository.list_files(self._tree))
         self._texts: dict[str, str] = {}
@@ -56,18 +60,19 @@ class Guides:
             weights |= _weights(rule.preferences, only_written=True)
         folders = (*map(str, PurePosixPath(path).parents), ".github", "docs")
         files = (str(PurePosixPath(folder, name)) for name in policy.review.rule_files for folder in folders)
-        written = "\n".join(
-            filter(None, (self._text_of(each) for each in dict.fromkeys(files) if each in self._files))
-        )
+        present = (each for each in dict.fromkeys(files) if each in self._files)
+        allowed = (each for each in present if not self.exclusions.reason(each))
+        written = "\n".join(filter(None, map(self._text_of, allowed)))
         if len(written) > MAX_RULES:
             written = written[:MAX_RULES].rpartition("\n")[0]
         texts = [*(rule.text for rule in rules), written]
-        return Guide("\n".join(filter(None, texts)), weights, policy.review.language)
+        return Guide("\n".join(filter(None, texts)), weights, policy.review.language, self.exclusions)
 
     def _text_of(self, path: str) -> str:
         """A short file whole. Of a long one, or one on how to contribute, what it demands of code."""
         if path not in self._texts:
-            text = as_text(self._repository.read_file(self._tree, path) or b"")[:_MAX_CHARACTERS].strip()
+            text = as_text(self._repository.read_file(self._tree, path) or b"")
+            text = redact(text[: 2 * _MAX_CHARACTERS])[:_MAX_CHARACTERS].strip()
             if len(text) > MAX_RULES or "contributing" in path.lower():
                 prose = re.sub(r"^```.*?^```|<!--.*?(-->|\Z)", "", text, flags=re.DOTALL | re.MULTILINE)
                 items = (

@@ -1,8 +1,12 @@
 """Everything that a review asked, sampled and ran, as plain data to store and learn from."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
+from review.files import write_text
 from review.models.protocol import Message, Reply, Request
+from review.redaction import redact_data
 from review.verify.evidence import Checks
 
 TRACE_VERSION = 1
@@ -58,3 +62,6 @@ class Trace:
     units: list[UnitTrace] = field(default_factory=list)
     version: int = TRACE_VERSION
     min_confidence: float | None = None  # where the repository sets its own
+
+    def save(self, path: Path) -> None:
+        write_text(path, json.dumps(redact_data(asdict(self)), indent=2), private=True)

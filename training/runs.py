@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from review.errors import InputError
-from review.files import write_text
+from review.files import make_private_folder, write_text
 from review.models.adapters import WEIGHTS
 from review.models.protocol import Role
 from review.stack.prompts import prompt_version
@@ -76,7 +76,7 @@ class Runs:
     def _shelve(self, recipe: Recipe, output: Path) -> None:
         place = self._place_of(recipe)
         with suppress(OSError):  # the run is there itself, or the shelf cannot be written
-            self.shelf.mkdir(parents=True, exist_ok=True)
+            make_private_folder(self.shelf)
             if place.is_symlink():
                 place.unlink()
             place.symlink_to(output.resolve())
@@ -93,7 +93,7 @@ class Runs:
         material = material_for(recipe, adapters, replace(self.workshop, left_out=Counter()))
         processes.wait_for_all()
         if processes.is_first():
-            checkpoints.mkdir(parents=True, exist_ok=True)
+            checkpoints.mkdir(parents=True, exist_ok=True, mode=0o700)
             write_text(checkpoints / "recipe.json", recipe.model_dump_json())
             write_text(path, material.model_dump_json())
         processes.wait_for_all()

@@ -66,7 +66,9 @@ def task_after_run(payload: Any, access: Access) -> Task | None:
 
 def write_report(path: Path, task: Task, outcome: FinishedReview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, json.dumps(_Report(version=1, number=task.number, outcome=outcome).model_dump()))
+    write_text(
+        path, json.dumps(_Report(version=1, number=task.number, outcome=outcome).model_dump()), private=True
+    )
 
 
 def read_report(path: Path, task: Task) -> FinishedReview:

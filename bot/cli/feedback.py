@@ -23,7 +23,7 @@ from bot.registry.registry import Registry
 from bot.settings import read_settings
 from bot.store.log import LoggedFinding, LoggedRepository
 from review.errors import CupperError, InputError
-from review.redaction import map_strings, redact
+from review.redaction import redact_data
 from review.report.safe_text import one_line
 from review.report.wording import count
 
@@ -79,7 +79,7 @@ def _export(log: Log, arguments: Namespace) -> None:
     written = 0
     with _output(arguments.output) as file:
         for row in Export(log, allowed, arguments.private).rows(arguments.format):
-            file.write(json.dumps(map_strings(row, redact), separators=(",", ":")) + "\n")
+            file.write(json.dumps(redact_data(row), separators=(",", ":")) + "\n")
             written += 1
     tell(f"Wrote {count(written, 'line')}.")
 

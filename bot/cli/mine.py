@@ -14,7 +14,7 @@ from review.change.revisions import find_head
 from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
 from review.progress import Progress
-from review.redaction import map_strings, redact
+from review.redaction import redact_data
 from training.data.mining import Miner
 from training.data.preferences import Row
 
@@ -36,7 +36,7 @@ def mine(arguments: Namespace) -> tuple[list[Row], Counter[str]]:
         rows += _from_threads(name, arguments.pulls, settings, progress)
     elif arguments.pulls:
         tell("Past review threads were not read: that takes an origin on GitHub, and GITHUB_TOKEN.")
-    return [map_strings(row, redact) for row in rows], miner.left_out
+    return redact_data(rows), miner.left_out
 
 
 def _from_threads(name: str, pulls: int, settings: Settings, progress: Progress) -> Iterator[Row]:

@@ -1,8 +1,7 @@
 """`cupper review` and `cupper fix`."""
 
-import json
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,6 @@ from review.change.plan import plan_review
 from review.change.revisions import Head
 from review.deadline import Deadline
 from review.errors import InputError
-from review.files import write_text
 from review.finding import Review
 from review.ledger import preview
 from review.verify.lab import Lab
@@ -57,7 +55,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
         try:
             result = log.reviewed(result) if log else result
             if arguments.trace:
-                write_text(arguments.trace, json.dumps(asdict(result.trace), indent=2), private=True)
+                result.trace.save(arguments.trace)
             if arguments.command == "fix" and target.local:
                 retester = partial(_working_tree_verifier, target, target.local, lab, deadline)
                 applier = Applier(target.local, verifier, retester, progress)

@@ -1,9 +1,9 @@
 """What Cupper says about a `/fix`. No network here."""
 
-from review.change.patch import show_patch
 from review.change.source import Source
 from review.finding import Finding
 from review.repair import Candidate
+from review.report.markdown import patch_block
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
 from review.report.wording import LABELS, count, output_excerpt, what_ran
 from review.requested.mending import Mending
@@ -72,10 +72,8 @@ def _verdict(candidate: Candidate) -> str:
 
 def _attempt(candidate: Candidate) -> str:
     output = output_excerpt(printable(candidate.verdict.output))
-    patch = printable(show_patch(candidate.fix))[:MAX_SHOWN_PATCH]
-    return _joined(
-        _verdict(candidate), markdown_block(patch, "diff"), markdown_block(output) if output else ""
-    )
+    patch = patch_block(candidate.fix, MAX_SHOWN_PATCH)
+    return _joined(_verdict(candidate), patch, markdown_block(output) if output else "")
 
 
 def _undone(mending: Mending) -> str:

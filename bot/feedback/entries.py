@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from bot.feedback.places import Place, digest
 from bot.feedback.sites import sites_of
 from bot.store.log import LoggedFinding, LoggedReview, LoggedUnit, Particulars, Setup
-from review.change.patch import write_patch
+from review.change.disclosure import recorded_patch
 from review.finding import Finding, Review
-from review.redaction import redact_thoroughly
 from review.report.markdown import describe_finding
 from review.report.safe_text import one_line
 from review.trace import UnitTrace
@@ -76,7 +75,7 @@ def _gist(trace: UnitTrace) -> list[str]:
 def _logged(
     finding: Finding, state: str, place: Place, review: LoggedReview, units: list[LoggedUnit]
 ) -> LoggedFinding:
-    patch, lines = write_patch(finding.fix) if finding.fix else "", (finding.start_line, finding.end_line)
+    patch, lines = recorded_patch(finding.fix) if finding.fix else "", (finding.start_line, finding.end_line)
     unit = _unit_of(finding, patch, units)
     chosen = [each.feedback for each in unit.trace.feedback if each.chosen] if unit else []
     return LoggedFinding(
@@ -91,7 +90,7 @@ def _logged(
         evidence=finding.verdict.label,
         model=review.model,
         at=review.at,
-        text=one_line(redact_thoroughly(finding.explanation or finding.observation)),
+        text=one_line(finding.explanation or finding.observation),
         particulars=Particulars(
             finding.path,
             finding.definition,

@@ -14,6 +14,7 @@ from bot.feedback.versions import source_at
 from bot.github.fetch import DEFAULT
 from bot.github.history import Post, seconds_of
 from bot.github.markers import PostedFinding
+from review.change.exclusions import Exclusions
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.patch import UnsafePatch, read_patch
@@ -106,6 +107,8 @@ class Rebuilder:
         return None
 
     def _entry(self, finding: Finding, commit: str | None, at: float) -> Entry:
+        if commit and Exclusions(self._plan(commit).change, self._policy).reason_for(finding.source):
+            finding, commit = replace(finding, fix=None), None  # what is logged is trained on
         trace = Trace(
             "", prompt_version(), units=[self._trace(finding, self._plan(commit))] if commit else []
         )

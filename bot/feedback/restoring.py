@@ -17,7 +17,7 @@ from bot.feedback.outcomes import CORRECTIONS, KINDS
 from bot.feedback.places import digest
 from bot.store.log import Forgotten, LoggedRepository
 from review.errors import InputError
-from review.redaction import redact_thoroughly
+from review.redaction import redact
 from training.data.preferences import FORMATS, Row
 from training.data.shapes import example_in
 from training.data.tables import Line, text_lines
@@ -156,7 +156,7 @@ def _validated(kind: str, given: Row) -> Row:
         if isinstance(value, str):
             if "\0" in value or value.encode(errors="ignore").decode() != value:
                 raise ValueError(f"`{key}` holds a character that cannot be stored")
-            fields[key] = redact_thoroughly(value) if key == "text" else value
+            fields[key] = redact(value) if key == "text" else value
         elif isinstance(value, int | float) and not abs(value) < (
             1e11 if key == "at" else 1 << 31 if key == "turn" else 1 << 63
         ):

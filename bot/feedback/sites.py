@@ -6,7 +6,7 @@ from bot.store.log import Site
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import outline
-from review.redaction import redact_thoroughly
+from review.redaction import redact
 
 _MARGIN = 8
 _LONGEST_SCOPE = 300
@@ -15,7 +15,7 @@ _LONGEST_SPAN = 12  # lines; an edit that spreads further is followed place by p
 
 def kept_form(lines: Sequence[str]) -> list[str]:
     """The log holds no secret, so both sides of a comparison are without."""
-    return redact_thoroughly("\n".join(lines)).split("\n") if lines else []
+    return redact("\n".join(lines)).split("\n") if lines else []
 
 
 def site_at(source: Source, start: int, end: int, offered: Sequence[str] | None = None) -> Site:

@@ -7,16 +7,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from review.change.disclosure import reveals_secret
 from review.change.patch import write_patch
 from review.change.source import Source
 from review.finding import Finding, Preference, Severity, fingerprint_of
-from review.redaction import redact
+from review.redaction import REDACTED, holds_secret, redact
 from review.report.safe_text import printable
 
 MAX_TESTS = 20
 MAX_OFFER = 4000
 # Only at the very end of a body, which no quoted text can reach.
 _MARKER = re.compile(r"\s*<!-- cupper:1 ([A-Za-z0-9+/=]+) -->\s*\Z")
+
+_SUGGESTION = re.compile(r"^(`{3,})suggestion\n.*?^\1$", re.MULTILINE | re.DOTALL)
+_SUGGESTION_WITHHELD = "The suggestion is withheld, as it would show a secret."
 
 
 class PostedFinding(BaseModel):
@@ -34,6 +38,21 @@ class PostedFinding(BaseModel):
     patch: str | None = None  # its fix, where `offered` cannot hold that
     confidence: float = 1.0
     settled: str | None = None  # the sentence that says how it was mended
+
+    def redacted(self) -> "PostedFinding":
+        """What is matched or applied later is dropped whole, since with a mask it would be wrong."""
+        offers_secret = holds_secret("\n".join(self.offered or []))
+        return self.model_copy(
+            update={
+                "path": redact(self.path),
+                "definition": redact(self.definition),
+                "explanation": redact(self.explanation),
+                "settled": self.settled and redact(self.settled),
+                "tests": [test for test in self.tests if not holds_secret(test)],
+                "offered": None if offers_secret else self.offered,
+                "patch": None if holds_secret(self.patch or "") else self.patch,
+            }
+        )
 
     def lines_in(self, source: Source) -> tuple[int, int] | None:
         """Where the code that it is about lies now; of equal places, the nearest."""
@@ -60,22 +79,26 @@ class Marker(BaseModel):
 
 def record_of(finding: Finding) -> PostedFinding:
     offered = _offered(finding)
-    patch = write_patch(finding.fix) if finding.fix and offered is None else None
+    patch = (
+        write_patch(finding.fix)
+        if finding.fix and offered is None and not reveals_secret(finding.fix)
+        else None
+    )
     return PostedFinding(
         fingerprint=finding.fingerprint,
-        path=redact(finding.path),
-        definition=redact(finding.definition),
+        path=finding.path,
+        definition=finding.definition,
         preference=finding.preference,
         severity=finding.severity,
         label=finding.verdict.label,
         line=finding.start_line,
         length=finding.end_line - finding.start_line + 1,
         explanation=printable(finding.explanation),
-        tests=[test for test in finding.tests if redact(test) == test and len(test) < 300][:MAX_TESTS],
+        tests=[test for test in finding.tests if len(test) < 300][:MAX_TESTS],
         offered=offered,
-        patch=patch if patch and len(patch) <= MAX_OFFER and redact(patch) == patch else None,
+        patch=patch if patch and len(patch) <= MAX_OFFER else None,
         confidence=round(finding.confidence, 3),
-    )
+    ).redacted()
 
 
 def with_marker(text: str, marker: Marker) -> str:
@@ -92,6 +115,20 @@ def split_marker(body: str | None) -> tuple[str, Marker | None]:
         except ValueError:
             pass
     return body, None
+
+
+def redact_post(body: str) -> str:
+    """Any text on its way to GitHub. A marker is redacted field by field, so that it stays readable."""
+    text, marker = split_marker(body)
+    if (masked := redact(text)) != text:
+        masked = _SUGGESTION.sub(
+            lambda block: _SUGGESTION_WITHHELD if REDACTED in block[0] else block[0], masked
+        )
+    if marker is None:
+        return masked
+    return with_marker(
+        masked, marker.model_copy(update={"findings": [f.redacted() for f in marker.findings]})
+    )
 
 
 def _offered(finding: Finding) -> list[str] | None:

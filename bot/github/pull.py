@@ -14,6 +14,7 @@ from github.Repository import Repository
 
 from bot.github.access import Access, TokenAccess, client_for
 from bot.github.faults import BranchMoved, Refused, speaking_to_github
+from bot.github.markers import redact_post
 from bot.settings import Settings
 from review.errors import InputError
 
@@ -45,7 +46,8 @@ class Pull:
         return self.request.head.sha
 
     def call(self, purpose: str, method: str, path: str, body: object = None, **query: str) -> Any:
-        """`path` is below the repository's."""
+        """`path` is below the repository's. All that Cupper posts goes through here, and is redacted."""
+        body = _redacted(body)
         if method != "GET":
             self.before_write()
         with speaking_to_github(purpose):
@@ -74,6 +76,14 @@ class Pull:
             if refusal.status == 404:
                 return False
             raise
+
+
+def _redacted(body: object) -> object:
+    if isinstance(body, dict):
+        return {name: _redacted(value) for name, value in body.items()}
+    if isinstance(body, list | tuple):
+        return [_redacted(each) for each in body]
+    return redact_post(body) if isinstance(body, str) else body
 
 
 def _json_or_none(text: str) -> Any:

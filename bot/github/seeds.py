@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from review.files import make_private_folder
+
 FRESH_SECONDS = 24 * 3600
 KEPT_SECONDS = 7 * 24 * 3600
 
@@ -33,7 +35,7 @@ class Seeds:
             return
         unfinished = self._spare_name()
         with suppress(OSError):  # a job can do without
-            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            make_private_folder(self.folder)
             shutil.copytree(source, unfinished, copy_function=_link)
             self.discard(repository_id)
             unfinished.rename(seed).touch()

@@ -14,6 +14,7 @@ from sqlmodel import col, delete, select
 
 from bot.store.database import Database
 from bot.store.tables import Worker
+from review.files import make_private_folder
 from review.verify.sandbox.files import remove
 
 _log = structlog.get_logger()
@@ -27,7 +28,7 @@ class Heartbeat:
         self._database, self._folder, self._timeout = database, folder, timeout
         self._last_heard: dict[str, tuple[float | None, float]] = {}
         self.last_success = time.monotonic()
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_private_folder(folder)
         # Named only once it is locked, or a neighbour could take it for a dead worker's.
         unnamed = Path(tempfile.mkdtemp(dir=folder, prefix="."))
         self._lock = (unnamed / "lock").open("w")

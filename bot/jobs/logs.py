@@ -41,7 +41,7 @@ def _redact_event(logger: object, level: str, event: EventDict) -> EventDict:
 
 def _redacted(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _redacted(each) for name, each in value.items()}
+        return {redact(str(name)): _redacted(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [_redacted(each) for each in value]
     return value if isinstance(value, int | float | None) else redact(str(value))

@@ -19,6 +19,7 @@ from bot.store.log import Forgotten
 from bot.store.models import TunedModel
 from review.change.git import run_git
 from review.errors import InputError
+from review.files import make_private_folder
 
 REF = "refs/cupper/models"
 _INDEX = "models.json"
@@ -58,7 +59,8 @@ class Carrier:
                     log.database.insert(session, model)
                 for adapter in {name for model in models for name in model.adapters.values()}:
                     weights.store(log.database, session, self._joined(folder, adapter))
-        log.settings.adapter_folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(log.settings.adapter_folder.parent)
+        log.settings.adapter_folder.mkdir(exist_ok=True)
         return len(models)
 
     def push(self) -> None:

@@ -13,6 +13,7 @@ from sqlmodel import Session, col, select
 from bot.store.database import Database
 from bot.store.models import WeightsPart
 from review.errors import InputError
+from review.files import make_private_folder
 from review.models.adapters import CARD, CONFIG, REGISTERED, WEIGHTS, is_registered
 
 FILES = (CONFIG, WEIGHTS, CARD)  # no pickle is ever stored or loaded
@@ -49,7 +50,8 @@ def unpacked(session: Session, adapter: str, parent: Path) -> Path:
         raise InputError(f"{adapter!r} is not the name of an adapter")
     if (folder := parent / adapter).is_dir():
         return folder
-    parent.mkdir(parents=True, exist_ok=True)
+    make_private_folder(parent.parent)
+    parent.mkdir(exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=parent, prefix=".part-"))
     try:
         for name in FILES:

@@ -19,7 +19,7 @@ from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import RunReport, Snapshot, TunedModel
 from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
-from review.files import write_text
+from review.files import make_private_folder, write_text
 from review.models.protocol import Model, Role
 from review.stack.prompts import prompt_version
 from training.retraining.fitting import fit
@@ -113,9 +113,7 @@ class Retraining:
     @contextmanager
     def alone(self, on_wait: Callable[[], None]) -> Iterator[None]:
         """On this machine. Between machines, only one of two runs can replace the model that both saw."""
-        (folder := self.registry.log.settings.home / RUNS_FOLDER).mkdir(
-            parents=True, exist_ok=True, mode=0o700
-        )
+        make_private_folder(folder := self.registry.log.settings.home / RUNS_FOLDER)
         with (folder / "lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

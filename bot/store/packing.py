@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from review.redaction import map_strings, redact_thoroughly
+from review.redaction import redact_data
 
 
 class Packed(sa.TypeDecorator[Any]):
@@ -21,7 +21,7 @@ class Packed(sa.TypeDecorator[Any]):
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str:
         plain = self._adapter.dump_python(self._adapter.validate_python(value))
-        return json.dumps(map_strings(plain, redact_thoroughly), separators=(",", ":"))
+        return json.dumps(redact_data(plain), separators=(",", ":"))
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
         return None if value is None else self._adapter.validate_python(json.loads(value))

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pathspec import GitIgnoreSpec
-
 from review.change.diff import SYMLINK_MODE, FileDiff, Hunk, diff_files, diff_hunks
+from review.change.exclusions import Exclusions
 from review.change.revisions import Change
 from review.change.skips import reason_from_content, reason_from_entry, reasons_from_attributes
 from review.change.source import Source
@@ -36,7 +35,9 @@ def plan_review(change: Change, policy: Policy) -> Plan:
     repository, limits = change.repository, policy.limits
     files = diff_files(repository, change.base, change.head.tree)
     hunks = diff_hunks(repository, change.base, change.head.tree, limits.file_bytes)
-    reasons = _reasons_before_reading(change, files, policy)
+    exclusions = Exclusions(change, policy)
+    exclusions.remember_local_secrets()
+    reasons = _reasons_before_reading(change, files, policy, exclusions)
     wanted = [file for file in files if file.path not in reasons]
     wanted, surplus = wanted[: limits.files], wanted[limits.files :]
     reasons |= {file.path: f"past the limit of {limits.files:,} files in one review" for file in surplus}
@@ -54,17 +55,22 @@ def plan_review(change: Change, policy: Policy) -> Plan:
         units: list[Unit] = []
         if reason is None:
             old = Source(file.old_path, blobs[old_blob]) if old_blob in blobs else None
-            units, reason = _units_within(limits, Source(file.path, blobs[file.new_blob]), old, file_hunks)
+            new = Source(file.path, blobs[file.new_blob])
+            # The old side counts too, since a prompt shows the lines that a change removes.
+            reason = exclusions.reason_for(new) or (exclusions.reason_for(old) if old else None)
+            if reason is None:
+                units, reason = _units_within(limits, new, old, file_hunks)
         planned.append(PlannedFile(file.path, reason, ranges, tuple(units)))
     return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus))
 
 
-def _reasons_before_reading(change: Change, files: Sequence[FileDiff], policy: Policy) -> dict[str, str]:
-    excluded = GitIgnoreSpec.from_lines(policy.review.exclude)
+def _reasons_before_reading(
+    change: Change, files: Sequence[FileDiff], policy: Policy, exclusions: Exclusions
+) -> dict[str, str]:
     reasons = reasons_from_attributes(change, [file.path for file in files])
     sizes = change.repository.blob_sizes(blob for file in files for blob in (file.old_blob, file.new_blob))
     for file in files:
-        if reason := reason_from_entry(file, excluded):
+        if reason := reason_from_entry(file, exclusions):
             reasons[file.path] = reason
         elif max(sizes.get(file.old_blob, 0), sizes.get(file.new_blob, 0)) > policy.limits.file_bytes:
             reasons[file.path] = f"larger than the limit of {policy.limits.file_bytes:,} bytes"

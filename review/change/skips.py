@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathspec import GitIgnoreSpec
 
 from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, FileDiff
+from review.change.exclusions import Exclusions
 from review.change.git import join_paths, split_paths
 from review.change.revisions import Change
 
@@ -18,7 +19,6 @@ _PATTERNS = {
     "generated": """
         *.min.js *.min.css *.js.map *.css.map *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.snap /dist/
     """,
-    "may hold secrets": ".env .env.* *.pem *.key id_rsa id_ed25519 .netrc .pypirc",
 }
 _SPECS = {reason: GitIgnoreSpec.from_lines(patterns.split()) for reason, patterns in _PATTERNS.items()}
 _GENERATED_BANNER = re.compile(
@@ -28,7 +28,7 @@ _GENERATED_BANNER = re.compile(
 _ATTRIBUTES = {"linguist-generated": "generated", "linguist-vendored": "vendored"}
 
 
-def reason_from_entry(file: FileDiff, excluded: GitIgnoreSpec) -> str | None:
+def reason_from_entry(file: FileDiff, exclusions: Exclusions) -> str | None:
     if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         return "submodule"
     if file.deleted:
@@ -37,8 +37,8 @@ def reason_from_entry(file: FileDiff, excluded: GitIgnoreSpec) -> str | None:
         return "symbolic link"
     if file.old_blob == file.new_blob:
         return "only the mode changed" if file.path == file.old_path else "renamed, with no other change"
-    if excluded.match_file(file.path):
-        return "excluded by .cupper.toml"
+    if reason := exclusions.reason(file.path):
+        return reason
     return next((reason for reason, spec in _SPECS.items() if spec.match_file(file.path)), None)
 
 

@@ -1,23 +1,25 @@
 """The JSON format. Fields may be added, never removed."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from review.change.disclosure import reveals_secret
 from review.change.patch import write_patch
 from review.finding import Finding, Review
-from review.redaction import redact
+from review.redaction import redact_data
+from review.report.wording import FIX_WITHHELD
 from review.verify.evidence import Verdict
 
 SCHEMA = 1
 
 
 def review_as_json(review: Review, **extra: Any) -> str:
-    return json.dumps(review_as_data(review) | extra, indent=2)
+    return json.dumps(review_as_data(review) | redact_data(extra), indent=2)
 
 
 def review_as_data(review: Review) -> dict[str, Any]:
-    return {
+    document = {
         "schema": SCHEMA,
         "status": review.status,
         "base": review.base,
@@ -33,17 +35,20 @@ def review_as_data(review: Review) -> dict[str, Any]:
         "notes": review.notes,
         "usage": asdict(review.usage) | {"seconds": round(review.seconds, 2)},
     }
+    return dict(redact_data(document))
 
 
 def verdict_as_json(verdict: Verdict) -> str:
     nothing_ran: dict[str, Any] = {"command": None, "fixed": [], "passed": 0}
     tests = asdict(verdict.checks) if verdict.checks else nothing_ran
     document = {"evidence": verdict.label, "reason": verdict.reason, "tests": tests, "output": verdict.output}
-    return json.dumps(document, indent=2)
+    return json.dumps(redact_data(document), indent=2)
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    checks = finding.verdict.checks
+    checks, is_withheld = finding.verdict.checks, bool(finding.fix and reveals_secret(finding.fix))
+    if is_withheld:
+        finding = replace(finding.with_remark(FIX_WITHHELD), fix=None)
     return {
         "path": finding.path,
         "start_line": finding.start_line,
@@ -51,14 +56,15 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "preference": finding.preference,
         "severity": finding.severity,
         "confidence": round(finding.confidence, 3),
-        "body": redact(finding.body),
+        "body": finding.body,
         "evidence": finding.verdict.label,
         "fix": finding.fix and {"patch": write_patch(finding.fix)},
+        "fix_withheld": is_withheld,
         "tests": checks and asdict(checks),
         "output": finding.verdict.output,
         "fingerprint": finding.fingerprint,
         "definition": finding.definition,
-        "reason": redact(finding.verdict.reason),
+        "reason": finding.verdict.reason,
         "explanation": finding.explanation,
-        "regression_test": redact(finding.regression_test) or None,
+        "regression_test": finding.regression_test or None,
     }

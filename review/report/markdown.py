@@ -1,10 +1,21 @@
 from collections.abc import Sequence
 
+from review.change.disclosure import reveals_secret
+from review.change.fix import Fix
 from review.change.patch import show_patch
 from review.change.syntax import language_of
 from review.finding import FileOutcome, Finding, Review
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
-from review.report.wording import A_TEST_FOR_IT, LABELS, count, headline, output_excerpt, place, ran
+from review.report.wording import (
+    A_TEST_FOR_IT,
+    FIX_WITHHELD,
+    LABELS,
+    count,
+    headline,
+    output_excerpt,
+    place,
+    ran,
+)
 
 MAX_LISTED_FILES = 50
 
@@ -41,7 +52,7 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
     if finding.explanation:
         parts.append(f"The model says: {markdown_prose(finding.explanation)}")
     if finding.fix:
-        parts.append(fix_block or markdown_block(show_patch(finding.fix), "diff"))
+        parts.append(fix_block or patch_block(finding.fix))
     if finding.regression_test:
         parts += [
             A_TEST_FOR_IT,
@@ -50,6 +61,12 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
     if verdict.checks:
         parts.append(f"{ran(verdict, markdown_code)}.")
     return "\n\n".join(parts)
+
+
+def patch_block(fix: Fix, max_characters: int | None = None) -> str:
+    if reveals_secret(fix):
+        return f"{FIX_WITHHELD}."
+    return markdown_block(show_patch(fix)[:max_characters], "diff")
 
 
 def _skipped(files: Sequence[FileOutcome]) -> str:

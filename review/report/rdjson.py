@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from review.finding import Finding, Review
+from review.redaction import redact_data
 from review.report.markdown import describe_finding, summary
 from review.report.suggestions import suggestions_for
 
@@ -18,7 +19,7 @@ def review_as_rdjson(review: Review) -> str:
             {},
         )
         diagnostics.append({"message": summary(review), "location": place, "severity": "WARNING"})
-    return json.dumps({"source": {"name": "Cupper"}, "diagnostics": diagnostics}, indent=2)
+    return json.dumps({"source": {"name": "Cupper"}, "diagnostics": redact_data(diagnostics)}, indent=2)
 
 
 def _diagnostic(finding: Finding) -> dict[str, Any]:

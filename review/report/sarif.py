@@ -3,13 +3,17 @@
 import base64
 import json
 import os
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from review.change.disclosure import reveals_secret
 from review.change.fix import FileEdit
 from review.change.source import Source, split_lines
 from review.finding import PREFERENCES, Finding, Review
+from review.redaction import redact, redact_data
+from review.report.wording import FIX_WITHHELD
 
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 
@@ -37,16 +41,18 @@ def _notification(level: str, text: str) -> dict[str, Any]:
 
 def _message(text: str) -> dict[str, str]:
     """In a SARIF message, square brackets make links and braces make placeholders."""
-    return {"text": text.translate(str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}))}
+    return {"text": redact(text).translate(str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}))}
 
 
 def _artifact(path: str) -> dict[str, str]:
-    return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+    return {"uri": quote(os.fsencode(redact(path))), "uriBaseId": "%SRCROOT%"}
 
 
 def _result(finding: Finding) -> dict[str, Any]:
+    if finding.fix and reveals_secret(finding.fix):
+        finding = replace(finding.with_remark(FIX_WITHHELD), fix=None)
     region = {"startLine": finding.start_line, "endLine": finding.end_line}
-    result = {
+    result: dict[str, Any] = {
         "ruleId": finding.preference,
         # An opinion is never an error, however grave the model thinks it.
         "level": "note" if finding.verdict.label == "unverified" else _LEVELS[finding.severity],
@@ -55,7 +61,8 @@ def _result(finding: Finding) -> dict[str, Any]:
         "partialFingerprints": {"cupper/v1": finding.fingerprint},
         "properties": {"evidence": finding.verdict.label, "confidence": round(finding.confidence, 3)},
     }
-    if finding.fix:
+    result = dict(redact_data(result))
+    if finding.fix:  # afterwards, as its base64 could be taken for a line of a key
         result["fixes"] = [{"artifactChanges": [_change(edit) for edit in finding.fix.edits]}]
     return result
 

@@ -2,7 +2,8 @@
 
 import codecs
 
-from review.change.source import split_lines
+from review.change.disclosure import redacted_lines
+from review.change.source import Source, split_lines
 from review.finding import Finding
 from review.report.safe_text import printable
 
@@ -21,6 +22,7 @@ def suggestions_for(finding: Finding) -> list[tuple[int, int, str]]:
     ):
         return []
     old, new = split_lines(before), split_lines(after)
+    masked = redacted_lines(Source(edit.path, after))
     first, last = edit.span
     suggestions = []
     for start, end in ((first, last), (first - 1, last), (first, last + 1)):
@@ -30,7 +32,8 @@ def suggestions_for(finding: Finding) -> list[tuple[int, int, str]]:
         # A block that is only blank lines is read as a deletion, so it takes a neighbour along.
         is_clear = not lines or bool(text.strip())
         loses_bom = start == 1 and before.startswith(codecs.BOM_UTF8)
-        if start >= 1 and end <= len(old) and is_exact and is_clear and not loses_bom:
+        is_public = masked[start - 1 : start - 1 + len(lines)] == text.split("\n")[: len(lines)]
+        if start >= 1 and end <= len(old) and is_exact and is_clear and is_public and not loses_bom:
             suggestions.append((start, end, text.removesuffix("\n") + "\n" if lines else ""))
     return suggestions
 

@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
+from review.change.disclosure import redacted_lines, reveals_secret
 from review.change.patch import show_patch
 from review.finding import Finding, Review
 from review.report.safe_text import one_line, printable
@@ -78,6 +79,10 @@ def print_finding(console: Console, finding: Finding) -> None:
     if finding.fix:
         for line in printable(show_patch(finding.fix)).split("\n")[2:]:
             console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "")))
+        if reveals_secret(finding.fix):
+            console.print(
+                Text("  A secret is masked here, and not in the fix that `cupper fix` applies.", "dim")
+            )
     else:
         _print_code(console, finding)
     if finding.regression_test:
@@ -88,7 +93,7 @@ def print_finding(console: Console, finding: Finding) -> None:
 
 def _print_code(console: Console, finding: Finding) -> None:
     first = max(1, finding.start_line - CONTEXT_LINES)
-    lines = finding.source.between(first, finding.end_line + CONTEXT_LINES)[:MAX_CODE_LINES]
+    lines = redacted_lines(finding.source)[first - 1 : finding.end_line + CONTEXT_LINES][:MAX_CODE_LINES]
     for number, line in enumerate(lines, first):
         is_flagged = finding.start_line <= number <= finding.end_line
         gutter = f"  {'>' if is_flagged else ' '}{number:5} "

@@ -14,6 +14,7 @@ LABELS = {
     "rejected": "Rejected",
 }
 A_TEST_FOR_IT = "A test that fails on this:"
+FIX_WITHHELD = "The fix is withheld, as its patch would show a secret; `cupper fix` applies a verified one"
 MAX_OUTPUT_LINES = 12
 
 

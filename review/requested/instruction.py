@@ -12,6 +12,7 @@ from review.change.source import Source
 from review.change.syntax import outline
 from review.change.units import Unit, unit_around
 from review.errors import ModelError, OutOfTime, SandboxError
+from review.guide import Guides
 from review.means import Means
 from review.policy import Policy
 from review.repair import Candidate
@@ -75,6 +76,7 @@ class _Search:
     ) -> None:
         self._plan, self._sampling, self._means = plan, policy.sampling, means
         self._instruction, self._units, self._mending = instruction, units, mending
+        self._guides = Guides(plan.change, policy)
         self._shortfall: str | None = None
 
     def run(self) -> None:
@@ -150,7 +152,7 @@ class _Search:
         repository, tree, code = self._plan.change.repository, self._means.verifier.tree, PurePosixPath(path)
         files = [each for each in repository.list_files(tree) if each.endswith(code.suffix)]
         nearest = max(
-            filter(is_test_case_file, files),
+            (each for each in files if is_test_case_file(each) and not self._guides.exclusions.reason(each)),
             key=lambda each: (
                 code.stem in PurePosixPath(each).stem,
                 shared_length(each.split("/"), code.parts),
@@ -164,4 +166,4 @@ class _Search:
         return self._means.caller(trace)
 
     def _subject(self, unit: Unit) -> Subject:
-        return Subject(unit, self._plan.change.description)
+        return Subject(unit, self._plan.change.description, guide=self._guides.for_path(unit.path))

@@ -1,13 +1,14 @@
-"""The stack's one way to the model: it names the adapter, consults the cache and keeps the trace."""
+"""The stack's one way to the model: it redacts, names the adapter, consults the cache and keeps the trace."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from review.deadline import Deadline
 from review.models.adapters import identity_of
 from review.models.protocol import Call, Model, Reply, Request, Role, Token
+from review.redaction import redact
 from review.trace import Exchange, UnitTrace
 
 
@@ -25,6 +26,14 @@ def cache_key(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+def _redacted(request: Request) -> Request:
+    if isinstance(request.prompt, str):
+        return replace(request, prompt=redact(request.prompt))
+    return replace(
+        request, prompt=tuple(replace(each, content=redact(each.content)) for each in request.prompt)
+    )
+
+
 @dataclass(frozen=True)
 class Caller:
     model: Model
@@ -35,7 +44,7 @@ class Caller:
     _used: list[str] = field(default_factory=list)
 
     def generate(self, role: Role, requests: Sequence[Request]) -> list[list[Reply]]:
-        call = self._call(role)
+        call, requests = self._call(role), list(map(_redacted, requests))
         keys = [self._key(call, request) for request in requests]
         known = {key: [Reply(**each) for each in stored] for key in keys if (stored := self.cache.get(key))}
         missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
@@ -47,7 +56,8 @@ class Caller:
         return [known[key] for key in keys]
 
     def read(self, role: Role, text: str) -> list[Token]:
-        call = self._call(role)
+        """The tokens' offsets are those of the redacted text."""
+        call, text = self._call(role), redact(text)
         key = self._key(call, text)
         if (stored := self.cache.get(key)) is not None:
             return [Token(**each) for each in stored]

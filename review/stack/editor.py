@@ -3,16 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from review.change.disclosure import recorded_patch
 from review.change.fix import Fix
-from review.change.patch import write_patch
 from review.change.source import Source
-from review.change.syntax import language_of
 from review.change.units import Unit
 from review.models.protocol import Message, Reply, Request
-from review.redaction import redact
 from review.stack.caller import Caller
-from review.stack.prompts import Subject, describe_lines, numbered, render, steady_output
+from review.stack.prompts import Subject, describe_lines, render
 from review.stack.replies import (
     Feedback,
     LineEdit,
@@ -35,8 +34,6 @@ from review.verify.evidence import Verdict
 TEMPERATURE = 0.7
 TOP_P = 0.95
 MAX_TOKENS = 1024
-MAX_EXAMPLE_LINES = 40
-MAX_EXAMPLE = 2000
 _LINE_NUMBER = re.compile(r"^\d+\|( |$)")
 
 
@@ -107,7 +104,7 @@ def trace_attempt(
         Attempt(
             origin,
             text,
-            write_patch(fix),
+            recorded_patch(fix),
             verdict.label,
             verdict.reason,
             verdict.checks,
@@ -122,10 +119,7 @@ def write_edits_across(
 ) -> Sampled[list[tuple[Unit, LineEdit]]]:
     """Each sample edits any of the subject's unit and the others, in any number of places."""
     units = [subject.unit, *others]
-    parts = [
-        {"path": unit.path, "code": numbered(unit), "language": language_of(unit.path)} for unit in others
-    ]
-    prompt = render("across", subject, parts=parts, fence=edit_fence(subject.unit))
+    prompt = render("across", subject, others=others, fence=edit_fence(subject.unit))
     replies = _sample(
         caller, prompt, min(MAX_TOKENS, sum(map(room_for, units))), samples, parts_pattern(units)
     )
@@ -154,18 +148,17 @@ def write_tests(
         subject,
         instruction=instruction,
         patch=patch,
-        example_path=example.path,
-        example=redact("\n".join(example.lines[:MAX_EXAMPLE_LINES]))[:MAX_EXAMPLE],
+        example=example,
         fence=edit_fence(subject.unit),
     )
     replies = _sample(caller, prompt, MAX_TOKENS, samples, optional_file_pattern(subject.unit))
     return parse_all(replies, lambda reply: None if declines(reply) else parse_file(reply))
 
 
-def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, str]:
+def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, Any]:
     return {
         "failed_patch": failed.patch if failed else "",
-        "failed_output": steady_output(failed.output) if failed else "",
+        "failed_output": failed.output if failed else "",
         "fence": edit_fence(unit),
     }
 

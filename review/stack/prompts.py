@@ -1,19 +1,25 @@
 """The prompts. All of a unit's begin alike, so an engine computes that part once.
 
+Every prompt is rendered here, so this is where exclusions are enforced: an excluded file is refused, and its
+lines are taken out of what tests printed.
+
 A unit's lines are numbered from 1, so its prompts stay the same wherever in its file it moves.
 """
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from review.change.disclosure import redacted_lines
+from review.change.source import Source
 from review.change.syntax import language_of
 from review.change.units import Unit
+from review.errors import PromptRefused
 from review.fences import fenced
 from review.guide import Guide
 from review.models.protocol import Message
@@ -22,6 +28,8 @@ from review.redaction import redact
 MAX_DESCRIPTION = 3000
 MAX_FAILURE = 900
 MAX_REMOVED_LINES = 40
+MAX_EXAMPLE_LINES = 40
+MAX_EXAMPLE = 2000
 _IMPORT_WORDS = {"import", "from", "as", "use", "include", "static", "type"}
 
 
@@ -36,6 +44,10 @@ class Subject:
     focus: frozenset[int] = frozenset()  # the lines that the failure points to
 
     @property
+    def is_excluded(self) -> bool:
+        return bool(self.guide.exclusions and self.guide.exclusions.reason_for(self.unit.source))
+
+    @property
     def imports(self) -> list[str]:
         """Those that the unit uses, unless it shows them already."""
         code = "\n".join(self.unit.lines)
@@ -45,8 +57,30 @@ class Subject:
         ]
 
 
-def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...]:
-    unit = subject.unit
+def render(
+    task: str,
+    subject: Subject,
+    others: Sequence[Unit] = (),
+    example: Source | None = None,
+    failed_output: str = "",
+    **details: object,
+) -> tuple[Message, ...]:
+    unit, exclusions = subject.unit, subject.guide.exclusions
+    sources = [each.source for each in (unit, *others)] + ([example] if example else [])
+    for source in sources:
+        if reason := exclusions and exclusions.reason_for(source):
+            raise PromptRefused(f"{source.path} is not shown to a model: {reason}")
+
+    def printed(output: str) -> str:
+        shown = (line for source in sources for line in source.lines)
+        return steady_output(exclusions.hide_in(output, shown) if exclusions else output)
+
+    details["parts"] = [
+        {"path": each.path, "code": numbered(each), "language": language_of(each.path)} for each in others
+    ]
+    if example:
+        beginning = "\n".join(redacted_lines(example)[:MAX_EXAMPLE_LINES])
+        details |= {"example_path": example.path, "example": beginning[:MAX_EXAMPLE]}
     text = (
         _templates()
         .get_template(f"{task}.j2")
@@ -55,23 +89,24 @@ def render(task: str, subject: Subject, **details: object) -> tuple[Message, ...
             language=language_of(unit.path),
             description=visible(subject.description)[:MAX_DESCRIPTION],
             imports="\n".join(subject.imports),
-            removed="\n".join(unit.removed[:MAX_REMOVED_LINES]),
+            removed="\n".join(redact("\n".join(unit.removed)).split("\n")[:MAX_REMOVED_LINES]),
             changed=describe_lines(unit, unit.changed),
             numbered_code=numbered(unit),
             rules=visible(subject.guide.rules),
             kinds=subject.guide.kinds,
             tongue=subject.guide.language,
             focus=describe_lines(unit, sorted(subject.focus)) if subject.focus else "",
-            failure=steady_output(subject.failure),
+            failure=printed(subject.failure),
+            failed_output=printed(failed_output),
             **details,
         )
     )
     system = _templates().get_template("system.j2").render()
-    return Message("system", system), Message("user", redact(text).strip().encode(errors="replace").decode())
+    return Message("system", system), Message("user", text.strip().encode(errors="replace").decode())
 
 
 def numbered(unit: Unit) -> str:
-    lines = redact("\n".join(unit.lines)).split("\n")
+    lines = redacted_lines(unit.source)[unit.start - 1 : unit.end]
     return "\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1))
 
 
@@ -86,7 +121,7 @@ def visible(prose: str) -> str:
 
 def steady_output(output: str) -> str:
     """Without addresses and timings, which would make every run's prompt a new one."""
-    return re.sub(r"\b0x[0-9a-f]{8,}\b|\b\d+\.\d+ ?m?s\b", "…", output)[-MAX_FAILURE:]
+    return re.sub(r"\b0x[0-9a-f]{8,}\b|\b\d+\.\d+ ?m?s\b", "…", redact(output))[-MAX_FAILURE:]
 
 
 def bare_patch(patch: str) -> str:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from review.change.disclosure import redacted_lines
 from review.change.syntax import declared_names, prose_lines
 from review.models.protocol import Request, Token
 from review.probes.mutants import Mutant
-from review.redaction import redact
+from review.redaction import REDACTED, holds_secret
 from review.stack.caller import Caller
 from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
@@ -45,9 +46,12 @@ def unlikely_places(caller: Caller, subject: Subject, suspect_lines: Collection[
     """The most surprising first, from one forward pass. Those in the subject's focus are favoured."""
     unit = subject.unit
     preamble = "".join(f"{line}\n" for line in subject.imports) + ("\n\n" if subject.imports else "")
-    text = preamble + "".join(f"{line}\n" for line in unit.lines)
-    lines = set(suspect_lines) - prose_lines(unit.source)
-    if not lines or redact(text) != text:  # raw text goes to the model as it is
+    code = redacted_lines(unit.source)[unit.start - 1 : unit.end]
+    text = preamble + "".join(f"{line}\n" for line in code)
+    masked = {number for number, line in enumerate(code, unit.start) if REDACTED in line}
+    lines = set(suspect_lines) - prose_lines(unit.source) - masked
+    # Where more would be masked on the way to the model, its offsets would not be this text's.
+    if not lines or holds_secret(text) or subject.is_excluded:
         return []
     # Nothing foretells a new name, so it always looks unlikely, and changing it there only breaks its uses.
     first_mentions = (

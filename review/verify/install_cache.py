@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from review.files import make_private_folder
 from review.verify.sandbox.files import copy_missing, remove
 
 FORMAT = 1
@@ -28,7 +29,7 @@ class InstallCache:
 
     def fill(self, entry: Path, install: Callable[[Path], None]) -> None:
         """`install` is given a folder to make. If it raises, nothing is kept."""
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_private_folder(self.folder)
         self._prune()
         scratch = Path(tempfile.mkdtemp(dir=self.folder, prefix="unfinished-")).resolve()
         try:

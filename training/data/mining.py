@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from random import Random
 
@@ -61,20 +62,23 @@ class Miner:
 
     def rows(self, commits: int, mutants: int) -> Iterator[Row]:
         """In the formats of the feedback log's exports. It ends early, with what it has, at the deadline."""
-        guides = Guides(Change(self.repository, self.head.tree, self.head), self.policy)
         try:
             for faults in (self._from_history(commits), islice(self._mutants(), mutants)):
                 for fault in faults:
                     # One function's faults stay on one side of the gate.
                     about = {"change": f"{fault.faulty.path} {fault.faulty.name}", "origin": fault.origin}
                     subject = Subject(
-                        fault.faulty, failure=fault.failure, guide=guides.for_path(fault.faulty.path)
+                        fault.faulty, failure=fault.failure, guide=self._guides.for_path(fault.faulty.path)
                     )
                     answers = list(_answers(fault, subject))
                     for name in ("kto", "selector"):
                         yield from (row | about | {"format": name} for row in rows_of(name, answers))
         except OutOfTime:
             self.progress("The budget is spent")
+
+    @cached_property
+    def _guides(self) -> Guides:
+        return Guides(Change(self.repository, self.head.tree, self.head), self.policy)
 
     def _from_history(self, count: int) -> Iterator[Fault]:
         for commit in islice(bug_fixes(self.repository), count if self.repository.commit("HEAD") else 0):
@@ -98,6 +102,8 @@ class Miner:
         [edit] = fix.edits
         faulty = self._unit(Source(edit.path, edit.before or b""), *edit.span)
         after = Source(edit.path, edit.after or b"")
+        if any(map(self._guides.exclusions.reason_for, (faulty.source, after))):
+            raise LeftOut("a fix to an excluded file")
         if not faulty.is_function or faulty.over_limit(self.policy.limits):
             raise LeftOut("a fix that is not within one function")
         self.progress(f"Commit {commit[:10]}: {faulty.title}")

@@ -10,8 +10,8 @@ from review.models.protocol import Request
 from review.policy import Policy
 from review.stack import critic, editor, selector
 from review.stack.caller import Caller
-from review.stack.prompts import Subject, describe_lines, render
-from review.stack.replies import block_pattern, edit_fence, parse_all
+from review.stack.prompts import Subject
+from review.stack.replies import block_pattern, parse_all
 from review.trace import UnitTrace
 from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
 
@@ -36,9 +36,7 @@ def _rewrites(unit: Unit, policy: Policy, means: Means) -> list[Fix]:
     feedback, score = max(scores, key=lambda pair: pair[1], default=(None, 0.0))
     if feedback is None or score < MIN_CONFIDENCE_TO_GUIDE:
         return []
-    lines = describe_lines(unit, range(feedback.start, feedback.end + 1))
-    details = {"comment": feedback.text, "lines": lines, "failed_patch": "", "fence": edit_fence(unit)}
-    system, task = render("editor", subject, **details)
+    system, task = editor.editor_prompt(subject, feedback)
     whole = f"Lines 1-{len(unit.lines)}"
     prompt = (system, replace(task, content=f"{task.content}\nRewrite the whole function: {whole}."))
     request = Request(
