@@ -59,7 +59,7 @@ def test_the_cpu_agrees_with_itself(architecture, monkeypatch):
 
     monkeypatch.setattr(speed, "LOADS", [speed.Load("decoding", 2, 20, 2, 4)])
     *checks, rate = (result for _, result in suite.run_small(architecture, BFLOAT16))
-    assert len(checks) == 34
+    assert len(checks) == 39
     assert not failures(checks)
     assert 0 < rate.slowest <= rate.median <= rate.fastest
 

@@ -42,8 +42,8 @@ def check_inference(folder: Path, adapter: Path, hardware: Hardware) -> Iterator
     text, scores = random_text(_LONG, seed=0), []
     # The base comes second, to show an adapter that stays on.
     for suffix, used in ((", with an adapter", adapter), ("", None)):
-        call, reference = Call("critic", Deadline(), used and str(used)), _Reference(folder, used)
-        with _linear_outputs() as seen:
+        call, reference = Call("critic", Deadline(), str(used) if used else None), _Reference(folder, used)
+        with linear_outputs() as seen:
             # The second batch begins as the first did, so it is answered partly from the cache.
             batches = [_requests(text, seed) for seed in (1, 2)]
             answers = [
@@ -104,7 +104,7 @@ def _shortfalls(reference: _Reference, request: Request, reply: Reply, logprobs:
 
 
 @contextmanager
-def _linear_outputs() -> Iterator[list[tuple[str, torch.dtype]]]:
+def linear_outputs() -> Iterator[list[tuple[str, torch.dtype]]]:
     """A model that fell back to the CPU, or to float32, would agree with the reference all too well."""
     seen = []
 

@@ -62,7 +62,10 @@ _CHAT_TEMPLATE = (
 def write_model(folder: Path, shape: dict[str, Any], hardware: Hardware) -> None:
     tokenizer = _byte_tokenizer()
     tokenizer.save_pretrained(folder)
-    settings = shape | {"max_position_embeddings": 8192, "eos_token_id": tokenizer.eos_token_id}
+    settings: dict[str, Any] = shape | {
+        "max_position_embeddings": 8192,
+        "eos_token_id": tokenizer.eos_token_id,
+    }
     kind = settings.pop("model_type")
     loader: Any = transformers.AutoModelForCausalLM
     if kind == "qwen3_5":
@@ -87,7 +90,8 @@ def write_adapter(folder: Path, model: Path) -> None:
     settings = peft.LoraConfig(
         r=8, lora_alpha=16, target_modules="all-linear", init_lora_weights=False, task_type="CAUSAL_LM"
     )
-    peft.get_peft_model(load_plainly(model), settings).save_pretrained(folder, save_embedding_layers=False)
+    tuned = peft.get_peft_model(load_plainly(model), settings)
+    tuned.save_pretrained(str(folder), save_embedding_layers=False)
 
 
 def load_plainly(model: Path, adapter: Path | None = None) -> Any:

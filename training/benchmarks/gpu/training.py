@@ -12,7 +12,7 @@ from review.models.local.model import LocalModel
 from review.models.protocol import Call, Message, Reply
 from review.progress import silent
 from training.benchmarks.gpu.checks import Check, largest, random_text
-from training.benchmarks.gpu.inference import TOLERANCES
+from training.benchmarks.gpu.inference import TOLERANCES, linear_outputs
 from training.data.examples import Example
 from training.methods.learner import Learner
 from training.methods.teaching import fit
@@ -53,7 +53,10 @@ def check_training(folder: Path, adapter: Path, hardware: Hardware, method: Meth
         reply_tokens=8,
         ppo_epochs=1,
     )
-    learner, losses, update = _train(recipe, adapter, hardware)
+    with linear_outputs() as seen:
+        learner, losses, update = _train(recipe, adapter, hardware)
+    elsewhere = sum(device != hardware.device for device, _ in seen)
+    yield Check(f"{method}: layers run on another device", elsewhere, 0)
     yield Check(f"{method}: largest change of a weight", largest(update), _LEARNING_RATE / 2, is_minimum=True)
     error = _serving_error(learner, folder, hardware)
     yield Check(f"{method}: the saved adapter, served", error, TOLERANCES[hardware.dtype])
