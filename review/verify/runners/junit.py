@@ -1,5 +1,6 @@
 """Any command that leaves JUnit XML."""
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from review.verify.sandbox.protocol import JobResult
 
 # Surefire records a test that failed and then passed on a retry with the last two.
 _FAILURES = ("failure", "error", "flakyFailure", "flakyError")
+# Told to ignore failing tests, Maven may ignore the death of their JVM too.
+_DEAD_FORK = re.compile(r"The forked VM terminated without|There was (a timeout|an error) .*in the fork")
+_SUREFIRE_REPORT = re.compile(r"junit-\d+-TEST-(.+)\.xml")
+_CLASS = re.compile(r"[\w$.]+")
 
 
 @dataclass(frozen=True)
@@ -25,29 +30,37 @@ class JUnitRunner:
     def invoke(self, order: Order) -> Invocation:
         paths = (f"./{pattern.removeprefix('./')}".replace("**/", "*") for pattern in self.patterns)
         reports = f"find . -type f \\( {' -o '.join(f'-path {shlex.quote(path)}' for path in paths)} \\)"
-        keep = 'for report; do cat "$report" >"$(mktemp "$0/junit-XXXXXXXX")"; done'
+        # Numbered by path, so that namesakes in two modules get the same ids in every run.
+        copy = f"{shlex.quote(str(order.places.outputs))}/junit-$((number += 1))-"
+        keep = f'number=100000; while IFS= read -r report; do cat "$report" >{copy}"${{report##*/}}"; done'
         groups = {test.partition("::")[0] for test in order.only or ()}
-        command = f"{order.command} {self.select(groups)}" if self.select and groups else order.command
+        command = order.command
+        if self.select and groups and all(map(_CLASS.fullmatch, groups)):
+            command += f" {self.select(groups)}"
         lines = [
             f"{reports} -delete",  # a report that was committed or left by set-up shows nothing
             f"(\n{command}\n)",
             "status=$?",
-            f"{reports} -exec sh -c {shlex.quote(keep)} {shlex.quote(str(order.places.outputs))} {{}} +",
+            f"{reports} | LC_ALL=C sort | ({keep})",
             "exit $status",
         ]
         return Invocation("\n".join(lines))
 
     def read(self, order: Order, result: JobResult) -> Report | None:
-        documents = sorted(content for name, content in result.outputs.items() if name.startswith("junit-"))
-        if not documents:
+        names = sorted(name for name in result.outputs if name.startswith("junit-"))
+        if not names:
             return None
         report = Report()
-        for document in documents:
-            read_junit(document, report)
+        for name in names:
+            source = _SUREFIRE_REPORT.fullmatch(name) if self.select else None
+            read_junit(result.outputs[name], report, source[1] if source else None)
+        if _DEAD_FORK.search(result.output):
+            report.cut_short = "the death of the tests' JVM"
         return report
 
 
-def read_junit(document: bytes, report: Report) -> None:
+def read_junit(document: bytes, report: Report, source: str | None = None) -> None:
+    """`source` is the class that was run, where that is known."""
     try:
         suites = [ElementTree.fromstring(document)]
     except (ElementTree.ParseError, ValueError, LookupError):
@@ -57,11 +70,15 @@ def read_junit(document: bytes, report: Report) -> None:
         suites += [child for child in suite if child.tag in ("testsuite", "testsuites")]
         for case in suite.findall("testcase"):
             group = case.get("classname") or case.get("file") or suite.get("name") or "tests"
+            name = case.get("name", "")
+            if source and group.partition("$")[0] != source.partition("$")[0]:
+                # A display name, or a member of a suite: neither can be asked for.
+                group, name = source.partition("$")[0], f"{group} {name}"
             failure = next((child for child in case if child.tag in _FAILURES), None)
             is_skipped = case.find("skipped") is not None or case.get("status") in ("notrun", "disabled")
             outcome: Outcome = "failed" if failure is not None else "skipped" if is_skipped else "passed"
             message = "" if failure is None else (failure.text or "").strip() or failure.get("message", "")
-            report.add_another(f"{group}::{case.get('name', '')}", outcome, without_stack(message))
+            report.add_another(f"{group}::{name}", outcome, without_stack(message))
 
 
 def without_stack(message: str) -> str:

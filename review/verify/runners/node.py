@@ -3,18 +3,21 @@
 import json
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ValidationError
 
 from review.verify.results import Outcome
 from review.verify.runners.junit import read_junit, without_stack
 from review.verify.runners.protocol import Invocation, Order, Report
+from review.verify.runners.wrapping import wrapped
 from review.verify.sandbox.protocol import JobResult
 from review.verify.scripts import script
 
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _OWN_REPORTER = re.compile(r"\s--test-reporter(-destination)?[= ]\S+")
+_QUOTED_OR_NODE_OPTIONS = re.compile(r"""'[^']*'|"[^"]*"|\b(NODE_OPTIONS=)""")
+_SCRIPTS = ("node_preload.cjs", "node_reports.cjs", "node_reporter.mjs", "node_mocha.cjs")
 
 
 class _Case(BaseModel):
@@ -33,6 +36,7 @@ class _File(BaseModel):
 
 class _Results(BaseModel):
     testResults: list[_File]
+    cutShort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,44 +48,63 @@ class NodeRunner:
         folder, outputs = order.places.inputs / "node", order.places.outputs
         files = sorted({test.partition("::")[0] for test in order.only or ()})
         settings = {"tree": str(order.places.tree), "outputs": str(outputs), "files": files}
-        options = f"--require {json.dumps(str(folder / 'preload.cjs'))}"
-        command = order.command
+        options, command = f"--require {json.dumps(str(folder / 'node_preload.cjs'))}", order.command
         if self.can_add_reporter:
-            reporter = json.dumps(str(folder / "reporter.mjs"))
+            reporter = json.dumps(str(folder / "node_reporter.mjs"))
             options += f" --test-reporter={reporter} --test-reporter-destination=stdout"
             command = _OWN_REPORTER.sub("", command)
-        junit = f"bun test --reporter=junit --reporter-outfile={shlex.quote(str(outputs / 'bun-report'))}"
-        command = re.sub(r"\bbun test\b", lambda _: junit, command)
+        command = with_node_options(options, command)
+        start = (
+            wrapped("bun", replace(order, command=command)) if "bun test" in command else Invocation(command)
+        )
+        inputs = {f"node/{name}": script(name) for name in _SCRIPTS}
         return Invocation(
-            f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(options)}\n{command}',
-            {
-                "node/order.json": json.dumps(settings).encode(),
-                "node/preload.cjs": script("node_preload.cjs"),
-                "node/reporter.mjs": script("node_reporter.mjs"),
-            },
+            start.script, {**start.inputs, **inputs, "node/order.json": json.dumps(settings).encode()}
         )
 
     def read(self, order: Order, result: JobResult) -> Report | None:
         report, found = Report(), False
         for name, content in sorted(result.outputs.items()):
-            if name.startswith(("mocha-", "bun-")):
-                read_junit(content, report)
-            elif name.startswith(("node-", "jest-", "vitest-")):
-                _read_json(content, f"{order.places.tree}/", report)
-            else:
+            runner = name.partition("-")[0]
+            if runner == "unfinished":
+                report.cut_short = f"a crash or an exit in {content.decode(errors='replace')}"
+            elif runner not in ("bun", "node", "jest", "vitest", "mocha"):
                 continue
-            found = True
+            elif not content:
+                report.cut_short = f"a run of {runner} that ended with no report"
+            elif runner == "bun":
+                found = True
+                read_junit(content, report)
+            else:
+                found = True
+                _read_json(runner, content, f"{order.places.tree}/", report)
+        if report.cut_short and not found and not result.exit_code:
+            return Report(is_complete=False)  # its exit code of 0 is no pass
         return report if found else None
 
 
-def _read_json(content: bytes, root: str, report: Report) -> None:
+def with_node_options(options: str, command: str) -> str:
+    """They are kept where the command sets its own, as Jest's users do for ES modules."""
+    if not re.search(r"\$\{?NODE_OPTIONS", command):
+        command = _QUOTED_OR_NODE_OPTIONS.sub(
+            lambda found: found[0] + '"$NODE_OPTIONS "' * bool(found[1]), command
+        )
+    return f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(options)}\n{command}'
+
+
+def _read_json(runner: str, content: bytes, root: str, report: Report) -> None:
     try:
         results = _Results.model_validate(json.loads(content))
     except (ValidationError, ValueError):
         report.is_complete = False
         return
+    report.cut_short = results.cutShort or report.cut_short
     for file in results.testResults:
         group = file.name.removeprefix(root)
+        # Jest calls a skipped test pending, and Vitest one that its worker did not live to finish.
+        is_unfinished = runner == "vitest" and any(case.status == "pending" for case in file.assertionResults)
+        if is_unfinished or (runner == "jest" and re.search("(?i)jest worker", file.message)):
+            report.cut_short = f"a crash in {group}"
         for case in file.assertionResults:
             message = without_stack("\n".join(case.failureMessages or []))
             report.add_another(

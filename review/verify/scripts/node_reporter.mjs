@@ -1,11 +1,14 @@
 // A reporter for node's own test runner. It writes the part of Jest's JSON format that Cupper reads.
-import { readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { inspect } from "node:util";
 
-const order = JSON.parse(readFileSync(new URL("order.json", import.meta.url), "utf8"));
+import { exitCleanlyAfter, newReport } from "./node_reports.cjs";
 
 export default async function* report(events) {
+  // A run that a test starts is not part of the suite.
+  const path = process.env.NODE_TEST_CONTEXT || process.env.CUPPER_IN_RUNNER ? null : newReport("node");
+  if (path) exitCleanlyAfter(path);
   const files = new Map();
   const ancestors = [];
   for await (const { type, data } of events) {
@@ -33,6 +36,5 @@ export default async function* report(events) {
       if (error) yield `failed: ${data.name}\n`;
     }
   }
-  const path = join(order.outputs, `node-${Date.now()}-${process.pid}`);
-  if (!process.env.NODE_TEST_CONTEXT) writeFileSync(path, JSON.stringify({ testResults: [...files.values()] }));
+  if (path) writeFileSync(path, JSON.stringify({ testResults: [...files.values()] }));
 }

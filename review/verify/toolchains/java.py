@@ -27,6 +27,20 @@ _THROUGH_PROXY = f"""case $HTTPS_PROXY in *:{PROXY_PORT}) export JAVA_TOOL_OPTIO
 _RESOLVE_ALL = b"""allprojects { task cupperResolve { doLast { configurations.matching {
   it.canBeResolved && it.name ==~ /(?i)(test)?(compile|runtime)Classpath/ }.each { it.resolve() } } } }
 """
+# Set once the task graph is ready, these win over the build's own settings and its command line.
+_RUN_EVERY_TEST = b"""gradle.taskGraph.whenReady { graph -> graph.allTasks.each { task ->
+  if (task instanceof Test) {
+    task.ignoreFailures = true
+    if (task.hasProperty('failFast')) task.failFast = false
+  }
+} }
+"""
+# These win over the project's. A cached configuration is out of a running task's reach, and no job keeps one.
+_GRADLE_PROPERTIES = b"""org.gradle.configuration-cache=false
+org.gradle.unsafe.configuration-cache=false
+org.gradle.unsafe.isolated-projects=false
+org.gradle.isolated-projects=false
+"""
 
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
@@ -92,14 +106,22 @@ def _plan_maven(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     )
     # Surefire fetches its provider only when it is about to fork, so it is given a JVM that runs nothing.
     recipe.tools["maven/idle/bin/java"] = b"#!/bin/sh\n"
+    manifests = project.contents("pom.xml", ".mvn/", "mvnw")
+    # Maven leaves out each module that depends on one with a failing test, even with --fail-at-end. But where
+    # Surefire is told to skip the tests after a failure, only the exit code shows that it did.
+    settings = b"".join([*manifests.values(), (project.settings.command or "").encode()])
+    goes_on = (
+        ""
+        if re.search(rb"skipAfterFailureCount[>=]\s*[^0\s]", settings)
+        else " -Dmaven.test.failure.ignore=true"
+    )
     recipe.variables |= {
-        "MAVEN_OPTS": f"-Duser.home={tools}/maven -XX:TieredStopAtLevel=1",
+        "MAVEN_OPTS": f"-Duser.home={tools}/maven -XX:TieredStopAtLevel=1{goes_on}",
         "MAVEN_USER_HOME": str(tools / "maven"),
     }
-    resolve = in_directory(
-        project.directory, f'{_THROUGH_PROXY}{maven} -B -q -Djvm="$CUPPER_TOOLS/maven/idle/bin/java" test'
-    )
-    manifests = project.contents("pom.xml", ".mvn/", "mvnw")
+    # The idle JVM may fail the first module with tests, and the later ones need their artifacts too.
+    fetch = f'{maven} -B -q -Djvm="$CUPPER_TOOLS/maven/idle/bin/java" test || {maven} -B -q -DskipTests test'
+    resolve = in_directory(project.directory, f"{_THROUGH_PROXY}{fetch}")
     recipe.installs.append(
         Install("fetch the Maven artifacts", resolve, manifests, f"{home} {mirrors}", True)
     )
@@ -107,7 +129,8 @@ def _plan_maven(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     recipe.command = f"{maven} -B -q --offline --fail-at-end test"
 
     def select(classes: Collection[str]) -> str:
-        names = ",".join(sorted(name.rpartition(".")[2] for name in classes))
+        simple = {name.rpartition(".")[2] for name in classes}
+        names = ",".join(sorted(simple | {name.partition("$")[0] for name in simple}))
         return shlex.join(
             [f"-Dtest={names}", "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"]
         )
@@ -120,6 +143,8 @@ def _plan_gradle(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     gradle = _program(recipe, project, "gradle", "gradlew", prefers_wrapper=True) + " --no-daemon -q"
     recipe.variables["GRADLE_USER_HOME"] = str(project.places.tools / "gradle")
     recipe.tools["gradle/resolve.gradle"] = _RESOLVE_ALL
+    recipe.tools["gradle/init.d/cupper.gradle"] = _RUN_EVERY_TEST
+    recipe.tools["gradle/gradle.properties"] = _GRADLE_PROPERTIES
     script = f'{_THROUGH_PROXY}{gradle} -I "$CUPPER_TOOLS/gradle/resolve.gradle" cupperResolve'
     manifests = project.contents(*GRADLE_FILES, "gradle.properties", "gradlew", "/gradle/", "gradle.lockfile")
     recipe.installs.append(

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from semantic_version import NpmSpec, Version
 
 from review.verify.runners.node import NodeRunner
-from review.verify.toolchains.node_scripts import expand_scripts, test_command
+from review.verify.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest, test_command
 from review.verify.toolchains.programs import ask_program, find_program, use_program
 from review.verify.toolchains.project import Project, SetupError, dig
 from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
@@ -52,15 +52,24 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     recipe.programs[:0] = [each.root / "node_modules" / ".bin" for each in (project, workspace)]
     recipe.variables |= {"CI": "true", "npm_config_update_notifier": "false"}
     command = project.settings.command or recipe.command or ""
-    expanded = " && ".join(expand_scripts(command, scripts))
+    steps = list(expand_scripts(command, scripts))
+    expanded = " && ".join(steps)
     recipe.runner = NodeRunner(
-        can_select=bool(re.search(r"\b(jest|vitest)\b", expanded)) and "mocha" not in expanded,
+        can_select=is_one_run_of_jest_or_vitest(steps),
         can_add_reporter=version >= _OLDEST_WITH_REPORTERS
-        and ("--test-reporter" in command or "--test-reporter" not in expanded),
+        and not _hides_reporter(project, command, expanded),
     )
     _plan_manager(recipe, workspace, version, f"{command} {expanded}")
     _plan_dependencies(recipe, workspace, version)
     _plan_tools(recipe, project, workspace)
+
+
+def _hides_reporter(project: Project, command: str, expanded: str) -> bool:
+    """Whether node is given a reporter outside the command: in a script of its own, or of a member's."""
+    runs_members = re.search(r"\b(p?npm|yarn|lerna|turbo|nx) ", expanded)
+    members = project.contents("*/**/package.json").values() if runs_members else ()
+    is_in_own_script = "--test-reporter" in expanded and "--test-reporter" not in command
+    return is_in_own_script or any(b"--test-reporter" in manifest for manifest in members)
 
 
 def _use_node(recipe: SuiteRecipe, project: Project, workspace: Project) -> Version:

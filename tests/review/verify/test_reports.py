@@ -1,6 +1,8 @@
 """Test runners' reports and manifests, in forms that the real toolchains here do not produce."""
 
 import json
+import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,11 +12,11 @@ from hypothesis import strategies as st
 from review.verify.runners.cargo import CargoRunner
 from review.verify.runners.go import GoRunner
 from review.verify.runners.junit import JUnitRunner
-from review.verify.runners.node import NodeRunner
+from review.verify.runners.node import NodeRunner, with_node_options
 from review.verify.runners.protocol import Order
 from review.verify.runners.pytest import PytestRunner
 from review.verify.sandbox.protocol import JobResult, Places
-from review.verify.toolchains.node_scripts import expand_scripts
+from review.verify.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest
 from review.verify.toolchains.python_requirements import poetry_range
 
 ORDER = Order("go test", Places(*map(Path, ["/tree", "/tools", "/in", "/out"])))
@@ -36,16 +38,45 @@ def test_junit_keeps_namesakes_apart_and_a_retried_failure_is_a_failure():
     assert report.messages["s::a #2"] == "boom"
 
 
-def test_a_go_test_that_never_ends_has_failed():
+def test_surefires_display_names_stay_under_a_class_that_can_be_asked_for():
+    runner = JUnitRunner(["*"], select=lambda classes: f"-Dtest={','.join(classes)}")
+    cases = (
+        '<testcase classname="when empty" name="pops"/><testcase classname="a.StackTest$Full" name="pushes"/>'
+    )
+    outputs = {"junit-100001-TEST-a.StackTest.xml": f"<testsuite>{cases}</testsuite>".encode()}
+    died = JobResult(0, "[ERROR] The forked VM terminated without properly saying goodbye.", 0, None, outputs)
+    report = runner.read(ORDER, died)
+    assert list(report.outcomes) == ["a.StackTest::when empty pops", "a.StackTest$Full::pushes"]
+    assert report.cut_short
+    assert (
+        "-Dtest=a.StackTest\n" in runner.invoke(replace(ORDER, only=["a.StackTest::when empty pops"])).script
+    )
+    assert "-Dtest" not in runner.invoke(replace(ORDER, only=["when empty::pops"])).script
+
+
+def test_a_go_test_that_never_ends_has_failed_and_may_hide_others():
     events = [{"Action": "run", "Package": "p", "Test": "TestA"}, {"Action": "fail", "Package": "p"}]
-    assert read(GoRunner(), "\n".join(map(json.dumps, events))).outcomes == {"p::TestA": "failed"}
+    report = read(GoRunner(), go="\n".join(map(json.dumps, events)).encode())
+    assert (report.outcomes, report.cut_short) == ({"p::TestA": "failed"}, "a crash in p")
+
+
+RUST_BINARY = b"     Running tests/a.rs (target/debug/deps/a-0123456789abcdef)\n\nrunning 3 tests\n"
 
 
 def test_a_rust_binary_that_dies_is_not_a_pass():
-    output = (
-        "     Running tests/a.rs (target/debug/deps/a-0123456789abcdef)\nrunning 2 tests\ntest one ... ok\n"
+    report = read(CargoRunner(), cargo=RUST_BINARY + b"test one ... ok\n")
+    assert report.unloaded == {"a (tests/a.rs)"} and report.cut_short
+
+
+def test_rust_results_are_read_through_whatever_else_is_printed():
+    lines = (
+        b"noisetest one ... ok?FAILED\ntest ui/x.rs ... ok\ntest two ... FAILED?ok\ntest three ... ?ignored\n"
     )
-    assert read(CargoRunner(), output).unloaded == {"a (tests/a.rs)"}
+    end = (
+        b"\nfailures:\n\nfailures:\n    one\n\ntest result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured"
+    )
+    report = read(CargoRunner(), cargo=RUST_BINARY + lines + end)
+    assert (list(report.outcomes.values()), report.cut_short) == (["failed", "passed", "skipped"], None)
 
 
 PIECES = [
@@ -71,8 +102,8 @@ def test_a_broken_report_never_passes_a_test(text):
         (PytestRunner(), "pytest"),
         (JUnitRunner(["*"]), "junit"),
         (NodeRunner(True, True), "jest"),
-        (GoRunner(), "none"),
-        (CargoRunner(), "none"),
+        (GoRunner(), "go"),
+        (CargoRunner(), "cargo"),
     ]:
         report = read(runner, text, **{name: text.encode()})
         assert report is None or "passed" not in report.outcomes.values()
@@ -101,6 +132,38 @@ def test_package_scripts_are_expanded_with_their_pre_scripts():
         "loop": "a || b",
     }
     assert list(expand_scripts("npm test", scripts)) == ["tsc", "jest --ci", "(a || b)"]
+
+
+@pytest.mark.parametrize(
+    ("command", "steps", "can_select"),
+    [
+        ("npm run unit", ["vitest", "node test/e2e.js"], True),
+        ("npm run unit --workspaces", ["npm run unit --workspaces"], False),
+        ("run-s build 'test:*'", ["tsc", "jest a", "jest b"], False),
+        ("run-s missing", ["run-s missing"], False),
+        ("npm run build && yarn test:a -i", ["tsc", "jest a -i"], True),
+        ("npx jest -c jest.config.js", ["npx jest -c jest.config.js"], True),
+        ("jest && node --test", ["jest", "node --test"], False),
+    ],
+)
+def test_files_are_picked_only_where_a_script_comes_to_one_run(command, steps, can_select):
+    scripts = {"unit": "vitest", "postunit": "node test/e2e.js && codecov", "build": "tsc"}
+    scripts |= {"test:a": "jest a", "test:b": "jest b", "test:b:watch": "jest --watch"}
+    assert list(expand_scripts(command, scripts)) == steps
+    assert is_one_run_of_jest_or_vitest(steps) == can_select
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("NODE_OPTIONS='a b' printenv NODE_OPTIONS", "ours a b"),
+        ('NODE_OPTIONS="a $NODE_OPTIONS" printenv NODE_OPTIONS', "a ours"),
+        ('echo "NODE_OPTIONS=a"', "NODE_OPTIONS=a"),
+    ],
+)
+def test_a_commands_own_node_options_join_cuppers(command, printed):
+    output = subprocess.check_output(with_node_options("ours", command), shell=True, text=True, env={})
+    assert output.split() == printed.split()
 
 
 def test_a_failed_install_is_told_by_its_cause_and_not_by_npms_advice():

@@ -1,0 +1,34 @@
+// The files in which Node's test runners leave their results for Cupper.
+const { readFileSync, writeFileSync } = require("fs"); // taken now, as tests may mock the module
+const path = require("path");
+
+const order = JSON.parse(readFileSync(path.join(__dirname, "order.json"), "utf8"));
+
+// It starts empty, so a run that never reports is seen to have begun. The names sort in the order of the runs.
+function newReport(runner, content = "") {
+  const file = path.join(order.outputs, `${runner}-${String(process.hrtime.bigint()).padStart(20, "0")}-${process.pid}`);
+  writeFileSync(file, content);
+  return file;
+}
+
+// Runners set their exit code in listeners of their own, so this must come after all of them.
+function atVeryEnd(action) {
+  const emit = process.emit;
+  process.emit = function (event, ...rest) {
+    const result = emit.call(this, event, ...rest);
+    if (event === "exit") action();
+    return result;
+  };
+}
+
+// Once its failures are on record, a runner exits 0, so that whatever the command chains after it still runs.
+function exitCleanlyAfter(report) {
+  atVeryEnd(() => {
+    try {
+      const results = JSON.parse(readFileSync(report, "utf8")).testResults.flatMap((file) => [file, ...file.assertionResults]);
+      if (results.some((each) => each.status === "failed")) process.exitCode = 0;
+    } catch {} // there is no report, so the exit code stands
+  });
+}
+
+module.exports = { order, newReport, atVeryEnd, exitCleanlyAfter };
