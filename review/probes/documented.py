@@ -1,18 +1,20 @@
 """Documented examples as a suite of their own, so that they are judged exactly as tests are."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from review.change.source import Source
 from review.probes.calls import Target
-from review.probes.driver import PATIENT_SECONDS, events_in, invocation_for
+from review.probes.conditions import Conditions, conditions_of
+from review.probes.driver import PATIENT_SECONDS, REPORT, Event, events_in, invocation_for, next_run
+from review.probes.elsewhere import other_settings
 from review.probes.examples import Session, Step, described_in, documented_in
 from review.probes.languages import Language
 from review.redaction import redact
 from review.verify.baseline import Baseline
-from review.verify.evidence import Comparison
 from review.verify.results import EXAMPLES, CheckRun, Lines
 from review.verify.runners.protocol import Invocation, Order, Report
 from review.verify.sandbox.protocol import JobResult
@@ -53,11 +55,13 @@ def checks_in(session: Session) -> Iterator[tuple[str | None, Step]]:
         yield f"{home} example `{code}`{owner}{again}" if step.expected else None, step
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExampleRunner:
     language: Language
     path: str
     sessions: Sequence[Session]
+    conditions: Callable[[], Conditions] = Conditions  # asked for late, as that takes a job
+    illustrative: frozenset[str] | None = None  # known after the first run, which is head's
     can_select = False
 
     @cached_property
@@ -73,27 +77,50 @@ class ExampleRunner:
             fields = {name: getattr(step, name) for name in ("code", "expected", "raises", "is_exact")}
             return {"id": test, **fields, **(call or {})}
 
+        conditions, places = self.conditions(), order.places
+        file = str(places.tree / self.path)
+        in_suite = [name for path, name in conditions.doctests.collected if path == file]
+
+        def is_ours(session: Session, step: Step) -> bool:
+            """A doctest that the project's suite runs is the suite's to judge."""
+            return not (step.is_exact and any(name.endswith(f".{session.target.title}") for name in in_suite))
+
         sessions = [
             {
                 "needs": each.target.owner or each.target.name,
-                "steps": [described(*c) for c in checks_in(each)],
+                "steps": [described(*c) for c in checks_in(each) if is_ours(each, c[1])],
             }
             for each in self.sessions
         ]
-        return invocation_for(
+        start = invocation_for(
             self.language,
-            order.places,
+            places,
             self.path,
             sessions=sessions,
+            options=conditions.doctests.options,
             seconds=PATIENT_SECONDS,
             trace=bool(order.trace),
         )
+        lines = [*conditions.exports, start.script]
+        if self.illustrative is None:
+            # Only a failure needs the other runs, and a hang is too dear to repeat.
+            report = shlex.quote(str(places.outputs / REPORT))
+            lines += [f"""grep '"failed"' {report} | grep -qv 'of processor time' || exit 0"""]
+            for settings in other_settings(conditions.variables):
+                lines += [next_run(places), settings, start.script]
+        return Invocation("\n".join([*lines, "exit 0"]), start.inputs)
 
     def read(self, order: Order, result: JobResult) -> Report:
-        events = events_in(result)
+        runs: list[list[Event]] = [[]]
+        for event in events_in(result):
+            runs += [[]] if event.starts else []
+            runs[-1].append(event)
+        events, *elsewhere = runs
+        if self.illustrative is None:
+            self.illustrative = _illustrative(events, elsewhere, str(order.places.tree))
         report = Report(is_complete=any(event.finished or event.unloaded for event in events))
         for event in events:
-            if event.test in self.steps and event.result != "skipped":
+            if event.test in self.steps and event.test not in self.illustrative and event.result != "skipped":
                 step = self.steps[event.test]
                 expected = step.raises or (step.expected or "").strip()
                 report.add(
@@ -104,12 +131,32 @@ class ExampleRunner:
         return report
 
 
+def _illustrative(events: list[Event], elsewhere: list[list[Event]], tree: str) -> frozenset[str]:
+    """The failing examples whose results depend on where and when they run, or on chance."""
+    others = [
+        {event.test: (event.result, event.actual) for event in run}
+        for run in elsewhere
+        if any(event.finished for event in run)
+    ]
+    return frozenset(
+        event.test
+        for event in events
+        if event.test
+        and event.result == "failed"
+        and (
+            f"{tree}/" in event.actual
+            or any(run.get(event.test) != ("failed", event.actual) for run in others)
+        )
+    )
+
+
 class Examples(Baseline):
     """Their expected results are head's, whatever a fix does to the text."""
 
     def __init__(
         self, suite: Suite, runner: ExampleRunner, base_files: Callable[[], Files | None], reruns: int
     ) -> None:
+        runner = replace(runner, conditions=partial(conditions_of, suite))
         own = replace(suite, command=EXAMPLES, runner=runner, timeout=min(suite.timeout, _JOB_SECONDS))
         super().__init__(own, base_files, reruns)
         self._runner = runner
@@ -172,19 +219,3 @@ class Examples(Baseline):
             if test
         }
         return own - self.documented_in(source)
-
-    def _flaky_regressions(self, comparison: Comparison) -> frozenset[str]:
-        """Head's runs are kept, so this costs nothing after the first fix."""
-        runs = [self._on_head(None, 1 + number) for number in range(self._reruns) if comparison.regressions]
-        return frozenset(
-            t for t in comparison.regressions if any(run.outcomes.get(t) != "passed" for run in runs)
-        )
-
-    def _unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
-        """A result that varies, such as a time, was only an illustration."""
-        reruns = [self._on_head(None, 1 + number) for number in range(self._reruns)]
-        return frozenset(
-            test
-            for test in failing
-            if any(run.messages.get(test) != self.head.messages[test] for run in reruns)
-        )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ValidationError
 
 from review.probes.calls import Call, CallResult
+from review.probes.conditions import conditions_of
 from review.probes.languages import Language
 from review.redaction import redact
 from review.verify.results import Outcome
@@ -19,7 +20,7 @@ QUICK_SECONDS = 0.1  # of processor time for one call, while searching
 PATIENT_SECONDS = 2.0  # before a call is said to hang
 _MAX_HANGS = 6
 _JOB_SECONDS = 60
-_REPORT = "probe.jsonl"
+REPORT = "probe.jsonl"
 
 
 class Event(BaseModel):
@@ -37,7 +38,11 @@ class Event(BaseModel):
 def invocation_for(language: Language, places: Places, path: str, **order: object) -> Invocation:
     scripts = language.scripts()
     order = {"calls": [], "sessions": [], "trace": False, "max_hangs": _MAX_HANGS, **order}
-    order |= {"file": str(places.tree / path), "report": str(places.outputs / _REPORT)}
+    order |= {
+        "file": str(places.tree / path),
+        "tree": str(places.tree),
+        "report": str(places.outputs / REPORT),
+    }
     inputs = {**scripts, "order.json": json.dumps(order).encode()}
     start = shlex.quote(str(places.inputs / "probe" / next(iter(scripts))))
     return Invocation(
@@ -45,10 +50,15 @@ def invocation_for(language: Language, places: Places, path: str, **order: objec
     )
 
 
+def next_run(places: Places) -> str:
+    """A shell line that parts one process's events from the next one's."""
+    return f"""echo '{{"starts": true}}' >>{shlex.quote(str(places.outputs / REPORT))}"""
+
+
 def events_in(result: JobResult) -> list[Event]:
     """Up to the first that is damaged. The reviewed code ran beside the script, so all of it is checked."""
     events = []
-    for line in result.outputs.get(_REPORT, b"").splitlines():
+    for line in result.outputs.get(REPORT, b"").splitlines():
         try:
             events.append(Event.model_validate(json.loads(line, object_hook=_clean)))
         except (ValidationError, ValueError):
@@ -116,14 +126,14 @@ class Driver:
         texts = [(call.callee, self.language.show_arguments(call)) for call in calls]
         places = self.suite.workspace.places
         start = invocation_for(self.language, places, self.path, calls=texts, seconds=seconds, trace=trace)
-        inputs, script = dict(start.inputs), [*self.suite.preamble, "export PYTHONDONTWRITEBYTECODE=1"]
+        inputs, script = (
+            dict(start.inputs),
+            [*self.suite.preamble, *conditions_of(self.suite).exports, "export PYTHONDONTWRITEBYTECODE=1"],
+        )
         for number, version in enumerate(versions):
             if version is not None:
                 inputs[f"version-{number}"] = version
                 copy = (places.inputs / f"version-{number}", places.tree / self.path)
                 script.append("cat {} >{}".format(*(shlex.quote(str(each)) for each in copy)))
-            script += [
-                f"""echo '{{"starts": true}}' >>{shlex.quote(str(places.outputs / _REPORT))}""",
-                start.script,
-            ]
+            script += [next_run(places), start.script]
         return self.suite.shell("\n".join(script), files, inputs, _JOB_SECONDS)

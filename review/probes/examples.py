@@ -22,6 +22,8 @@ _INPUT = re.compile(r"\b(?:Input\s*:|[Ff]or(?= \w+ ?=)|[Gg]iven(?= \w+ ?=))\s*")
 _OUTPUT = re.compile(
     rf"[^\n]{{0,80}}?\s*\b(?:(?:output|result|answer)\s*(?:should be|is|:|=)|{_VERB})\s*`?", re.IGNORECASE
 )
+_DIRECTIVE = re.compile(r"#[ \t]*doctest:([^\n'\"]*)$", re.MULTILINE)
+_UNKNOWN_OPTION = "# its result is not compared"
 _OF_THE_PAST = re.compile(
     r"\b(before|currently|previously|formerly|used to|wrong(ly)?|actual|old|not)\b", re.I
 )
@@ -69,7 +71,7 @@ def calls_in(text: str, name: str, language: Language) -> Iterator[tuple[Call, i
 
 def _transcript(text: str) -> Iterator[Step]:
     try:
-        examples = doctest.DocTestParser().get_examples(text)
+        examples = doctest.DocTestParser().get_examples(_DIRECTIVE.sub(_known_or_marked, text))
     except ValueError:
         return
     for example in examples:
@@ -77,7 +79,16 @@ def _transcript(text: str) -> Iterator[Step]:
         if not example.options.get(doctest.SKIP):
             raises = re.split(r"[:\s]", example.exc_msg or "")[0]
             is_assertion = code.startswith("assert ")
-            yield Step(code, example.want or ("None" if is_assertion else None), raises, is_exact=True)
+            expected = example.want or ("None" if is_assertion else None)
+            yield Step(code, None if _UNKNOWN_OPTION in code else expected, raises, is_exact=True)
+
+
+def _known_or_marked(directive: re.Match[str]) -> str:
+    """The parser gives up on a whole docstring at a plugin's option, such as pytest's NUMBER."""
+    options = re.findall(r"\w+", directive[1])
+    if all(option in doctest.__all__ for option in options):
+        return directive[0]
+    return "# doctest: +SKIP" if "SKIP" in options else _UNKNOWN_OPTION
 
 
 def _informal(text: str, target: Target, language: Language) -> Iterator[Step]:

@@ -150,7 +150,7 @@ def construct(call: Call) -> str:
 
 
 def scripts() -> Mapping[str, bytes]:
-    return {name: script(name) for name in ("node_probe.mjs", "node_probe_hooks.mjs")}
+    return {name: script(name) for name in ("node_probe.mjs", "node_probe_hooks.mjs", "node_elsewhere.mjs")}
 
 
 def regression_test(

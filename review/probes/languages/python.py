@@ -108,7 +108,8 @@ def construct(call: Call) -> str:
 
 
 def scripts() -> Mapping[str, bytes]:
-    return {name: script(name) for name in ("cupper_probe.py", "cupper_examples.py", "cupper_values.py")}
+    parts = ("probe", "examples", "values", "elsewhere", "fixtures")
+    return {f"cupper_{part}.py": script(f"cupper_{part}.py") for part in parts}
 
 
 def regression_test(

@@ -12,8 +12,10 @@ import re
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -22,6 +24,7 @@ from cupper_values import Hang, Stall, canonical, resolved, shown, time_limit
 
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 FILE = Path(ORDER["file"])
+ELSEWHERE = os.environ.get("CUPPER_ELSEWHERE", "").split()  # a number, and a time
 MAX_SHOWN = 300
 
 _descriptor = os.open(ORDER["report"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
@@ -115,29 +118,61 @@ def _describe_error(error: BaseException) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+def _probe(given: dict[str, Any]) -> None:
+    """`given` holds the names that the project's fixtures provide to examples."""
     try:
         module = _load()
     except (Exception, SystemExit) as error:
         _emit(unloaded=f"{type(error).__name__}: {error}"[:MAX_SHOWN])
         return
     _emit(module=module.__name__)
+    if ELSEWHERE and int(ELSEWHERE[0]) % 2:
+        os.chdir(os.environ["TMPDIR"])
     hangs = 0
-    for callee, given in ORDER["calls"]:
-        outcome = _call(copy.copy(vars(module)), callee, given) if hangs < ORDER["max_hangs"] else {}
+    for callee, arguments in ORDER["calls"]:
+        outcome = _call(copy.copy(vars(module)), callee, arguments) if hangs < ORDER["max_hangs"] else {}
         hangs += outcome.get("kind") == "hang"
         _emit(outcome=outcome)
     for session in ORDER["sessions"]:
         from cupper_examples import run_steps
 
         if session["needs"] in vars(module):
+            steps = run_steps(session["steps"], {**vars(module), **given}, ORDER["seconds"], ORDER["options"])
             with _tracing() as reached:
-                for test, result, actual in run_steps(session["steps"], dict(vars(module)), ORDER["seconds"]):
+                for test, result, actual in steps:
                     if test:
                         _emit(test=test, result=result, actual=actual[:MAX_SHOWN], reached=sorted(reached))
                         reached.clear()
     _emit(finished=True)
+
+
+def _probe_under_pytest() -> None:
+    """As pytest would run a doctest in this file: with the conftest files above it, and their fixtures."""
+    import pytest
+    from cupper_fixtures import InPlaceOfTests
+
+    def probe(request: Any) -> None:
+        warnings.simplefilter("ignore")  # a project that makes them errors has not asked that of its examples
+        has_doctests = request.config.pluginmanager.has_plugin("doctest")
+        names = request.getfixturevalue("doctest_namespace") if has_doctests else {}
+        _probe({"getfixture": request.getfixturevalue, **names})
+        os._exit(0)
+
+    pytest.main([str(FILE)], [InPlaceOfTests(probe, str(FILE))])
+    _emit(unloaded="the project's pytest settings or fixtures fail")
+
+
+def main() -> None:
+    sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    if ELSEWHERE:
+        from cupper_elsewhere import pretend
+
+        pretend(int(ELSEWHERE[0]), float(ELSEWHERE[1]), ORDER["tree"])
+    folders = (folder for folder in FILE.parents if folder not in Path(ORDER["tree"]).parents)
+    if ORDER["sessions"] and any((each / "conftest.py").exists() for each in folders) and find_spec("pytest"):
+        _probe_under_pytest()
+    else:
+        _probe({})
 
 
 if __name__ == "__main__":

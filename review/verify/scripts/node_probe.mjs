@@ -123,6 +123,8 @@ async function runExample({ id, callee, given, expected }) {
 async function main() {
   process.on("unhandledRejection", () => {}).on("uncaughtException", () => {});
   for (const stream of [process.stdout, process.stderr]) stream.write = () => true;
+  const [number, moment] = (process.env.CUPPER_ELSEWHERE ?? "").split(" ").map(Number);
+  if (number) (await import("./node_elsewhere.mjs")).pretend(number, moment, order.tree);
   try {
     // A direct eval sees the module's own scope, exported or not. The job's copy of the file is thrown away.
     appendFileSync(order.file, "\n;globalThis.cupperEvaluate = (cupperCode) => eval(cupperCode);\n");
@@ -132,6 +134,7 @@ async function main() {
     return emit({ unloaded: String(error).slice(0, MAX_SHOWN) });
   }
   emit({ module: order.file });
+  if (number % 2) process.chdir(process.env.TMPDIR);
   let hangs = 0;
   for (const [callee, given] of order.calls) {
     const [outcome] = hangs < order.max_hangs ? await call(callee, given) : [{}];
