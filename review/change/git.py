@@ -1,17 +1,18 @@
 """Git on a repository that must not change: new objects and indexes go to a scratch folder."""
 
 import os
+import re
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from review.change.git_command import GitCommand, GitError
+from review.change.git_command import GitCommand
+from review.change.git_command import GitError as GitError
 from review.errors import InputError
-
-__all__ = ["GitError", "Repository", "join_paths", "open_repository", "run_git", "split_paths"]
 
 
 def run_git(
@@ -32,6 +33,24 @@ def join_paths(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Remote(Protocol):
+    """Where a fetched copy can get what its own objects do not hold."""
+
+    def submodule(self, url: str, commit: str) -> "Repository | None": ...
+
+    def large_files(self, pointers: Collection[tuple[str, int]]) -> Mapping[tuple[str, int], Path]:
+        """Those Git LFS objects that it could download, by SHA-256 and size."""
+
+
 @dataclass(frozen=True)
 class Repository:
     root: Path
@@ -39,6 +58,13 @@ class Repository:
     scratch: Path
     settings: Mapping[str, str]
     variables: Mapping[str, str]
+    common_dir: Path  # `.git`, or that of the main worktree
+    remote: Remote | None = None
+    # For each tree that `find_head` gave out: its commit, or the one on which it is not committed yet.
+    commits: dict[str, str | None] = field(default_factory=dict)
+
+    def with_variables(self, **variables: str) -> "Repository":
+        return replace(self, variables={**self.variables, **variables})
 
     def git(
         self,
@@ -67,6 +93,11 @@ class Repository:
 
     def commit(self, ref: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def users_setting(self, key: str) -> str | None:
+        """As the user has it, though Cupper may override it."""
+        own = {name: value for name, value in self.settings.items() if name != key}
+        return replace(self, settings=own).ask("config", "--get", key)
 
     def new_index_path(self) -> Path:
         return self.scratch / f"index-{uuid.uuid4().hex}"
@@ -105,16 +136,24 @@ class Repository:
     def list_files(self, tree: str) -> list[str]:
         return split_paths(self.git("ls-tree", "-r", "-z", "--name-only", tree))
 
-    def check_out(self, tree: str, destination: Path) -> None:
-        destination.mkdir(parents=True)
-        self.git(
-            f"--work-tree={destination}",
-            "checkout-index",
-            "--all",
-            f"--prefix={destination}/",
-            index=self.index_of(tree),
-            settings={"core.autocrlf": "false", "core.sparseCheckout": "false"},
-        )
+    def list_entries(self, tree: str) -> dict[str, Entry]:
+        lines = (line.partition("\t") for line in split_paths(self.git("ls-tree", "-r", "-z", tree)))
+        return {path: Entry(*details.split()[::2]) for details, _, path in lines}
+
+    def read_through_links(self, tree: str, path: str) -> bytes | None:
+        """None too where a link leads out of the repository."""
+        if "\n" in path:
+            return self.read_file(tree, path)
+        answer = self.git("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{tree}:{path}\n"))
+        header, _, content = answer.partition(b"\n")
+        return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", header) else None
+
+    def fetch_blobs(self, *trees: str) -> None:
+        """In a partial clone, a diff fetches all that these trees lack in one request."""
+        if any(self.common_dir.glob("objects/pack/*.promisor")):
+            nothing = self.text("hash-object", "-t", "tree", "--stdin")
+            for tree in trees:
+                self.git("diff-tree", "-r", "--shortstat", "--no-ext-diff", "--no-textconv", nothing, tree)
 
 
 @contextmanager
@@ -134,17 +173,38 @@ def open_repository(directory: Path, settings: Mapping[str, str] | None = None) 
         if "not a git repository" in error.detail:
             raise InputError(f"{directory.resolve()} is not a git repository") from error
         raise InputError(f"cannot open {directory.resolve()}: {error.detail}") from error
+    common_dir = Path(locate("--git-common-dir"))
     with tempfile.TemporaryDirectory(prefix="cupper-") as folder:
-        objects = Path(folder, "objects")
-        (objects / "info").mkdir(parents=True)
-        (objects / "info" / "alternates").write_bytes(os.fsencode(locate("--git-path", "objects")) + b"\n")
-        own |= _filters_off(root, own)
-        yield Repository(root, bare, Path(folder), own, {"GIT_OBJECT_DIRECTORY": str(objects)})
+        variables = _scratch_objects(Path(folder), common_dir)
+        yield Repository(root, bare, Path(folder), own | _filters_off(root, own), variables, common_dir)
 
 
-def _filters_off(root: Path, settings: Mapping[str, str]) -> dict[str, str]:
+def repository_at(git_dir: Path, working_tree: Path | None, scratch: Path) -> Repository:
+    """A submodule's, which lasts as long as its parent's `scratch`."""
+    root = working_tree or git_dir
+    variables = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)}  # the one that it names may be gone
+    found = run_git(root, "rev-parse", "--path-format=absolute", "--git-common-dir", variables=variables)
+    common_dir, folder = Path(os.fsdecode(found)[:-1]), Path(tempfile.mkdtemp(dir=scratch))
+    variables |= _scratch_objects(folder, common_dir)
+    return Repository(
+        root, working_tree is None, folder, _filters_off(root, {}, variables), variables, common_dir
+    )
+
+
+def _scratch_objects(scratch: Path, common_dir: Path) -> dict[str, str]:
+    for name in ("info", "pack"):
+        (scratch / "objects" / name).mkdir(parents=True)
+    (scratch / "objects/info/alternates").write_bytes(os.fsencode(common_dir / "objects") + b"\n")
+    return {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
+
+
+def _filters_off(
+    root: Path, settings: Mapping[str, str], variables: Mapping[str, str] | None = None
+) -> dict[str, str]:
     """A filter is a host command that the reviewed files can choose, through `.gitattributes`."""
-    keys = split_paths(run_git(root, "config", "--list", "--name-only", "-z", settings=settings))
+    keys = split_paths(
+        run_git(root, "config", "--list", "--name-only", "-z", settings=settings, variables=variables)
+    )
     drivers = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
     off = {"clean": "", "smudge": "", "process": "", "required": "false"}
     return {f"{driver}.{name}": value for driver in drivers for name, value in off.items()}

@@ -79,7 +79,7 @@ class GitCommand(Git):
         unset = [argument for name in unwanted if name for argument in ("-u", name)]
         self._program = ["/usr/bin/env", *unset, "git", "-C", str(directory)]
 
-    def execute(self, command: Sequence[Any], *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def execute(self, command: Sequence[Any], *arguments: Any, **options: Any) -> Any:
         """Every call of GitPython's passes through here."""
         return super().execute([*self._program, *command[1:]], *arguments, **options)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from review.change.git import Repository, join_paths, split_paths
+from review.change.lfs import large_file_entries, stage_pointers
 from review.errors import InputError
 
 MAX_UNTRACKED_BYTES = 20_000_000
@@ -47,7 +48,7 @@ def find_change(
     repository: Repository, base: str | None = None, head: str | None = None, staged: bool = False
 ) -> Change:
     snapshot = find_head(repository, head, staged)
-    tip = snapshot.commit or repository.commit("HEAD")
+    tip = repository.commits[snapshot.tree]
     if tip is None and base in (None, "HEAD"):
         # Nothing is committed yet, so all of it is new.
         return Change(repository, repository.text("hash-object", "-w", "-t", "tree", "--stdin"), snapshot)
@@ -65,7 +66,9 @@ def find_change(
 def find_head(repository: Repository, ref: str | None = None, staged: bool = False) -> Head:
     if ref is not None:
         commit = _require_commit(repository, ref)
-        return Head(repository.text("rev-parse", f"{commit}^{{tree}}"), commit)
+        tree = repository.text("rev-parse", f"{commit}^{{tree}}")
+        repository.commits[tree] = commit
+        return Head(tree, commit)
     if repository.bare:
         raise InputError(f"{repository.root} is a bare repository with no working tree; pass --head")
     index = repository.new_index_path()
@@ -80,10 +83,13 @@ def find_head(repository: Repository, ref: str | None = None, staged: bool = Fal
         path = conflicts[0].partition("\t")[2]
         raise InputError(f"{path} has unresolved conflicts; resolve them first, or pass --head")
     left_out = {} if staged else _add_working_files(repository, index)
-    return Head(repository.text("write-tree", index=index), None, left_out)
+    tree = repository.text("write-tree", index=index)
+    repository.commits[tree] = repository.commit("HEAD")
+    return Head(tree, None, left_out)
 
 
 def _add_working_files(repository: Repository, index: Path) -> dict[str, str]:
+    large_files = large_file_entries(repository, index)
     if repository.git("ls-files", "-z", index=index):
         repository.git("add", "--update", index=index)
     untracked = split_paths(repository.git("ls-files", "-z", "--others", "--exclude-standard", index=index))
@@ -104,6 +110,7 @@ def _add_working_files(repository: Repository, index: Path) -> dict[str, str]:
     repository.git(
         "update-index", "--add", "--replace", "-z", "--stdin", stdin=join_paths(added), index=index
     )
+    stage_pointers(repository, index, large_file_entries(repository, index) - large_files)
     return left_out
 
 

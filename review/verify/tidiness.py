@@ -80,7 +80,7 @@ class Tidiness:
         if after.exit_code or after.stopped:
             self.unavailable.add(tool.name)
             return fix
-        was, now = _contents(old_paths, before), _contents(paths, after)
+        was, now = self._contents(old_paths, before), self._contents(paths, after)
         edits = (
             replace(edit, after=now[edit.path])
             if now.get(edit.path) and was.get(edit.path) == edit.before
@@ -116,9 +116,11 @@ class Tidiness:
         command = tool.command.replace("{files}", " ".join(names))
         return self._suite.shell("\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files)
 
-
-def _contents(paths: tuple[str, ...], result: JobResult) -> dict[str, bytes | None]:
-    return {path: result.outputs.get(str(number)) for number, path in enumerate(paths)}
+    def _contents(self, paths: tuple[str, ...], result: JobResult) -> dict[str, bytes]:
+        outputs = {path: result.outputs.get(str(number)) for number, path in enumerate(paths)}
+        return {
+            path: self._suite.recipe.to_blob(path, each) for path, each in outputs.items() if each is not None
+        }
 
 
 def _problems(output: str) -> Counter[str]:

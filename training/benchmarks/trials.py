@@ -39,6 +39,6 @@ def repository_of(files: Mapping[str, str]) -> Iterator[Repository]:
     """A scratch repository whose working tree holds these files."""
     with tempfile.TemporaryDirectory(prefix="cupper-bench-") as folder:
         run_git(Path(folder), "init")
-        write_files(Path(folder), {path: text.encode() for path, text in files.items()}, like=Path(folder))
+        write_files(Path(folder), {path: text.encode() for path, text in files.items()})
         with open_repository(Path(folder)) as repository:
             yield repository

@@ -27,6 +27,7 @@ from review.verify.scripts import script
 NOBODY = 65534
 _PLACES = Places(Path("/cupper/repo"), Path("/cupper/tools"), Path("/cupper/in"), Path("/cupper/out"))
 _STARTED = ".started"
+_PATHS_A_COMMAND = 200
 _PROXY_SOCKET = "proxy"
 _HOW_TO_MEND = (
     "it needs unprivileged user namespaces: on Ubuntu 24.04 run "
@@ -128,12 +129,12 @@ class SandboxedWorkspace:
             (self._job / name).mkdir(parents=True)
         user = NOBODY if self._is_root else os.geteuid()
         write_files(self._job, identity_files(user, NOBODY if self._is_root else os.getegid()))
-        write_files(self._job / "in", {**job.inputs, "job.sh": os.fsencode(self._script(job, on_overlay))})
-        tree = self._folder / "tree"
-        written = {path: content for path, content in job.files.items() if content is not None}
-        write_files(
-            self._job / "edits" if on_overlay else tree, written if on_overlay else job.files, like=tree
-        )
+        script = os.fsencode(self._script(job, on_overlay))
+        write_files(self._job / "in", {**job.inputs, "job.sh": script}, 0o755)
+        if on_overlay:
+            write_files(self._job / "edits", {p: each for p, each in job.files.items() if each is not None})
+        else:
+            write_files(self._folder / "tree", job.files)
         if self._is_root:
             give_to(self._job, NOBODY)
             if not (on_overlay and self._is_owned):
@@ -152,7 +153,10 @@ class SandboxedWorkspace:
         return "\n".join(
             [
                 f": >{_PLACES.outputs / _STARTED}",
-                *(f"rm -f -- {shlex.quote(path)} 2>/dev/null" for path in deleted),
+                *(
+                    f"rm -rf -- {shlex.join(deleted[start : start + _PATHS_A_COMMAND])} 2>/dev/null"
+                    for start in range(0, len(deleted), _PATHS_A_COMMAND)
+                ),
                 *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
                 job.script,
             ]

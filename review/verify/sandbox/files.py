@@ -3,8 +3,7 @@
 import os
 import shutil
 import stat
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,14 +13,27 @@ MAX_OUTPUT_BYTES = 64 << 20
 MAX_OUTPUT_FILES = 20_000
 
 
-def entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+class FileContent(bytes):
+    """Content that is written with this mode and time, which git's index records too."""
+
+    is_executable: bool
+    modified_ns: int
+
+    @classmethod
+    def of(cls, file: Path) -> "FileContent":
+        content, status = cls(file.read_bytes()), file.stat()
+        content.is_executable, content.modified_ns = bool(status.st_mode & stat.S_IXUSR), status.st_mtime_ns
+        return content
+
+
+def entries(folder: Path, enters: Callable[[str], bool] = lambda path: True) -> Iterator[os.DirEntry[str]]:
     """Everything below `folder`, parents first. What vanishes or cannot be read is passed over."""
     pending = [os.fspath(folder)]
     while pending:
         with suppress(OSError):
             for entry in list(os.scandir(pending.pop())):
                 yield entry
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and enters(entry.path):
                     pending.append(entry.path)
 
 
@@ -49,23 +61,18 @@ def read_outputs(folder: Path) -> dict[str, bytes]:
     return outputs
 
 
-def write_files(folder: Path, files: Mapping[str, bytes | None], like: Path | None = None) -> None:
-    """Write or delete files below `folder`, with the modes that they have below `like`."""
+def write_files(folder: Path, files: Mapping[str, bytes | None], mode: int = 0o644) -> None:
+    """Write files below `folder`, or delete files and folders."""
     for path, content in sorted(files.items(), key=lambda item: item[1] is not None):
         target = _inside(folder, path)
-        mode, modified = 0o755, 0.0
-        if like is not None:
-            mode = 0o644
-            with suppress(OSError):
-                original = _inside(like, path).lstat()
-                mode, modified = 0o755 if original.st_mode & stat.S_IXUSR else 0o644, original.st_mtime
         remove(target)
         if content is not None:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
             target.chmod(mode)
-            # Bytecode is trusted while size and whole seconds match, and would then hide the edit.
-            os.utime(target, (time.time(), max(time.time(), modified + 1)))
+        if isinstance(content, FileContent):
+            target.chmod(0o755 if content.is_executable else 0o644)
+            os.utime(target, ns=(content.modified_ns, content.modified_ns))
 
 
 def _inside(folder: Path, path: str) -> Path:

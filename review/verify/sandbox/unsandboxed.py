@@ -46,8 +46,8 @@ class PlainWorkspace:
         remove(self._job)
         for name in ("in", "out", "tmp"):
             (self._job / name).mkdir(parents=True)
-        write_files(self.places.inputs, job.inputs)
-        write_files(self.places.tree, job.files, like=self.places.tree)
+        write_files(self.places.inputs, job.inputs, 0o755)
+        write_files(self.places.tree, job.files)
 
         mark = uuid.uuid4().hex
         variables = {**_users_variables(), "TMPDIR": str(self._job / "tmp"), **job.variables, _JOB_MARK: mark}

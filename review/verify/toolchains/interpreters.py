@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -45,8 +45,18 @@ class Interpreter:
 
     def has_installed(self, folder: Path) -> bool:
         """Whether a package in it was installed from this very folder."""
+        return bool(self._installed_from(folder))
+
+    def extensions_from(self, folder: Path) -> list[Path]:
+        """The extension modules that such a package put into the environment."""
+        files = (file for each in self._installed_from(folder) for file in Distribution.at(each).files or ())
+        return [
+            path for file in files if file.suffix == ".so" and (path := Path(str(file.locate()))).is_file()
+        ]
+
+    def _installed_from(self, folder: Path) -> list[Path]:
         records = (record for site in self.sites for record in site.glob("*.dist-info/direct_url.json"))
-        return any(f'"{folder.as_uri()}"' in record.read_text(errors="replace") for record in records)
+        return [each.parent for each in records if f'"{folder.as_uri()}"' in each.read_text(errors="replace")]
 
     @cached_property
     def packages(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """What a toolchain is shown of a project."""
 
 import json
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +10,8 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from review.change.git import GitError, Repository, split_paths
+from review.change.diff import SYMLINK_MODE
+from review.change.git import Entry, GitError, Repository, split_paths
 from review.change.source import Source
 from review.errors import CupperError
 from review.policy import SuitePolicy
@@ -36,12 +36,34 @@ class Tree:
     local: Repository | None  # the user's own clone, whose installed environment may be borrowed
     ancestor: str = "HEAD"  # a commit that it descends from
 
+    @classmethod
+    def at(cls, repository: Repository, commit: str, local: Repository | None = None) -> "Tree":
+        tree = repository.text("rev-parse", f"{commit}^{{tree}}")
+        return cls(repository, tree, frozenset(repository.list_files(tree)), local, commit)
+
     @cached_property
-    def version(self) -> str | None:
-        """That of the nearest tag, for builds that would ask git."""
-        tag = self.repository.ask("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", self.ancestor)
-        found = re.search(r"\d+(\.\d+)+", tag or "", re.ASCII)
-        return found[0] if found else None
+    def entries(self) -> dict[str, Entry]:
+        return self.repository.list_entries(self.id)
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        parents = {path.rpartition("/")[0] + "/any" for path in self.files if "/" in path}
+        return frozenset(str(folder) for path in parents for folder in PurePosixPath(path).parents[:-1])
+
+    @cached_property
+    def manifests(self) -> dict[str, bytes | None]:
+        """Those that toolchains have asked for so far, present or not."""
+        return {}
+
+    def read_manifest(self, path: str) -> bytes | None:
+        """As a program in the checkout would, through links."""
+        if path not in self.manifests:
+            steps = (self.entries.get(str(each)) for each in (path, *PurePosixPath(path).parents))
+            is_linked = any(entry and entry.mode == SYMLINK_MODE for entry in steps)
+            self.manifests[path] = (
+                self.repository.read_through_links(self.id, path) if is_linked else self.read(path)
+            )
+        return self.manifests[path]
 
     def read(self, path: str) -> bytes | None:
         if path in self.files and path not in self._read:
@@ -121,7 +143,7 @@ class Project:
     def contents(self, *patterns: str) -> dict[str, bytes]:
         """The files that match, as in .gitignore, by their paths in the tree."""
         paths = map(self.path, GitIgnoreSpec.from_lines(patterns).match_files(self.files))
-        return {path: content for path in paths if (content := self.tree.read(path)) is not None}
+        return {path: content for path in paths if (content := self.tree.read_manifest(path)) is not None}
 
     def path(self, name: str) -> str:
         return str(PurePosixPath(self.directory, name))
@@ -130,7 +152,7 @@ class Project:
         return any(self.path(name) in self.tree.files for name in names)
 
     def text(self, name: str) -> str:
-        return "\n".join(Source(name, self.tree.read(self.path(name)) or b"").lines)
+        return "\n".join(Source(name, self.tree.read_manifest(self.path(name)) or b"").lines)
 
     def table(self, name: str) -> dict[str, Any]:
         """A JSON or TOML manifest; empty where there is none."""

@@ -8,8 +8,6 @@ from fnmatch import fnmatch
 from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
-from review.change.git import split_paths
-from review.change.skips import reason_from_content
 from review.verify.runners.pytest import PytestRunner
 from review.verify.toolchains.interpreters import Interpreter
 from review.verify.toolchains.project import Project
@@ -20,6 +18,7 @@ from review.verify.toolchains.python_choice import (
     own_environment,
 )
 from review.verify.toolchains.python_install import plan_install
+from review.verify.toolchains.python_prebuilt import plan_prebuilt
 from review.verify.toolchains.python_requirements import read_needs
 from review.verify.toolchains.python_tools import plan_tools
 from review.verify.toolchains.recipe import Step, SuiteRecipe, in_directory
@@ -28,7 +27,6 @@ _PYTEST_AND_ITS_NEEDS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments
 _OWN_PACKAGES = ("bot", "review", "training")
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 _FILES_WORTH_COMPILING = 10
-_BUILD_PRODUCTS = ("*.so", "*version*.py", "*_pb2*.py")
 
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
@@ -41,7 +39,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     recipe.readable += interpreter.folders
     if needs is None or is_ready(interpreter, project, needs):
         _borrow(recipe, project, interpreter)
-        recipe.generated |= _generated_files(project)
+        plan_prebuilt(recipe, project, interpreter)
         plan_tools(recipe, project, interpreter, is_borrowed=True)
     else:
         plan_install(recipe, project, interpreter, needs)
@@ -113,22 +111,3 @@ def _lend_pytest(recipe: SuiteRecipe, interpreter: Interpreter) -> None:
             for entry in {file.parts[0] for file in package.files or []} - {"..", "__pycache__"}:
                 recipe.tool_links[f"lent/{entry}"] = Path(str(package.locate_file(entry)))
     recipe.readable += recipe.tool_links.values()
-
-
-def _generated_files(project: Project) -> dict[str, bytes]:
-    """Ignored files that a build left among the sources. Other ignored files may hold secrets."""
-    local = project.tree.local
-    if local is None:
-        return {}
-    ignored = split_paths(
-        local.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    )
-    generated = {}
-    for path in ignored:
-        file = local.root / path
-        if file.suffix in (".py", ".so") and file.is_file() and not file.is_symlink():
-            content = file.read_bytes()
-            is_product = any(fnmatch(file.name, pattern) for pattern in _BUILD_PRODUCTS)
-            if path not in project.tree.files and (is_product or reason_from_content(content) == "generated"):
-                generated[path] = content
-    return generated

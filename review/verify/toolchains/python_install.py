@@ -20,17 +20,8 @@ _MANIFESTS = (
     "*requirements*.in",
     "constraints*.txt",
 )
-_NATIVE_OR_GENERATED = (
-    r"setuptools.scm|hatch-vcs|version.file|ext.modules|maturin|mesonpy|scikit.build|entry.points|scripts\]"
-)
-_VERSION_VARIABLES = (
-    "SETUPTOOLS_SCM_PRETEND_VERSION",
-    "PDM_BUILD_SCM_VERSION",
-    "POETRY_DYNAMIC_VERSIONING_BYPASS",
-    "UV_DYNAMIC_VERSIONING_BYPASS",
-)
-_ASKS_PKG_INFO = r"setuptools.git.versioning|versioningit"  # these take no variable
-_NEWER_THAN_ANY = "9999"
+_NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
+_NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
 
 
 def needs_build(project: Project) -> bool:
@@ -41,6 +32,10 @@ def needs_build(project: Project) -> bool:
             r"importlib[._ ](import )?metadata|pkg_resources", project.path("*.py")
         )
     )
+
+
+def has_extensions(project: Project) -> bool:
+    return is_package(project) and bool(re.search(_NATIVE, _manifest_text(project)))
 
 
 def is_package(project: Project) -> bool:
@@ -109,21 +104,19 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
         targets.append(f"--editable {shlex.quote(f'.[{extras}]' if extras else '.')}")
     if targets:
         follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
-        script = _lend_version(recipe, project)
-        script += f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
+        script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
         recipe.steps.append(
             Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
         )
 
 
-def _lend_version(recipe: SuiteRecipe, project: Project) -> str:
-    """The checkout has no .git from which a build could read one. Returns the variables that say it."""
-    version = project.tree.version or _NEWER_THAN_ANY
-    if re.search(_ASKS_PKG_INFO, _manifest_text(project)) and not project.has("PKG-INFO"):
-        name = dig(project.table("pyproject.toml"), "project", "name")
-        metadata = f"Metadata-Version: 2.1\nVersion: {version}\n" + (f"Name: {name}\n" if name else "")
-        recipe.generated[project.path("PKG-INFO")] = metadata.encode()
-    return "".join(f"{name}={version} " for name in _VERSION_VARIABLES)
+def build_in_place(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> Step:
+    """For a borrowed environment, which stays as it is: an editable build leaves its modules in the tree."""
+    python = shlex.quote(str(interpreter.executable))
+    build = f'{uv_command(recipe)} pip install -q --python {python} --target "$TMPDIR/built" --no-deps -e .'
+    # Without an index, the environment's own build tools may do.
+    script = f"{build} --no-build-isolation >/dev/null 2>&1 || {build}"
+    return Step("build the project", in_directory(project.directory, script), is_online=True)
 
 
 def _manifest_text(project: Project) -> str:

@@ -1,6 +1,7 @@
 """What a toolchain answers with: how to install, build, test and lint one project."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +23,26 @@ class Install:
 
 @dataclass(frozen=True)
 class Step:
-    """Set-up on the whole tree. What it makes lasts for one review."""
+    """Set-up on the whole tree. What it makes lasts for one review.
+
+    One with a purpose is run again for a base or a fix that differs in a file which it reads.
+    """
 
     purpose: str  # empty for a step that only saves time later
     script: str
     is_online: bool = False
     is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class Prebuilt:
+    """What the user's own build made. It is used only for a tree that has the inputs it was made from."""
+
+    name: str
+    files: dict[str, bytes]  # to add to the tree; none where they are in a borrowed environment
+    inputs: frozenset[str]
+    changed_input: str | None  # one in which head differs from what was built
+    rebuild: Step | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,7 @@ class SuiteRecipe:
     copied: dict[str, Path] = field(default_factory=dict)  # host folders copied there, as tests write to them
     variables: dict[str, str] = field(default_factory=dict)
     settings_variables: dict[str, str] = field(default_factory=dict)  # the policy's, which win
-    generated: dict[str, bytes] = field(default_factory=dict)  # files to add to the tree
+    prebuilt: list[Prebuilt] = field(default_factory=list)
     tools: dict[str, bytes] = field(default_factory=dict)  # executable files for the tools folder
     tool_links: dict[str, Path] = field(default_factory=dict)
     installs: list[Install] = field(default_factory=list)
@@ -60,6 +75,7 @@ class SuiteRecipe:
     linters: list[Tool] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # said beside every label
     missing: dict[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
+    to_blob: Callable[[str, bytes], bytes] = lambda path, content: content  # undoes `eol` and the like
 
     def moved(self, here: Places, there: Places) -> "SuiteRecipe":
         """The programs and variables alone, for a cached install in a workspace of its own."""

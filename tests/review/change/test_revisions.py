@@ -3,6 +3,8 @@ import pytest
 from review.change.git import open_repository
 from review.change.revisions import find_change
 from review.errors import InputError
+from review.verify.checkout import Checkout
+from review.verify.toolchains.project import Tree
 from tests.support.repositories import Repo
 
 
@@ -68,7 +70,8 @@ def test_hooks_filters_and_diff_drivers_never_run(faulty, tmp_path):
     (faulty.root / ".git/hooks/post-index-change").symlink_to(program)
     faulty.write({".gitattributes": "*.py filter=x diff=x\n", "calc.py": "x = 1\n"})
     with faulty.planned() as plan:
-        plan.change.repository.check_out(plan.change.head.tree, tmp_path / "checkout")
+        checkout = Checkout(Tree.at(plan.change.repository, plan.change.head.tree))
+        checkout.write(checkout.head, tmp_path / "checkout")
     assert (tmp_path / "checkout/calc.py").read_text() == "x = 1\n"
     assert not (tmp_path / "ran").exists()
 

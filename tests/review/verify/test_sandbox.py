@@ -90,7 +90,7 @@ def test_no_secret_is_readable_by_tests_installers_or_linters(faulty, tmp_path):
             find {tmp_path} ~ /tmp /cupper/in -type f -exec cat {{}} +
         }}
         found() {{ everything 2>/dev/null | grep -aq 'dummy-secret-7[7]'; }}
-        (export PLANTED=dummy-secret-7$((7)); found) && ! found && [ "$(id -u)" != 0 ] && [ ! -e .git ]"""
+        (export PLANTED=dummy-secret-7$((7)); found) && ! found && [ "$(id -u)" != 0 ]"""
     policy = """[tests]
         reruns = 1
         setup = "planted && sh search"

@@ -58,7 +58,7 @@ def branch_of(base: Files, head: Files, message: str = "Add tools") -> Iterator[
 
 
 def commit(folder: Path, contents: Files, message: str = "Add tools") -> None:
-    write_files(folder, {path: text.encode() for path, text in contents.items()}, like=folder)
+    write_files(folder, {path: text.encode() for path, text in contents.items()})
     identity = {"user.name": "Cupper bench", "user.email": "bench@example.invalid"}
     for arguments in (["add", "--all"], ["commit", "--allow-empty", "--message", message]):
         run_git(folder, *arguments, settings=identity, variables={"GIT_CONFIG_GLOBAL": os.devnull})

@@ -1,0 +1,95 @@
+"""Running a recipe's installs and steps in the sandbox."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from review.deadline import Deadline
+from review.policy import ChecksPolicy
+from review.progress import Progress
+from review.verify.install_cache import InstallCache
+from review.verify.lab import Lab
+from review.verify.sandbox.files import write_files
+from review.verify.sandbox.protocol import Sandbox, Workspace
+from review.verify.suite import job_for
+from review.verify.toolchains.project import SetupError
+from review.verify.toolchains.recipe import Install, Step, SuiteRecipe
+
+
+@dataclass(frozen=True)
+class SetUp:
+    policy: ChecksPolicy
+    lab: Lab
+    sandbox: Sandbox
+    deadline: Deadline
+    progress: Progress
+    scratch: Path
+
+    def install(
+        self,
+        recipe: SuiteRecipe,
+        install: Install,
+        workspace: Workspace,
+        folder: Path,
+        watching: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        """It is run within `watching` if it needs the sources."""
+        cache = InstallCache(self.lab.cache or self.scratch / "installed")
+        mirrors, earlier = self.lab.mirrors, recipe.installs[: recipe.installs.index(install)]
+        # Nothing of the reviewed tree but its manifests: no source, and none of the policy's variables.
+        tools = [each for each in earlier if each.purpose in install.needs]
+        neutral = recipe.moved(workspace.places, replace(workspace.places, tools=Path("/tools")))
+        entry = cache.entry(
+            self.sandbox.name, install, tools, mirrors, recipe.tools, neutral.programs, neutral.variables
+        )
+
+        def run_apart(apart: Path) -> None:
+            for name, files in (("tree", install.manifests), ("tools", recipe.tools)):
+                (apart / name).mkdir(parents=True)
+                write_files(apart / name, files, 0o755)
+            other = self.sandbox.open(apart, None)
+            script = "".join(f"({tool.script}) || exit\n" for tool in tools) + install.script
+            self._run_set_up(
+                recipe.moved(workspace.places, other.places), install.purpose, script, other, True
+            )
+
+        try:
+            if not entry.exists():
+                self.progress(f"Preparing the tests: {install.purpose}")
+                cache.fill(entry, run_apart)
+            cache.restore(entry, folder)
+        except SetupError:
+            if install.manifests and not install.is_optional:
+                # A path dependency needs the sources. What is built from them is not cached.
+                with watching():
+                    self._run_set_up(recipe, install.purpose, install.script, workspace, is_online=True)
+            elif not install.is_optional:
+                raise
+
+    def run_step(self, recipe: SuiteRecipe, step: Step, workspace: Workspace) -> None:
+        if step.purpose:
+            self.progress(f"Preparing the tests: {step.purpose}")
+        try:
+            self._run_set_up(recipe, step.purpose, step.script, workspace, step.is_online)
+        except SetupError as error:
+            if not step.is_optional:
+                raise
+            if step.purpose:
+                self.progress(f"  {error}")
+                recipe.caveats.append(f"could not {step.purpose}")
+
+    def _run_set_up(
+        self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
+    ) -> None:
+        # A step that only warms caches must not outlast the tests that it is meant to speed up.
+        timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
+        job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
+        if is_online:
+            mirrors = self.lab.mirrors
+            view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))
+            egress = replace(self.lab.egress, trusted=self.lab.egress.trusted | mirrors.hosts)
+            job = replace(job, variables={**mirrors.variables, **job.variables}, view=view, egress=egress)
+        result = workspace.run(job, self.deadline)
+        if result.exit_code or result.stopped:
+            raise SetupError(f"could not {purpose}: {result.last_words}")

@@ -1,0 +1,94 @@
+"""A workspace whose jobs see their edits as git would check them out, and as the project would build them."""
+
+import hashlib
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from review.change.git import GitError
+from review.deadline import Deadline
+from review.verify.builds import Builder, Copy
+from review.verify.checkout import BaseFiles
+from review.verify.sandbox.files import remove
+from review.verify.sandbox.protocol import Job, JobResult
+from review.verify.suite import Files, job_for
+from review.verify.toolchains.project import SetupError
+
+_KEPT_OVERLAYS = 8
+_KEPT_COPIES = 2  # besides head's and the base's
+_HEAD, _BASE = "head", "base"
+
+
+class CheckoutWorkspace:
+    """Most edits are laid over head's copy. The others get a copy of their own, which is built again.
+
+    A job's script and variables name the workspace's folder, so the copies take turns in that one place.
+    """
+
+    def __init__(self, builder: Builder, head: Copy) -> None:
+        self.places = head.workspace.places
+        self._checkout, self._head, self._builder = builder.checkout, head, builder
+        place = builder.folder.parent
+        self._place, self._parked = place, Path(tempfile.mkdtemp(dir=place.parent))
+        self._current = _HEAD
+        self._overlays: dict[str, Files] = {}
+        self._copies: dict[str, Copy | SetupError] = {}
+
+    def run(self, job: Job, deadline: Deadline) -> JobResult:
+        try:
+            copy, files = self._prepare(job.files)
+        except (SetupError, GitError) as error:
+            return JobResult(1, "", 0, stopped=str(error))
+        if copy.recipe is not self._head.recipe:
+            usual, own = (job_for(each.recipe, self.places, "", 0) for each in (self._head, copy))
+            added = {
+                name: value for name, value in job.variables.items() if usual.variables.get(name) != value
+            }
+            job = replace(job, variables={**own.variables, **added}, view=own.view)
+        return copy.workspace.run(replace(job, files=files), deadline)
+
+    def _prepare(self, files: Files) -> tuple[Copy, Files]:
+        is_base = isinstance(files, BaseFiles)
+        key = _BASE if is_base else self._digest(files)
+        if not self._checkout.fits_overlay(files) or self._builder.is_affected_by(files):
+            return self._copy_for(key, files), {}
+        self._switch_to(_HEAD)
+        if not (files or is_base):
+            return self._head, {}
+        overlay = self._overlays.pop(key, None) or self._checkout.overlay(files, self._head.index)
+        self._overlays = dict([*self._overlays.items(), (key, overlay)][-_KEPT_OVERLAYS:])
+        return self._head, overlay
+
+    def _copy_for(self, key: str, files: Files) -> Copy:
+        self._switch_to(key)
+        copy = self._copies.pop(key, None)
+        if copy is None:
+            for old in [each for each in self._copies if each != _BASE][: 1 - _KEPT_COPIES]:
+                del self._copies[old]
+                remove(self._parked / old)
+            remove(self._place)  # an attempt that was interrupted
+            self._place.mkdir(mode=0o700)
+            try:
+                copy = self._builder.build(files)
+            except SetupError as error:
+                copy = error
+        self._copies[key] = copy
+        if isinstance(copy, SetupError):
+            raise copy
+        return copy
+
+    def _switch_to(self, key: str) -> None:
+        if key != self._current:
+            (self._parked / key).mkdir(exist_ok=True)
+            self._place.rename(self._parked / self._current)
+            (self._parked / key).rename(self._place)
+            self._current = key
+
+    def _digest(self, files: Files) -> str:
+        digest = hashlib.sha256()
+        for path, content in sorted(files.items()):
+            size = -1 if content is None else len(content)
+            digest.update(os.fsencode(f"{path}\0{self._checkout.mode_of(path, content)} {size}\0"))
+            digest.update(content or b"")
+        return digest.hexdigest()
