@@ -23,7 +23,7 @@ _FOLDERS = {".aws", ".azure", ".env", ".gnupg", ".kube", ".ssh"}
 _FORMATS = [
     [re.compile(pattern, re.MULTILINE) for pattern in row]
     for row in (
-        [r"\A(?:[^-\n][^\n]*\n|\n){0,20}?-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-+\r?\n"],
+        [r"\A(?:(?:[ #].*|\w+ Attributes.*)?\n){0,20}-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-+\n"],
         [r"\A(?:PuTTY-User-Key-File-|(?:#.*\n){0,5}AGE-SECRET-KEY-)"],
         [r'"private_key"\s*:\s*"-----BEGIN'],  # a service account
         [r'"type"\s*:\s*"authorized_user"', r'"refresh_token"\s*:'],

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 
 from pathspec import GitIgnoreSpec
 
@@ -17,11 +18,13 @@ from review.redaction import keep_secret, secret_spans
 
 EXCLUDED = "[excluded]"
 HOLDS_SECRETS = "may hold secrets"
-MAX_SEARCHED_BYTES = 20_000_000  # of files that a test's output names, and as much again of the others
-MAX_CREDENTIAL_BYTES = 64_000
+MAX_SEARCHED_BYTES = 20_000_000
 MIN_QUOTED_LINE = 8  # a shorter line counts only where nothing else stands beside it
 _PLAIN_FILTERS = ("unspecified", "unset", "set", "lfs", "nbstripout")
 _GUTTER = re.compile(r"\s*(?:[E>+-]\s+)?(?:\d+\s*[|:]\s*)?")
+_LISTING = re.compile(r"\s|>|\d+ *\|")
+_FRAME = re.compile(r"""(?<![^\s"'(:])([^\s"'(:]{1,400}+)(?=", line \d|:\d)""")
+_VALUE = re.compile(r"""[=:][ "']{0,4}([^\s"',]{8,})""")
 
 
 class Exclusions:
@@ -38,33 +41,30 @@ class Exclusions:
 
     def hide_in(self, output: str, shown: Iterable[str] = ()) -> str:
         """A test's output without the lines of these files, save those that the model is `shown` anyway."""
-        if not output.strip() or not self._hidden:
+        if not output.strip():
             return output
-        named = [(blob, size) for path, blob, size in self._hidden if posixpath.basename(path) in output]
-        lines = self._searched_lines | self._lines_of(named, but=self._searched)
         public = {line.strip() for line in shown}
-        quoted = (line for line in lines if len(line) >= MIN_QUOTED_LINE and line in output)
+        quoted = (line for line in self._lines if len(line) >= MIN_QUOTED_LINE and line in output)
+        is_blind = any(map(self._is_unread, _FRAME.findall(output)))
         for line in sorted(set(quoted) - public, key=len, reverse=True):
             output = output.replace(line, EXCLUDED)
 
-        def without_short_line(row: str) -> str:
+        def hidden(row: str) -> str:
             gutter = _GUTTER.match(row)
             code = row[gutter.end() if gutter else 0 :].strip()
-            return row.replace(code, EXCLUDED) if code in lines and code not in public else row
+            # Where the lines of a file in the traceback are not known, no listing is shown at all.
+            is_listing = is_blind and _LISTING.match(row) and not _FRAME.search(row)
+            is_private = code and code not in public and (is_listing or code in self._lines)
+            return row.replace(code, EXCLUDED) if is_private else row
 
-        return "\n".join(map(without_short_line, output.split("\n")))
+        return "\n".join(map(hidden, output.split("\n")))
 
     def remember_local_secrets(self) -> None:
         """A test may print a value from the working tree's `.env` with nothing beside it to know it by."""
         if self._change.head.commit:
             return
-        blobs = [
-            blob
-            for path, blob, size in self._hidden
-            if size <= MAX_CREDENTIAL_BYTES and (is_credential_path(path) or path in self._filters)
-        ]
-        for content in self._repository.read_blobs(blobs).values() if blobs else ():
-            text = "\n".join(Source("", content).lines)
+        for source in self._read(filter(self._holds_credentials, self._entries)).values():
+            text = "\n".join(source.lines)
             values = (text[start:end] for start, end in secret_spans(text))
             # A plain word, such as `postgres`, would be blanked out of ordinary code too.
             keep_secret(*(value for value in values if not value.isalpha() or len(value) >= 16))
@@ -75,16 +75,26 @@ class Exclusions:
         if is_credential_path(path):
             return HOLDS_SECRETS
         if driver := self._filters.get(path):
-            return f"git stores it through the filter {driver}, which may encrypt it"
+            return f"the filter {driver} may encrypt it in git; only its staged form is reviewed"
         return None
 
+    def _holds_credentials(self, path: str) -> bool:
+        return is_credential_path(path) or path in self._filters
+
+    def _is_unread(self, printed: str) -> bool:
+        """An excluded file in a submodule, one that a build made, or one past the limit."""
+        parts = printed.split("/")
+        endings = ["/".join(parts[start:]) for start in range(len(parts))]
+        paths = [path for path in endings if path in self._entries][:1] or endings
+        return any(self._spec.match_file(path) and path not in self._sources for path in paths)
+
     @cached_property
-    def _entries(self) -> dict[str, tuple[str, str, int]]:
-        """Each file's mode, blob and size."""
-        listing = self._repository.git("ls-tree", "-r", "-z", "--long", self._change.head.tree)
+    def _entries(self) -> dict[str, tuple[str, str]]:
+        """Each file's mode and blob."""
+        listing = self._repository.git("ls-tree", "-r", "-z", self._change.head.tree)
         rows = (entry.partition("\t") for entry in split_paths(listing))
         fields = ((path, about.split()) for about, _, path in rows)
-        return {path: (mode, blob, int(size)) for path, (mode, _, blob, size) in fields if size.isdecimal()}
+        return {path: (mode, blob) for path, (mode, kind, blob) in fields if kind == "blob"}
 
     @cached_property
     def _changed(self) -> list[FileDiff]:
@@ -92,13 +102,16 @@ class Exclusions:
 
     @cached_property
     def _filters(self) -> dict[str, str]:
-        """Cupper runs no filter, so it reads from a working tree what git would have stored encrypted."""
+        """Cupper runs no filter, so what it reads from a working tree may be what git would encrypt."""
         if self._change.head.commit or self._repository.bare:
             return {}
-        paths = join_paths([*self._entries, *(file.old_path for file in self._changed)])
-        fields = split_paths(self._repository.git("check-attr", "-z", "--stdin", "filter", stdin=paths))
+        git = self._repository.git
+        fields = split_paths(git("check-attr", "-z", "--stdin", "filter", stdin=join_paths(self._entries)))
         pairs = zip(fields[::3], fields[2::3], strict=True)
-        return {path: driver for path, driver in pairs if driver not in _PLAIN_FILTERS}
+        drivers = {path: driver for path, driver in pairs if driver not in _PLAIN_FILTERS}
+        staged = split_paths(git("ls-files", "-z", "--stage")) if drivers else []
+        filtered = {entry.split()[1] for entry in staged}  # these blobs have been through their filter
+        return {path: driver for path, driver in drivers.items() if self._entries[path][1] not in filtered}
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
@@ -108,7 +121,7 @@ class Exclusions:
             for file in self._changed
             if file.old_path != file.path and (reason := self._own_reason(file.old_path))
         }
-        links = {path: blob for path, (mode, blob, _) in self._entries.items() if mode == SYMLINK_MODE}
+        links = {path: blob for path, (mode, blob) in self._entries.items() if mode == SYMLINK_MODE}
         targets = self._repository.read_blobs(links.values()) if links else {}
         for path, blob in links.items():
             target = posixpath.join(posixpath.dirname(path), *split_paths(targets[blob] + b"\0")[:1])
@@ -117,28 +130,27 @@ class Exclusions:
         return aliases
 
     @cached_property
-    def _hidden(self) -> list[tuple[str, str, int]]:
-        """Each one's path, blob and size."""
-        return [(path, blob, size) for path, (_, blob, size) in self._entries.items() if self.reason(path)]
+    def _sources(self) -> dict[str, Source]:
+        return self._read(filter(self.reason, self._entries))
 
     @cached_property
-    def _searched(self) -> set[str]:
-        return _smallest([(blob, size) for _, blob, size in self._hidden])
+    def _lines(self) -> set[str]:
+        """What a test may print of these files: a line, a documented example, or a setting's value."""
+        lines = set()
+        for path, source in self._sources.items():
+            written = [line.strip() for line in source.lines]
+            lines.update(line.removeprefix(">>> ") for line in written)
+            if self._holds_credentials(path):
+                lines.update(found[1] for found in map(_VALUE.search, written) if found)
+        return {line for line in lines if re.search(r"\w", line)}
 
-    @cached_property
-    def _searched_lines(self) -> set[str]:
-        return self._lines_of([(blob, size) for _, blob, size in self._hidden], but=set())
-
-    def _lines_of(self, files: list[tuple[str, int]], but: set[str]) -> set[str]:
-        blobs = _smallest([(blob, size) for blob, size in files if blob not in but])
-        contents = self._repository.read_blobs(blobs).values() if blobs else ()
-        sources = (Source("", content) for content in contents if b"\0" not in content[:8000])
-        return {line.strip() for source in sources for line in source.lines if re.search(r"\w", line)}
-
-
-def _smallest(files: list[tuple[str, int]]) -> set[str]:
-    chosen, total = set(), 0
-    for blob, size in sorted(files, key=lambda file: file[1]):
-        if (total := total + size) <= MAX_SEARCHED_BYTES:
-            chosen.add(blob)
-    return chosen
+    def _read(self, paths: Iterable[str]) -> dict[str, Source]:
+        """The text files among them, smallest first, up to the limit."""
+        blobs = {path: self._entries[path][1] for path in paths}
+        sizes = self._repository.blob_sizes(blobs.values()) if blobs else {}
+        ordered = sorted(sizes, key=sizes.__getitem__)
+        totals = accumulate(map(sizes.__getitem__, ordered))
+        wanted = [blob for blob, total in zip(ordered, totals, strict=True) if total <= MAX_SEARCHED_BYTES]
+        contents = self._repository.read_blobs(wanted) if wanted else {}
+        texts = {blob: content for blob, content in contents.items() if b"\0" not in content[:8000]}
+        return {path: Source(path, texts[blob]) for path, blob in blobs.items() if blob in texts}

@@ -62,14 +62,24 @@ def find_passwords(text: str) -> Iterator[tuple[int, int]]:
     for name in _NAME.finditer(lowered):
         if name.start() < end:
             continue
-        if name[0] == "key" and not _KIND_OF_KEY.search(lowered, max(0, name.start() - 12), name.start()):
-            continue
         assignment = _ASSIGNMENT.match(text, name.end())
+        if assignment and name[0] == "key" and not _is_credential_key(text, name, assignment):
+            continue
         if assignment and assignment["long"]:
             rest = _REST_OF_VALUE.match(text, assignment.end())
             yield assignment.start("long"), (end := rest.end() if rest else assignment.end())
         elif assignment and _is_secret(text, name, assignment):
             yield assignment.span("quoted" if assignment["quote"] else "bare")
+
+
+def _is_credential_key(text: str, name: re.Match[str], assignment: re.Match[str]) -> bool:
+    """Most keys are a dictionary's or a cache's. `MAPS_KEY` counts only with a value that is no name."""
+    if _KIND_OF_KEY.search(name.string, max(0, name.start() - 12), name.start()):
+        return True
+    is_variable = text.endswith("_KEY", 0, name.end()) and not text.endswith("PUBLIC_KEY", 0, name.end())
+    return is_variable and bool(
+        re.search("[A-Za-z0-9]{16}", assignment["quoted"] or assignment["bare"] or "")
+    )
 
 
 def _is_secret(text: str, name: re.Match[str], assignment: re.Match[str]) -> bool:

@@ -10,12 +10,14 @@ from review.change.fix import Fix
 from review.change.source import Source
 from review.change.units import Unit
 from review.models.protocol import Message, Reply, Request
+from review.redaction import REDACTED, holds_secret
 from review.stack.caller import Caller
 from review.stack.prompts import Subject, describe_lines, render
 from review.stack.replies import (
     Feedback,
     LineEdit,
     Sampled,
+    Unusable,
     declines,
     edit_fence,
     edit_pattern,
@@ -125,7 +127,7 @@ def write_edits_across(
     )
     return parse_all(
         replies,
-        lambda reply: [(unit, _indented(_unnumbered(e), unit)) for unit, e in parse_parts(reply, units)],
+        lambda reply: [(unit, _as_meant(e, unit)) for unit, e in parse_parts(reply, units)],
     )
 
 
@@ -152,7 +154,9 @@ def write_tests(
         fence=edit_fence(subject.unit),
     )
     replies = _sample(caller, prompt, MAX_TOKENS, samples, optional_file_pattern(subject.unit))
-    return parse_all(replies, lambda reply: None if declines(reply) else parse_file(reply))
+    return parse_all(
+        replies, lambda reply: None if declines(reply) else _test_file_in(reply, subject.unit, example)
+    )
 
 
 def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, Any]:
@@ -175,7 +179,24 @@ def _sample(
 
 
 def edit_in(reply: Reply, unit: Unit) -> LineEdit:
-    return _indented(_unnumbered(parse_edit(reply, unit)), unit)
+    return _as_meant(parse_edit(reply, unit), unit)
+
+
+def _as_meant(edit: LineEdit, unit: Unit) -> LineEdit:
+    _refuse_mask("\n".join(edit.lines), unit, unit.removed)
+    return _indented(_unnumbered(edit), unit)
+
+
+def _test_file_in(reply: Reply, unit: Unit, example: Source) -> Source:
+    file = parse_file(reply)
+    _refuse_mask("\n".join(file.lines), unit, [*example.lines, *unit.lines, *unit.removed])
+    return file
+
+
+def _refuse_mask(code: str, unit: Unit, also_shown: Sequence[str]) -> None:
+    """The guards know of a secret in the file that is edited, but not of one elsewhere in the prompt."""
+    if REDACTED in code and REDACTED not in "".join(unit.lines) and holds_secret("\n".join(also_shown)):
+        raise Unusable("copies of the mask that hid a secret")
 
 
 def _unnumbered(edit: LineEdit) -> LineEdit:

@@ -1,6 +1,7 @@
 """What is excluded, holds credentials or is stored encrypted reaches no model, by any path."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,16 +9,20 @@ from review.change.source import Source
 from review.change.units import unit_around
 from review.errors import PromptRefused
 from review.guide import Guides
+from review.models.protocol import Reply
 from review.policy import parse_policy
 from review.redaction import redact
+from review.stack.editor import edit_in
 from review.stack.prompts import Subject, render
+from review.stack.replies import Unusable
 from tests.support.dummy_secrets import key_lines, pem, token
+from tests.support.model_server import edit
 from tests.support.repositories import DOUBLE, QUICK
 from tests.support.reviewing import run
 
 POLICY = "[review]\nexclude = ['closed/', 'AGENTS.md']\n"
 RATES = "def rate(amount):\n    heron = 7\n    k = 3\n    return amount * heron + k\n"
-VALUE = token(24, 1)
+VALUE = token(24, 21)
 
 
 def test_credential_files_are_known_by_name_or_content(repo):
@@ -43,18 +48,23 @@ def test_credential_files_are_known_by_name_or_content(repo):
 
 
 def test_a_working_trees_plaintext_is_skipped_and_its_values_are_masked_everywhere(repo):
+    value = token(24, 22)  # it stays masked in this process, so no other test may use it
     repo.git("config", "filter.vault.clean", "base64")
-    repo.branch({".gitattributes": "*.yml filter=vault\n", "prod.yml": "host: inside\n"}, {"calc.py": DOUBLE})
-    repo.write({"prod.yml": "host: elsewhere\n", ".env": f"MAIL_PASSWORD={VALUE}\nDB_PASSWORD=postgres\n"})
-    assert redact(f"got {VALUE}") == f"got {VALUE}"
-    file = repo.plan()["prod.yml"]
-    assert not file.units and "the filter vault" in file.reason
-    assert redact(f"got {VALUE} from postgres") == "got [redacted] from postgres"
+    repo.branch(
+        {".gitattributes": "*.yml filter=vault\n", "prod.yml": "host: inside\n"}, {"new.yml": "a: 1\n"}
+    )
+    repo.write({"prod.yml": "host: elsewhere\n", ".env": f"MAIL_PASSWORD={value}\nDB_PASSWORD=postgres\n"})
+    assert redact(f"got {value}") == f"got {value}"
+    plan = repo.plan()
+    assert not plan["prod.yml"].units and "the filter vault" in plan["prod.yml"].reason
+    assert "a: 1" not in str(plan["new.yml"].units)
+    assert redact(f"got {value} from postgres") == "got [redacted] from postgres"
 
 
 def test_no_prompt_shows_an_excluded_file(repo):
     moved = "".join(f"heron_{number} = {number}\n" for number in range(20))
     base = {"closed/rates.py": RATES, "closed/old.py": moved, "AGENTS.md": "Never name the heron.\n"}
+    base[".env"] = f"REGION={VALUE}\n"
     (repo.root / "link.py").symlink_to("closed/rates.py")
     head = {
         "closed/old.py": None,
@@ -71,12 +81,23 @@ def test_no_prompt_shows_an_excluded_file(repo):
         prompt = render("editor", subject, failed_output=output, **details)[1].content
         assert "heron" not in prompt and "k = 3" not in prompt
         assert prompt.count("return 2 * x\nE   TypeError: no") == 2
+        unread = 'File "/work/closed/built.py", line 3\n    plover = 1\nValueError: no'
+        assert subject.guide.exclusions.hide_in(unread) == unread.replace("plover = 1", "[excluded]")
+        assert subject.guide.exclusions.hide_in(f"sent {VALUE}") == "sent [excluded]"
         for path in ("closed/rates.py", "new.py", "link.py"):
             hidden = unit_around(Source(path, RATES.encode()), 2, 2, 50)
             with pytest.raises(PromptRefused, match=r"excluded by \.cupper\.toml"):
                 render("across", subject, others=[hidden], fence="```")
             with pytest.raises(PromptRefused):
                 render("tester", subject, example=hidden.source)
+
+
+def test_an_edit_may_not_restore_a_removed_secret_as_its_mask():
+    unit = unit_around(Source("db.py", b"password = None\n"), 1, 1, 50)
+    reply = Reply(edit(1, 'password = "[redacted]"'))
+    assert edit_in(reply, unit).lines == ('password = "[redacted]"',)
+    with pytest.raises(Unusable, match="mask"):
+        edit_in(reply, replace(unit, removed=(f'password = "{VALUE}"',)))
 
 
 @pytest.mark.slow

@@ -40,6 +40,7 @@ HEX = token(64, 2, "0123456789abcdef")
         ("'token' => '%s',", WORDS),
         ('SECRET_KEY_BASE = "%s"', HEX),
         ('session_token = "%s"', token(900, 8)),
+        ("MAPS_KEY=%s", MIXED),
         ("export DB_PASSWORD=%s", "marrowbone"),
         ("DB_PASSWORD=%s", "a&b;c(d" + MIXED),
         ("  db_pass: %s", WORDS),
@@ -59,6 +60,7 @@ def test_a_secret_is_masked_and_nothing_beside_it(form, secret):
     "code",
     [
         "token = next(tokens)",
+        f'CACHE_KEY, cache_key = "profile-v2-by-user", "{HEX}"',
         "def log_in(password: str, secret: Uint8Array, token: Base64Token) -> None:",
         "connect(password=password, token=self.token, api_key=keys[0], secret=secret_v2)",
         "password = settings.DATABASE_PASSWORD",
