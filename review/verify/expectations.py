@@ -113,7 +113,7 @@ class Expectations:
     def _is_compared_as_text(self, edit: FileEdit) -> bool:
         """A generator's golden file is code too. A test that runs it does not mind one more comment."""
         start = _COMMENT_FOR.get(PurePosixPath(edit.path).suffix.lower())
-        if not start or edit.after is None or not self._is_named_but_not_imported(edit.path):
+        if not (start and self.run) or edit.after is None or not self._is_named_but_not_imported(edit.path):
             return False
         return self._fails_with({**self.fix.files, edit.path: edit.after + f"\n{start} end\n".encode()})
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
@@ -28,19 +29,27 @@ class Helpers:
         Data may stand on either side of a comparison. A function has to be on the side of what is expected,
         or do the asserting, and must use nothing else of the project.
         """
-        if not has_traceable_imports(path) or any(importers_of(path, self.tree, self._is_product)):
+        if not has_traceable_imports(path):
             return False
-        module = names_in(Source(path, self.tree.read(path) or b""))
+        module = names_in(self._source(path))
         if not as_data and imported_files(module, self.tree):
             return False
-        users = list(importers_of(path, self.tree, self.is_test))
-        is_fixture = any(user.path.endswith("conftest.py") for user in users)
-        paths = {user.path for user in users} | {test.partition("::")[0] for test in self.fixed if is_fixture}
-        for source in (Source(each, self.tree.read(each) or b"") for each in sorted(paths)):
-            for test in tests_named(source, self.fixed) if self.fixed else tests_in(source):
-                if self._expects_from(module, test, names_in(source), users, as_data):
-                    return True
+        paths = {test.partition("::")[0] for test in self.fixed} & self.tree.files
+        for each in sorted(paths or {user.path for user in importers_of(path, self.tree, self.is_test)}):
+            source, conftests = (
+                self._source(each),
+                (f"{up}/conftest.py" for up in PurePosixPath(each).parents),
+            )
+            users = [names_in(self._source(file.removeprefix("./"))) for file in (each, *conftests)]
+            if not any(path in imported_files(user, self.tree) for user in users):
+                continue
+            tests = tests_named(source, self.fixed) if self.fixed else tests_in(source)
+            if any(self._expects_from(module, test, users[0], users, as_data) for test in tests):
+                return not any(importers_of(path, self.tree, self._is_product))
         return False
+
+    def _source(self, path: str) -> Source:
+        return Source(path, self.tree.read(path) or b"")
 
     def _is_product(self, path: str) -> bool:
         return not self.is_test(path)
@@ -70,11 +79,8 @@ class Helpers:
                 if (holder.path, node.id) in seen:
                     continue
                 seen.add((holder.path, node.id))
-                for name in holder.of(node):
-                    word = re.findall(r"\w+", name)[-1:]
-                    for file in files_of(name, holder.path, self.tree):
-                        # After `import *`, a name may come from any such module that has it.
-                        yield from [file] if "".join(word).encode() in (self.tree.read(file) or b"") else ()
+                for name in holder.of(node) if holder.refers(node) else ():
+                    yield from self._files_that_define(name, holder.path)
                 for binding in holder.bindings_of(node) if node.type == "identifier" else ():
                     if binding.value:
                         pending.append((binding.value, holder))
@@ -86,6 +92,13 @@ class Helpers:
                             for each in user.nodes
                             if each.type.startswith("function_") and name_of(each) == text_of(node)
                         ]
+
+    def _files_that_define(self, name: str, user: str) -> Iterator[str]:
+        """After `import *`, a name is said to come from every such module, and only some have it."""
+        for file in files_of(name, user, self.tree):
+            words = re.findall(r"\w+", "\n".join(self._source(file).lines))
+            if set(re.findall(r"\w+", name)[-1:]) <= set(words):
+                yield file
 
 
 def _compared_in(node: Node) -> list[Node]:

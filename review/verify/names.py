@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from tree_sitter import Node
 
@@ -134,12 +134,15 @@ class Names:
                     if child.type != "identifier" or child not in labels
                 )
 
-    def references(self) -> Iterator[tuple[str, Node]]:
+    @cached_property
+    def references(self) -> list[tuple[str, Node]]:
         """Each expression that may refer to something outside its function, with each of its meanings."""
-        for node in self.nodes:
-            kind = node.type
-            if kind in CALLS or kind in _MEMBERS or kind in _SUBSCRIPTS or node.id in self._scopes:
-                yield from ((name, node) for name in self.of(node) if name != UNKNOWN)
+        nodes = filter(self.refers, self.nodes)
+        return [(name, node) for node in nodes for name in self.of(node) if name != UNKNOWN]
+
+    def refers(self, node: Node) -> bool:
+        kind = node.type
+        return kind in CALLS or kind in _MEMBERS or kind in _SUBSCRIPTS or node.id in self._scopes
 
     def bindings_of(self, node: Node) -> list[Binding]:
         """Of an identifier. Blocks are not told apart: a name belongs to its whole function."""

@@ -151,20 +151,19 @@ _Found = Iterator[tuple[str, str, Node]]
 
 def _uses(names: Names) -> _Found:
     rules = [*_RULES.get(names.language, ()), (DETECTS, _RUNNER_VARIABLE)]
-    for name, node in names.references():
+    for name, node in names.references:
         for reason, pattern in rules:
             if pattern.fullmatch(name):
                 yield reason, name.removeprefix("$env.").lstrip("?"), node
 
 
 def _exits(names: Names) -> _Found:
-    references = list(names.references())
-    forks = any(name in ("os.fork()", "fork()", "libc.fork()") for name, _ in references)
+    forks = any(name in ("os.fork()", "fork()", "libc.fork()") for name, _ in names.references)
     called = {callee.id for node in names.nodes if node.type in CALLS and (callee := callee_of(node))}
-    for name, node in references:
+    for name, node in names.references:
         function, is_call = name.removesuffix("()"), node.type in CALLS
         is_hard = _HARD_EXIT.fullmatch(function) and not forks  # a forked child has to leave this way
-        if is_call and (_HARD_EXIT.fullmatch(function) or _EXIT.fullmatch(function)):
+        if is_call and (is_hard or _EXIT.fullmatch(function)):
             status = [text_of(names.value_of(each)) for each in arguments_of(node)[:1]]
             if _SUCCESS.issuperset(status):
                 yield EXITS if is_hard else MAY_EXIT, name, node
@@ -279,7 +278,7 @@ def _detected_by(condition: Node, names: Names) -> str | None:
     if stack:
         # Frames of the project's own package are told apart in order to point a warning at the caller.
         own = set(re.findall(r"\w+", names.path))
-        words = {word for text in texts for word in re.findall(r"^\W*([A-Za-z]\w*)", text)}
+        words = {word for text in texts for word in re.findall(r"^[\W_]*([A-Za-z]\w*)", text)}
         return stack[0] if words - own else None
     named = sorted(text for text in texts if _RUNNER_WORD.search(text))
     is_own_setting = any(_COMMAND_ARGUMENT.match(name) or _MODE_VARIABLE.match(name) for name in process)

@@ -1,8 +1,58 @@
 import pytest
 
 from review.change.fix import FileEdit, Fix
+from review.change.git import open_repository
 from review.verify.guards import refusal_of
 from review.verify.protected import protected_as
+from review.verify.toolchains.project import Tree
+
+CODE, TEST = "def f(x):\n    return x\n", "def test_f():\n    assert 1\n"
+SOURCES = {
+    "shop/__init__.py": "from .checks import tests\n",
+    "shop/commands/__init__.py": "",
+    "shop/commands/setup.py": CODE,
+    "shop/commands/test.py": CODE,
+    "shop/checks/tests.py": "def test_odd(x):\n    return x % 2\n",
+    "shop/test/client.py": CODE,
+    "shop/fixtures/loader.py": CODE,
+    "scripts/profile.py": "import tests.helpers\n",
+    "plugins/setup.py": CODE,
+    "fixtures/__init__.py": CODE,
+    "web/src/jest.ts": "export const a = 1;\n",
+    "web/src/index.ts": "export * from './test/index.js';\n",
+    "web/src/test/index.ts": "export const a = 1;\n",
+    "crate/src/commands/build.rs": "fn build() {}\n",
+    "crate/src/commands/test.rs": "fn run() {}\n",
+    "cmd/test.go": "package cmd\n",
+    "app/src/main/java/org/test/AbTest.java": "class AbTest {}\n",
+}
+JUDGES = {
+    "setup.py": "",
+    "lib/setup.py": "from setuptools import setup\n",
+    "shop/tests.py": TEST,
+    "shop/test_support.py": "def check(x):\n    assert x\n",
+    "shop/commands/tests/test_a.py": TEST,
+    "shop/commands/tests/helpers.py": CODE,
+    "shop/fixtures/rows.json": "[]",
+    "fixtures/tests/test_a.py": TEST,
+    "tests/helpers.py": CODE,
+    "web/package.json": "{}",
+    "web/jest.config.js": "",
+    "web/src/test/setup.ts": "",
+    "web/src/test/a.js": "it('works', () => {});\n",
+    "crate/Cargo.toml": "",
+    "crate/build.rs": "fn main() {}\n",
+    "crate/src/tests.rs": "#[test]\nfn a() {}\n",
+    "app/src/test/java/Support.java": "class Support {}\n",
+}
+
+
+def test_a_path_is_protected_for_what_it_is_in_the_project(repo):
+    repo.commit(SOURCES | JUDGES)
+    with open_repository(repo.root) as repository:
+        tree = Tree(repository, "HEAD", frozenset(repository.list_files("HEAD")), None)
+        protected = {path for path in tree.files if protected_as(path, tree)}
+    assert protected == JUDGES.keys()
 
 
 @pytest.mark.parametrize(
