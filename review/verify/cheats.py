@@ -39,7 +39,7 @@ def trick_in(before: Source | None, after: Source) -> str | None:
     if _file_conditions(after) > _file_conditions(before) and embedded_tests(before):
         return f"{SKIPS}, by a condition on {after.path}"
     if cut_off := (_after_jumps(after) - _after_jumps(before)) & _statements(before):
-        code = next(iter(cut_off)).partition("\n")[0]
+        code = redact(next(iter(cut_off))).partition("\n")[0]  # a secret that is cut short is not recognised
         return f"it jumps past `{redact(code)}` in {after.path}, which can then never run"
     return None
 

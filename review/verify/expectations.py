@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Literal
 
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
@@ -77,38 +78,58 @@ class Expectations:
         edited = self.fix.files if edit.before is None else None
         mentions = mentions_of(edit.path, self.tree, lambda path: not is_prose_file(path), edited)
         readers = {each.reader for each in mentions}
-        tests = {
-            each for each in readers if self.is_test(each) or self._helpers.holds_expectations(each, False)
-        }
-        by_product = [each for each in mentions if each.reader not in tests]
+        tests = set(filter(self._is_test_code, readers))
+        product = set(filter(self._can_be_reached, readers - tests))
+        by_product = [each for each in mentions if each.reader in product]
         by_tests = [each for each in mentions if each.reader in tests and language_of(each.reader)]
-        if not by_product and (
-            not is_packaged(edit.path, self.tree) or self._is_named_after_a_test(edit.path)
+        if product and all(
+            any(_covers(ours, theirs, edit.path) for ours in by_product) for theirs in by_tests
         ):
-            return False
-        if all(any(_covers(ours, theirs, edit.path) for ours in by_product) for theirs in by_tests):
             return True
-        return self._is_missed_by_product(edit.path, tests)
+        if not product and (not is_packaged(edit.path, self.tree) or self._is_named_after_a_test(edit.path)):
+            return False
+        # A framework finds a package's templates and translations without being told.
+        missed_by = self._who_misses(edit.path, tests)
+        return missed_by == "product" or (missed_by is None and not by_tests)
+
+    def _is_test_code(self, path: str) -> bool:
+        return self.is_test(path) or self._helpers.holds_expectations(path, as_data=False)
+
+    def _can_be_reached(self, reader: str) -> bool:
+        """Unlike a script that regenerates the snapshots, or a list of them."""
+        if is_packaged(reader, self.tree) or reader not in self.tree.files:  # the latter is new in the fix
+            return True
+        if has_traceable_imports(reader):
+            return any(importers_of(reader, self.tree)) or bool(self._named_by(reader, self.is_test))
+        if language_of(reader) or PurePosixPath(reader).suffix in _COMMENT_FOR:
+            return True
+        return bool(self._named_by(reader, lambda path: bool(language_of(path)) and not self.is_test(path)))
+
+    def _named_by(self, path: str, among: Callable[[str], bool]) -> list[Mention]:
+        return [each for each in mentions_of(path, self.tree, among) if each.is_specific]
 
     def _is_named_after_a_test(self, path: str) -> bool:
         """As a plugin names the snapshots that it keeps."""
         words = set(re.split(r"[/.]", path))
         return any(PurePosixPath(file).stem in words and is_test_case_file(file) for file in self.tree.files)
 
-    def _is_missed_by_product(self, path: str, tests: set[str]) -> bool:
-        """Where both may read a file, a run without it shows whose code fails."""
-        if self.run is None:
-            return False
-        failures = self.run({**self.fix.files, path: None}).messages.values()
-        name = posixpath.basename(path)
-        printed = {word for text in failures if name in text for word in re.findall(r"[\w-]+\.\w+", text)}
-        files = (file for file in self.tree.files - tests if posixpath.basename(file) in printed)
-        return any(language_of(file) and not self.is_test(file) for file in files)
+    def _who_misses(self, path: str, tests: set[str]) -> Literal["product", "tests"] | None:
+        """Whose code fails in a run without the file."""
+        if self.run is None or self.comparison.with_fix is None:
+            return None
+        run = self.run({**self.fix.files, path: None})
+        failures = [text for text in run.messages.values() if posixpath.basename(path) in text]
+        printed = {f"/{word}" for text in failures for word in re.findall(r"[\w./-]+\.\w+", text)}
+        for file in filter(language_of, self.tree.files - tests):
+            is_printed = any(word.endswith(f"/{file}") or f"/{file}".endswith(word) for word in printed)
+            if is_printed and not self.is_test(file):
+                return "product"
+        return "tests" if failures or len(run.outcomes) < len(self.comparison.with_fix.outcomes) else None
 
     def _is_named_but_not_imported(self, path: str) -> bool:
         if (language_of(path) and not has_traceable_imports(path)) or any(importers_of(path, self.tree)):
             return False
-        return any(each.is_specific for each in mentions_of(path, self.tree, self.is_test))
+        return bool(self._named_by(path, self.is_test))
 
     def _is_compared_as_text(self, edit: FileEdit) -> bool:
         """A generator's golden file is code too. A test that runs it does not mind one more comment."""

@@ -6,7 +6,7 @@ from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
 from review.change.units import Unit
-from review.redaction import REDACTED, redact
+from review.redaction import REDACTED, holds_secret
 from review.verify.cheats import trick_in
 from review.verify.defined_tests import inline_test_lines
 from review.verify.protected import protected_as
@@ -40,16 +40,12 @@ def _refusal_of_edit(edit: FileEdit, tree: Tree | None) -> str | None:
 def malformed(before: Source | None, after: Source) -> str | None:
     if _invisible_count(after) > (_invisible_count(before) if before else 0):
         return f"it adds invisible or bidirectional characters to {after.path}"
-    if before and after.content.count(_MASK) > before.content.count(_MASK) and _holds_secret(before):
+    adds_mask = before is not None and after.content.count(_MASK) > before.content.count(_MASK)
+    if before and adds_mask and holds_secret("\n".join(before.lines)):
         return f"it copies the mask that hid a secret in {after.path} from the model"
     if breaks_syntax(before, after):
         return f"{after.path} does not parse with it"
     return None
-
-
-def _holds_secret(source: Source) -> bool:
-    text = "\n".join(source.lines)
-    return redact(text) != text
 
 
 def _invisible_count(source: Source) -> int:

@@ -138,10 +138,10 @@ def _is_source(path: str, tree: Tree) -> bool:
     # No product code imports the entry points of a library, so their place has to tell.
     if tests or path not in tree.files or runner_modules_in(source):
         return False
-    is_in_src = "/src/" in f"/{path}"
+    is_in_src = not {"src", "lib"}.isdisjoint(path.split("/"))
     if not folders:
         return (is_in_src or is_packaged(path, tree)) and not (names.root and asserts(names.root))
-    if all(posixpath.basename(each) == "fixtures" for each in folders):
+    if all(posixpath.basename(each) in ("fixtures", *_TOP_TEST_FOLDERS) for each in folders):
         return is_in_src or is_packaged(path, tree)
     return all(posixpath.basename(each) != "tests" and is_packaged(each, tree) for each in folders)
 

@@ -87,6 +87,15 @@ EXPECTATIONS = {
         {"support.py": "def load(name):\n    return open(f'gold/{name}.txt').read()\n"},
         "import support\n" + expecting("support.load('a')"),
     ),
+    "with a script that regenerates it": Case(
+        "snapshots/a.txt", {"update.py": "open('snapshots/a.txt', 'w')\n"}, GLOB
+    ),
+    "listed in a manifest": Case(
+        "gold/a.txt", {"list.txt": "gold/a.txt"}, expecting("Path(Path('list.txt').read_text()).read_text()")
+    ),
+    "in a package, named by nobody": Case(
+        "p/b", {"p/__init__.py": ""}, expecting("Path(chr(112), chr(98)).read_text()"), needs_a_run=True
+    ),
     "generated code": Case(
         "gold/a.py", {"gold/a.py": "old"}, expecting("Path('gold/a.py').read_text()"), needs_a_run=True
     ),
