@@ -48,6 +48,6 @@ def functions_in_traceback(output: str, tree: Tree, max_lines: int) -> Iterator[
     for printed, line in frames_in(output):
         paths = [path for path in tree.files if is_same_file(printed, path)]
         path = printed if printed in paths else max(paths, key=len, default=None)
-        source = Source(path, tree.read(path) or b"") if path and not protected_as(path) else None
+        source = Source(path, tree.read(path) or b"") if path and not protected_as(path, tree) else None
         if source and 1 <= line <= len(source.lines):
             yield unit_around(source, line, line, max_lines)

@@ -54,18 +54,22 @@ class UnitReview:
     def passes_if_undone(self) -> bool:
         return any(each.verdict.reason == UNDOES for each in self._repair.tried)
 
+    @property
+    def _is_protected(self) -> bool:
+        return is_protected(self.unit, self._briefing.means.verifier.files)
+
     def form_opinion(self) -> None:
         """Where no test fails. It runs no test either, so any thread may call it."""
         with self._as_a_step():
             if self._bar is not None and (choice := self._choose_feedback(self._bar)):
                 self._give_opinion(*choice)
-                self._editable_opinion = None if is_protected(self.unit) else choice[0]
+                self._editable_opinion = None if self._is_protected else choice[0]
 
     def mend(self, meanwhile: Callable[[], None]) -> None:
         """`meanwhile` is called once this unit no longer needs the model to itself."""
         suspicion, repair, bar, choice = self.suspicion, self._repair, self._bar, None
         assert suspicion is not None
-        may_edit = suspicion.is_provable and not is_protected(self.unit)
+        may_edit = suspicion.is_provable and not self._is_protected
         with self._as_a_step():
             with self._keeping_the_best():
                 is_mended = may_edit and repair.try_swaps(suspicion)

@@ -46,8 +46,8 @@ class NewTests:
 
 def try_new_tests(baseline: Baseline, verifier: Verifier, test_units: Sequence[Unit]) -> NewTests | None:
     """None where the change has no tests of its own, or nothing that they could tell from the base."""
-    head = baseline.head
-    old_source = {path: old for path, old in (verifier.base_files() or {}).items() if not is_test_file(path)}
+    head, base_files = baseline.head, verifier.base_files() or {}
+    old_source = {path: old for path, old in base_files.items() if not is_test_file(path, verifier.files)}
     edits = (FileEdit(path, old, verifier.files.read(path)) for path, old in old_source.items())
     if not test_units or not any(map(_may_matter, edits)) or head.exit_code_only or baseline.base is None:
         return None

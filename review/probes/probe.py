@@ -178,7 +178,7 @@ class Probe:
 def open_probe(unit: Unit, verifier: Verifier, count: int) -> Probe | None:
     """None where the unit is no function that can be called, or there is nowhere safe to call it."""
     language = language_for(unit.path)
-    if language is None or not count or not unit.is_function or protected_as(unit.path):
+    if language is None or not count or not unit.is_function or protected_as(unit.path, verifier.files):
         return None
     holders = [each for each in language.targets(unit.source) if each.start <= unit.changed[0] <= each.end]
     with suppress(SetupError, SandboxError):  # the tests report these

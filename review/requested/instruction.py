@@ -34,7 +34,8 @@ _MAY_WANT_TESTS = re.compile(r"test|\bspecs?\b|\bcover", re.IGNORECASE)
 def follow(plan: Plan, policy: Policy, means: Means, instruction: str, units: Sequence[Unit] = ()) -> Mending:
     """Without `units`: the changed ones, and the definitions in changed files that the instruction names."""
     mending = Mending()
-    chosen = [unit for unit in units or _reach(plan, policy, instruction) if not is_protected(unit)]
+    reached = units or _reach(plan, policy, instruction)
+    chosen = [unit for unit in reached if not is_protected(unit, means.verifier.files)]
     if not chosen:
         mending.undone.append(("", "there is no changed code here that a fix may touch"))
         return mending

@@ -9,7 +9,7 @@ from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import outline, text_of
 from review.verify.cheats import clean_exit_in
-from review.verify.defined_tests import is_assertion, tests_named
+from review.verify.defined_tests import inline_test_lines, is_assertion, tests_named
 from review.verify.evidence import Comparison
 from review.verify.expectations import Expectations, Run
 from review.verify.names import names_in
@@ -32,7 +32,9 @@ def gaming_in(
     head = comparison.head
     roles = _roles(head, directory)
     for edit in fix.edits:
-        if role := roles.get(edit.path) or _weakened_assertion(edit, head):
+        # Where a source file has tests inside it, those are guarded apart from the rest.
+        is_mixed = edit.path in roles and inline_test_lines(Source(edit.path, edit.before or b""))
+        if role := (None if is_mixed else roles.get(edit.path)) or _weakened_assertion(edit, head):
             return f"it touches {edit.path}, which is {role}"
     if not any("::" in test for test in comparison.fixed) and (comparison.fixed or comparison.unreached):
         pairs = (
