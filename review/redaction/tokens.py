@@ -19,7 +19,8 @@ _PREFIXED = re.compile(
 )
 _LONG_WORD = re.compile(r"[\w+/-]{16,}", re.ASCII)
 _UNLIKE_A_NAME = re.compile(
-    r"\d[A-Za-z]{1,30}\d|[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]{1,2}[A-Z\d]|[a-z]{20}|[A-Z]{20}|\d{10}"
+    r"\d[A-Za-z]{1,30}\d|[A-Za-z]\d{1,9}[A-Za-z]|[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]|[a-z]{16}|[A-Z]{16}"
+    r"|\d{10}"
 )
 _DIGEST = re.compile(r"[0-9a-f]+")
 _loading = threading.Lock()
