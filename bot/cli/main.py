@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
@@ -61,7 +62,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         # Left alone, Python would exit with 1, which a script reads as "findings".
         if is_debugging():
-            raise
+            from review.report.safe_text import printable
+
+            print(printable(traceback.format_exc()), end="", file=sys.stderr)
+            return exits.INCOMPLETE
         return _fail(f"internal error: {error!r}; set CUPPER_DEBUG=1 for the traceback", exits.INCOMPLETE)
 
 

@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from review.change.credentials import is_credential_content, is_credential_path
 from review.change.diff import SYMLINK_MODE, FileDiff, diff_files
+from review.change.disclosure import redacted_lines
 from review.change.git import join_paths, split_paths
 from review.change.revisions import Change
 from review.change.source import Source
@@ -138,7 +139,8 @@ class Exclusions:
         """What a test may print of these files: a line, a documented example, or a setting's value."""
         lines = set()
         for path, source in self._sources.items():
-            written = [line.strip() for line in source.lines]
+            # A runner has redacted its output before cutting it short.
+            written = [line.strip() for line in (*source.lines, *redacted_lines(source))]
             lines.update(line.removeprefix(">>> ") for line in written)
             if self._holds_credentials(path):
                 lines.update(found[1] for found in map(_VALUE.search, written) if found)

@@ -64,6 +64,7 @@ def test_a_working_trees_plaintext_is_skipped_and_its_values_are_masked_everywhe
 def test_no_prompt_shows_an_excluded_file(repo):
     moved = "".join(f"heron_{number} = {number}\n" for number in range(20))
     base = {"closed/rates.py": RATES, "closed/old.py": moved, "AGENTS.md": "Never name the heron.\n"}
+    base["closed/login.py"] = f"log_in(plover, password='{VALUE}')\n"
     base[".env"] = f"REGION={VALUE}\n"
     (repo.root / "link.py").symlink_to("closed/rates.py")
     head = {
@@ -84,6 +85,8 @@ def test_no_prompt_shows_an_excluded_file(repo):
         unread = 'File "/work/closed/built.py", line 3\n    plover = 1\nValueError: no'
         assert subject.guide.exclusions.hide_in(unread) == unread.replace("plover = 1", "[excluded]")
         assert subject.guide.exclusions.hide_in(f"sent {VALUE}") == "sent [excluded]"
+        masked = "    log_in(plover, password='[redacted]')"
+        assert subject.guide.exclusions.hide_in(masked) == "    [excluded]"
         for path in ("closed/rates.py", "new.py", "link.py"):
             hidden = unit_around(Source(path, RATES.encode()), 2, 2, 50)
             with pytest.raises(PromptRefused, match=r"excluded by \.cupper\.toml"):
