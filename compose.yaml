@@ -15,6 +15,7 @@ x-environment: &environment
   CUPPER_PRIVATE_KEY_FILE: /run/secrets/app_key
   CUPPER_GITHUB_API_URL: ${CUPPER_GITHUB_API_URL:-}
   CUPPER_RETENTION_DAYS: ${CUPPER_RETENTION_DAYS:-}
+  CUPPER_INSTALL_HOSTS: ${CUPPER_INSTALL_HOSTS:-}
   CUPPER_ADAPTER_DIR: /data/adapters
   CUPPER_DATABASE_URL: postgresql://cupper:${POSTGRES_PASSWORD:?choose one of letters and digits}@postgres/cupper
 

@@ -28,9 +28,10 @@ from review.models.protocol import Model, Role
 from review.progress import Progress
 from review.redaction import keep_secret
 from review.tuning import Tuning
-from review.verify.sandbox.egress import Egress
+from review.verify.sandbox.egress import REGISTRIES, Egress
 from review.verify.sandbox.protocol import Caps
 
+_REGISTRIES = "registries"  # in CUPPER_INSTALL_HOSTS, it stands for all of them
 RUNS_FOLDER = "retraining"  # in CUPPER_HOME: each unfinished run's examples and checkpoints
 
 
@@ -122,7 +123,7 @@ class Settings(BaseSettings):
     disk_mib: PositiveInt = _variable("CUPPER_SANDBOX_DISK_MIB", default=Caps.disk_mib)
     processes: PositiveInt = _variable("CUPPER_SANDBOX_PROCESSES", default=Caps.processes)
     output_mib: PositiveInt = _variable("CUPPER_SANDBOX_OUTPUT_MIB", default=Caps.output_mib)
-    install_hosts: _Hosts = _variable("CUPPER_INSTALL_HOSTS", default=("*",))
+    install_hosts: _Hosts = _variable("CUPPER_INSTALL_HOSTS", default=(_REGISTRIES,))
     https_proxy: _Address | None = _variable("HTTPS_PROXY", "https_proxy")
 
     app_id: str | None = _variable("CUPPER_APP_ID")
@@ -194,8 +195,11 @@ class Settings(BaseSettings):
     def egress(self) -> Egress:
         """An entry with a port is trusted wherever it is; one without is a pattern for public HTTPS hosts."""
         trusted = frozenset(entry for entry in self.install_hosts if isinstance(entry, tuple))
-        patterns = tuple(entry for entry in self.install_hosts if isinstance(entry, str))
-        return Egress(trusted, patterns, self.https_proxy)
+        patterns = tuple(
+            entry for entry in self.install_hosts if isinstance(entry, str) and entry != _REGISTRIES
+        )
+        registries = REGISTRIES if _REGISTRIES in self.install_hosts else ()
+        return Egress(trusted, patterns, registries, upstream=self.https_proxy)
 
 
 def read_settings(as_app: bool = False) -> Settings:

@@ -11,10 +11,18 @@ from review.progress import Progress
 from review.verify.install_cache import InstallCache
 from review.verify.lab import Lab
 from review.verify.sandbox.files import write_files
-from review.verify.sandbox.protocol import Sandbox, Workspace
+from review.verify.sandbox.protocol import JobResult, Sandbox, Workspace
 from review.verify.suite import job_for
 from review.verify.toolchains.project import SetupError
 from review.verify.toolchains.recipe import Install, Step, SuiteRecipe
+
+_REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
+
+
+class _ScriptFailed(SetupError):
+    def __init__(self, purpose: str, result: JobResult) -> None:
+        super().__init__(f"could not {purpose}: {'; '.join([*result.network_problems, result.last_words])}")
+        self.network_problems = result.network_problems
 
 
 @dataclass(frozen=True)
@@ -40,8 +48,16 @@ class SetUp:
         # Nothing of the reviewed tree but its manifests: no source, and none of the policy's variables.
         tools = [each for each in earlier if each.purpose in install.needs]
         neutral = recipe.moved(workspace.places, replace(workspace.places, tools=Path("/tools")))
+        named_hosts = sorted(self.lab.egress.trusted), self.lab.egress.public_hosts
         entry = cache.entry(
-            self.sandbox.name, install, tools, mirrors, recipe.tools, neutral.programs, neutral.variables
+            self.sandbox.name,
+            named_hosts,
+            install,
+            tools,
+            mirrors,
+            recipe.tools,
+            neutral.programs,
+            neutral.variables,
         )
 
         def run_apart(apart: Path) -> None:
@@ -50,46 +66,55 @@ class SetUp:
                 write_files(apart / name, files, 0o755)
             other = self.sandbox.open(apart, None)
             script = "".join(f"({tool.script}) || exit\n" for tool in tools) + install.script
-            self._run_set_up(
+            refused = self._run_set_up(
                 recipe.moved(workspace.places, other.places), install.purpose, script, other, True
             )
+            (apart / _REFUSED).write_text("\n".join(refused), "utf-8")
 
         try:
             if not entry.exists():
                 self.progress(f"Preparing the tests: {install.purpose}")
                 cache.fill(entry, run_apart)
             cache.restore(entry, folder)
-        except SetupError:
+            recipe.caveats += (entry / _REFUSED).read_text("utf-8").splitlines()
+        except SetupError as error:
             if install.manifests and not install.is_optional:
                 # A path dependency needs the sources. What is built from them is not cached.
                 with watching():
-                    self._run_set_up(recipe, install.purpose, install.script, workspace, is_online=True)
+                    recipe.caveats += self._run_set_up(
+                        recipe, install.purpose, install.script, workspace, is_online=True
+                    )
             elif not install.is_optional:
                 raise
+            elif isinstance(error, _ScriptFailed):
+                recipe.caveats += error.network_problems
 
     def run_step(self, recipe: SuiteRecipe, step: Step, workspace: Workspace) -> None:
         if step.purpose:
             self.progress(f"Preparing the tests: {step.purpose}")
         try:
-            self._run_set_up(recipe, step.purpose, step.script, workspace, step.is_online)
+            recipe.caveats += self._run_set_up(recipe, step.purpose, step.script, workspace, step.is_online)
         except SetupError as error:
             if not step.is_optional:
                 raise
+            recipe.caveats += error.network_problems if isinstance(error, _ScriptFailed) else ()
             if step.purpose:
                 self.progress(f"  {error}")
                 recipe.caveats.append(f"could not {step.purpose}")
 
     def _run_set_up(
         self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
-    ) -> None:
+    ) -> tuple[str, ...]:
+        """What the proxy refused although the script succeeded: a test may fail for want of it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
         job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
         if is_online:
             mirrors = self.lab.mirrors
             view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))
-            egress = replace(self.lab.egress, trusted=self.lab.egress.trusted | mirrors.hosts)
+            egress = self.lab.egress.for_project(mirrors.hosts, uses_go="GOROOT" in recipe.variables)
             job = replace(job, variables={**mirrors.variables, **job.variables}, view=view, egress=egress)
         result = workspace.run(job, self.deadline)
         if result.exit_code or result.stopped:
-            raise SetupError(f"could not {purpose}: {result.last_words}")
+            raise _ScriptFailed(purpose, result)
+        return result.network_problems

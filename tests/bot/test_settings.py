@@ -44,6 +44,21 @@ def test_a_bad_value_is_refused_by_name_and_never_quoted(monkeypatch, name, valu
     assert SECRET not in str(caught.value) and caught.value.__context__ is None
 
 
+def test_installers_get_the_registries_for_downloads_unless_the_operator_says_otherwise(monkeypatch):
+    def access(value):
+        monkeypatch.setenv("CUPPER_INSTALL_HOSTS", value)
+        egress = read_settings().egress
+        return [
+            "downloads" if (host, 443) in egress.download_hosts else egress.allows(host, 443)
+            for host in ("pypi.org", "git.example", "other.example")
+        ]
+
+    assert access("") == ["downloads", False, False]
+    assert access("registries, GIT.example") == ["downloads", True, False]
+    assert access("git.example:443") == [False, True, False]
+    assert access("*") == [True, True, True]
+
+
 def test_values_stay_text_and_a_blank_one_is_unset(monkeypatch):
     variables = {"CUPPER_GITHUB_TOKEN": " ", "GH_TOKEN": f"{SECRET}\n", "CUPPER_MODEL": "null", "MODEL": "x"}
     variables |= {"CUPPER_POOLED_OWNERS": "1", "CUPPER_JOB_SECONDS": "9", "CUPPER_EDITOR_ADAPTER": "[1]"}

@@ -11,13 +11,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from review.deadline import Deadline
 from review.errors import SandboxError
-from review.verify.sandbox.egress import serving
 from review.verify.sandbox.files import Backup, give_to, read_outputs, remove, write_files
 from review.verify.sandbox.mounts import SYSTEM_PATH, identity_files, inner_mounts, outer_mounts
 from review.verify.sandbox.protocol import MIB, PROXY_PORT, Caps, Job, JobResult, Places
@@ -74,16 +73,16 @@ def _tried(sandbox: Bubblewrap) -> Bubblewrap:
     return sandbox
 
 
-def _with_relay(job: Job) -> Job:
+def _with_relay(job: Job, certificates: dict[str, bytes], trust_script: str) -> Job:
     """The job, with a loopback port that leads to the host's proxy. Cupper's own interpreter relays it."""
     python, inputs = Path(sys.executable).resolve(), _PLACES.inputs
     start = shlex.join(map(str, [python, "-IS", inputs / "relay.py", inputs / _PROXY_SOCKET, PROXY_PORT]))
     names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
     return replace(
         job,
-        script=f"{start} || exit 127\n{job.script}",
+        script=f"{start} || exit 127\n{trust_script}\n{job.script}",
         variables={**job.variables, **dict.fromkeys(names, f"http://127.0.0.1:{PROXY_PORT}")},
-        inputs={**job.inputs, "relay.py": script("relay.py")},
+        inputs={**job.inputs, **certificates, "relay.py": script("relay.py")},
         view=replace(job.view, readable=(*job.view.readable, python, *Path(sys.base_prefix).glob("lib*"))),
     )
 
@@ -101,12 +100,23 @@ class SandboxedWorkspace:
         self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
-        job = _with_relay(job) if job.egress else job
+        if job.egress is None:
+            return self._run(job, deadline, nullcontext())
+        # Imported here, as TLS and HTTP are slow to load and most reviews install nothing.
+        from review.verify.sandbox.certificates import trust_script
+        from review.verify.sandbox.proxy import Proxy
+
+        proxy = Proxy(job.egress)
+        job = _with_relay(job, proxy.certificate_files(), trust_script(_PLACES.inputs))
+        result = self._run(job, deadline, proxy.serving(self._job / "in" / _PROXY_SOCKET))
+        return replace(result, network_problems=proxy.problems)
+
+    def _run(self, job: Job, deadline: Deadline, network: AbstractContextManager[None]) -> JobResult:
         on_overlay = self._sandbox.has_overlays and not job.keeps_changes
         self._lay_out(job, on_overlay)
         writable = [self._job / "out"] if on_overlay else [self._job / "out", self._folder]
         arguments = [*self._outer(job), *self._inner(job, on_overlay)]
-        with serving(job.egress, self._job / "in" / _PROXY_SOCKET) if job.egress else nullcontext():
+        with network:
             result = supervise(
                 arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job.timeout, deadline
             )

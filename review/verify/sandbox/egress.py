@@ -1,22 +1,27 @@
-"""The only way out of the sandbox, open during installation alone: a proxy on a unix socket."""
+"""Which hosts an installation may reach, and for what."""
 
 import ipaddress
-import os
-import re
-import selectors
 import socket
-import socketserver
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from pathlib import Path
-from urllib.parse import urlsplit
 
 HTTPS_PORT = 443
-_MAX_REQUEST_HEAD = 65_536
-_PATIENCE = 180
+# These contact whatever host a module's name spells, so they are open only to projects that use Go.
+_GO_REGISTRIES = ("proxy.golang.org", "sum.golang.org")
+REGISTRIES = (
+    *("pypi.org", "pypi.python.org", "files.pythonhosted.org", "download.pytorch.org"),
+    *("registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "npm.jsr.io", "nodejs.org"),
+    *("index.crates.io", "static.crates.io", "static.rust-lang.org"),
+    *("repo.maven.apache.org", "repo1.maven.org", "maven.google.com", "dl.google.com"),
+    *("plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org", "downloads.gradle.org"),
+    *("conda.anaconda.org", "rubygems.org", "index.rubygems.org", "api.nuget.org"),
+    *_GO_REGISTRIES,
+)
+# Where registries redirect for large files. Anyone can own a path there, so a job cannot ask for one itself.
+_REGISTRY_STORAGE = (
+    *("storage.googleapis.com", "download-r2.pytorch.org"),
+    *("github.com", "objects.githubusercontent.com", "release-assets.githubusercontent.com"),
+)
 _INTERNAL_NETWORKS = [
     ipaddress.ip_network(network)
     for network in (
@@ -26,9 +31,19 @@ _INTERNAL_NETWORKS = [
     )
 ]
 
+Address = tuple[str, int]
+
 
 class Denied(Exception):
-    pass
+    """The message names the host, and the entry that would allow it."""
+
+    def __init__(self, request: str, host: str, port: int, is_internal: bool = False) -> None:
+        name = f"[{host}]" if ":" in host else host
+        entry = f"{name}:{port}" if is_internal or port != HTTPS_PORT else name
+        super().__init__(
+            f"the sandbox refused {request} {entry} (to allow it, add it to CUPPER_INSTALL_HOSTS, "
+            "whose default is `registries`)"
+        )
 
 
 def is_internal(address: str) -> bool:
@@ -38,16 +53,36 @@ def is_internal(address: str) -> bool:
 
 @dataclass(frozen=True)
 class Egress:
-    trusted: frozenset[tuple[str, int]] = frozenset()  # the operator's mirrors, wherever they are
-    public_hosts: tuple[str, ...] = ("*",)  # patterns for other hosts: HTTPS at public addresses only
-    upstream: tuple[str, int] | None = None  # the operator's own proxy
+    # Named by the operator, and open to any request:
+    trusted: frozenset[Address] = frozenset()  # wherever they are
+    public_hosts: tuple[str, ...] = ()  # patterns: HTTPS at public addresses only
+    # Open to downloads alone:
+    registries: tuple[str, ...] = REGISTRIES
+    mirrors: frozenset[Address] = frozenset()  # wherever they are
 
-    def route(self, host: str, port: int) -> tuple[str, int]:
+    upstream: Address | None = None  # the operator's own proxy
+
+    @property
+    def download_hosts(self) -> frozenset[Address]:
+        registries = {(host, HTTPS_PORT) for host in self.registries if not self._is_named(host)}
+        return (self.mirrors | registries) - self.trusted
+
+    def for_project(self, mirrors: frozenset[Address], uses_go: bool) -> "Egress":
+        registries = tuple(host for host in self.registries if uses_go or host not in _GO_REGISTRIES)
+        return replace(self, registries=registries, mirrors=mirrors)
+
+    def allows(self, host: str, port: int) -> bool:
+        is_listed = port == HTTPS_PORT and (host in self.registries or self._is_named(host))
+        return is_listed or (host, port) in self.trusted | self.mirrors
+
+    def route(self, host: str, port: int, redirected_by: Address | None = None) -> Address:
         """Where to connect: the very address that was checked, so that a second look-up cannot differ."""
-        if (host, port) in self.trusted:
+        if (host, port) in self.trusted | self.mirrors:
             return host, port
-        if port != HTTPS_PORT or not any(fnmatch(host, pattern) for pattern in self.public_hosts):
-            raise Denied
+        is_storage = redirected_by in self.mirrors or (redirected_by and host in _REGISTRY_STORAGE)
+        # Before any look-up, as a name can carry data to its own DNS server.
+        if not (self.allows(host, port) or (is_storage and port == HTTPS_PORT)):
+            raise Denied("a connection to", host, port)
         try:
             addresses = [
                 str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -57,79 +92,8 @@ class Egress:
                 raise
             addresses = []  # behind a proxy, public names often do not resolve
         if any(map(is_internal, addresses)):
-            raise Denied
+            raise Denied("a connection to the internal host", host, port, is_internal=True)
         return self.upstream or (min(addresses, key=lambda address: ":" in address), port)
 
-
-@contextmanager
-def serving(egress: Egress, path: Path) -> Iterator[None]:
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self) -> None:
-            with suppress(OSError):
-                _relay(egress, self.request)
-
-    # By descriptor, as a socket's own path may be only about 100 bytes long.
-    folder = os.open(path.parent, os.O_DIRECTORY)
-    try:
-        server = socketserver.ThreadingUnixStreamServer(f"/proc/self/fd/{folder}/{path.name}", Handler, False)
-        server.daemon_threads, server.request_queue_size = True, 128
-        server.server_bind()
-    finally:
-        os.close(folder)
-    with server:
-        path.chmod(0o666)
-        server.server_activate()
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield
-        finally:
-            server.shutdown()
-
-
-def _relay(egress: Egress, client: socket.socket) -> None:
-    client.settimeout(_PATIENCE)
-    received = b""
-    while b"\r\n\r\n" not in received:
-        chunk = client.recv(_MAX_REQUEST_HEAD)
-        if not chunk or len(received) > _MAX_REQUEST_HEAD:
-            return
-        received += chunk
-    head, _, rest = received.partition(b"\r\n\r\n")
-    try:
-        method, target, remainder = head.decode("latin-1").split(" ", 2)
-        url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-        destination = egress.route(url.hostname or "", url.port or 80)
-        server = socket.create_connection(destination, _PATIENCE)
-    except (Denied, ValueError):
-        client.sendall(b"HTTP/1.1 403 Not allowed by Cupper's sandbox\r\nContent-Length: 0\r\n\r\n")
-        return
-    except OSError:
-        client.sendall(b"HTTP/1.1 502 Host not reachable\r\nContent-Length: 0\r\n\r\n")
-        return
-    with server:
-        if destination == egress.upstream:
-            tunnel = f"CONNECT {url.hostname}:{url.port} HTTP/1.1\r\nHost: {url.hostname}:{url.port}\r\n\r\n"
-            server.sendall(tunnel.encode("latin-1") + rest)
-        elif method == "CONNECT":
-            client.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
-            server.sendall(rest)
-        else:
-            # One request a connection, as the next could be meant for another host.
-            remainder = re.sub(r"\r\n(proxy-)?connection:[^\r]*", "", remainder, flags=re.IGNORECASE)
-            path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-            server.sendall(
-                f"{method} {path} {remainder}\r\nConnection: close\r\n\r\n".encode("latin-1") + rest
-            )
-        _splice(client, server)
-
-
-def _splice(one: socket.socket, other: socket.socket) -> None:
-    with selectors.DefaultSelector() as selector:
-        selector.register(one, selectors.EVENT_READ, (one, other))
-        selector.register(other, selectors.EVENT_READ, (other, one))
-        while ready := selector.select(_PATIENCE):
-            for key, _ in ready:
-                source, sink = key.data
-                if not (chunk := source.recv(1 << 16)):
-                    return
-                sink.sendall(chunk)
+    def _is_named(self, host: str) -> bool:
+        return any(fnmatch(host, pattern) for pattern in self.public_hosts)

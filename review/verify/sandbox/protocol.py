@@ -64,6 +64,7 @@ class JobResult:
     seconds: float
     stopped: str | None = None  # the cap that ended the job
     outputs: Mapping[str, bytes] = field(default_factory=dict)
+    network_problems: tuple[str, ...] = ()  # what the proxy refused, or could not reach
 
     @property
     def last_words(self) -> str:

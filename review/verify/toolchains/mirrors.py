@@ -18,7 +18,7 @@ _PASSED_ON = (
     *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
     *("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE"),
 )
-_CERTIFICATES = (
+CERTIFICATE_VARIABLES = (
     *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "REQUESTS_CA_BUNDLE"),
     "PIP_CERT",
 )
@@ -43,8 +43,8 @@ class Mirrors:
 
 def read_mirrors() -> Mirrors:
     variables = _pip() | _npm() | {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
-    if certificates := next(filter(None, map(os.environ.get, _CERTIFICATES)), None):
-        variables |= dict.fromkeys(_CERTIFICATES, certificates)
+    if certificates := next(filter(None, map(os.environ.get, CERTIFICATE_VARIABLES)), None):
+        variables |= dict.fromkeys(CERTIFICATE_VARIABLES, certificates)
     maven = _maven()
     words = re.split(r"[\s,]+", " ".join([*variables.values(), *(url for _, url in maven)]))
     paths = {Path(word.removeprefix("file://")) for word in words}

@@ -131,7 +131,7 @@ def test_isolated():
 def test_installation_reaches_the_operators_mirror_and_no_other_local_listener(tmp_path, tunnel):
     workspace = workspace_in(tmp_path, bubblewrap())
     with Listener() as mirror, Listener() as other:
-        egress = Egress(trusted=frozenset({("127.0.0.1", mirror.port)}))
+        egress = Egress(registries=(), mirrors=frozenset({("127.0.0.1", mirror.port)}))
         outputs = [
             workspace.run(Job(fetch(each.origin, tunnel), 60, egress=egress), Deadline()).output
             for each in (mirror, other)
@@ -144,11 +144,15 @@ def test_only_public_https_hosts_are_routed(monkeypatch):
     monkeypatch.setattr(
         socket, "getaddrinfo", lambda host, port, type: [(0, 0, 0, "", (addresses[host], port))]
     )
-    assert Egress().route("public.example", 443) == ("192.0.2.1", 443)
-    assert Egress(upstream=("proxy.example", 8)).route("public.example", 443) == ("proxy.example", 8)
+    anywhere = Egress(public_hosts=("*",))
+    assert anywhere.route("public.example", 443) == ("192.0.2.1", 443)
+    assert replace(anywhere, upstream=("proxy.example", 8)).route("public.example", 443) == (
+        "proxy.example",
+        8,
+    )
     for egress, host, port in [
-        (Egress(), "public.example", 22),
-        (Egress(), "inner.example", 443),
+        (anywhere, "public.example", 22),
+        (anywhere, "inner.example", 443),
         (Egress(public_hosts=("*.other.example",)), "public.example", 443),
     ]:
         with pytest.raises(Denied):
@@ -185,6 +189,7 @@ def test_the_caps_hold_for_an_ordinary_user_too():
     code = """
 import ctypes, os, tempfile
 from tests.review.verify.test_sandbox import *
+from dataclasses import replace
 os.setgroups([]); os.setgid(1234); os.setuid(1234)
 ctypes.CDLL(None).prctl(4, 1)  # PR_SET_DUMPABLE, as a process that began as this user has
 for name in RUNAWAYS:
