@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from bot.github.access import api_url_of, web_url_of
 from bot.github.faults import Unavailable
 from bot.github.linked import description_of
 from bot.github.pull import Pull
+from bot.github.remote import GitHubRemote
 from bot.github.seeds import Seeds
 from bot.settings import Settings
 from review.change.git import GitError, Repository, open_repository, run_git
@@ -31,7 +33,7 @@ def fetch_pull(pull: Pull, seeds: Seeds | None = None) -> Iterator[tuple[Change,
     base = request.base.sha if request.merged else f"refs/heads/{request.base.ref}"
     with fetch_branches(pull, seeds, f"+{base}:{_BASE}") as repository:
         change = find_change(repository, _BASE, HEAD)
-        policy = parse_policy(repository.read_file(DEFAULT, POLICY_FILE))
+        policy = parse_policy(repository.read_through_links(DEFAULT, POLICY_FILE))
         yield Change(repository, change.base, change.head, description_of(pull)), policy
 
 
@@ -58,7 +60,13 @@ def fetch_branches(pull: Pull, seeds: Seeds | None, *more: str) -> Iterator[Repo
             if repository.commit(HEAD) != pull.head:
                 pull.require_head(pull.head)
                 raise Unavailable("git and the API disagree about the pull request's head; run again")
-            yield repository
+            yield replace(repository, remote=_remote_of(pull, repository.scratch))
+
+
+def _remote_of(pull: Pull, scratch: Path) -> GitHubRemote:
+    operator, url = pull.access.settings, pull.request.base.repo.clone_url
+    token = pull.access.token if _is_configured(operator, url) else lambda: None
+    return GitHubRemote(url, token, transport_settings(operator, url, None), scratch)
 
 
 def fetch_commit(pull: Pull, repository: Repository, commit: str) -> str | None:
@@ -92,9 +100,12 @@ def transport_settings(operator: Settings, clone_url: str, token: str | None) ->
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
     if bundle := next(filter(None, map(os.environ.get, _CA_VARIABLES)), None):
         settings["http.sslCAInfo"] = bundle  # many builds of git read none of these
-    clone = urlsplit(clone_url)
-    configured = map(urlsplit, (api_url_of(operator), web_url_of(operator)))
-    if token and any((clone.scheme, clone.netloc) == (url.scheme, url.netloc) for url in configured):
+    if token and _is_configured(operator, clone_url):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         settings[f"http.{clone_url}.extraHeader"] = f"Authorization: Basic {credentials}"
     return settings
+
+
+def _is_configured(operator: Settings, clone_url: str) -> bool:
+    clone, configured = urlsplit(clone_url), map(urlsplit, (api_url_of(operator), web_url_of(operator)))
+    return any((clone.scheme, clone.netloc) == (url.scheme, url.netloc) for url in configured)

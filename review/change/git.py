@@ -5,7 +5,7 @@ import re
 import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -21,8 +21,11 @@ def run_git(
     stdin: bytes = b"",
     settings: Mapping[str, str] | None = None,
     variables: Mapping[str, str] | None = None,
+    timeout: float | None = None,
 ) -> bytes:
-    return GitCommand(directory, settings or {}, variables or {}).output(*arguments, stdin=stdin)
+    return GitCommand(directory, settings or {}, variables or {}).output(
+        *arguments, stdin=stdin, timeout=timeout
+    )
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -62,6 +65,9 @@ class Repository:
     remote: Remote | None = None
     # For each tree that `find_head` gave out: its commit, or the one on which it is not committed yet.
     commits: dict[str, str | None] = field(default_factory=dict)
+    left_out: dict[str, Mapping[str, str]] = field(
+        default_factory=dict
+    )  # and the working files that it lacks
 
     def with_variables(self, **variables: str) -> "Repository":
         return replace(self, variables={**self.variables, **variables})
@@ -108,24 +114,25 @@ class Repository:
         return index
 
     def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        sizes = {}
-        with GitCommand(self.root, self.settings, self.variables).batch() as git:
-            for blob in blobs:
-                with suppress(ValueError):  # it is missing
-                    _, kind, size = git.get_object_header(blob)
-                    if os.fsdecode(kind) == "blob":
-                        sizes[blob] = size
-        return sizes
+        rows = (line.split() for line in self._cat_files("--batch-check", blobs).decode().splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        contents = {}
-        with GitCommand(self.root, self.settings, self.variables).batch() as git:
-            for blob in set(blobs):
-                try:
-                    contents[blob] = git.get_object_data(blob)[3]
-                except ValueError as error:
-                    raise GitError("cat-file", f"object {blob} is missing from the repository") from error
+        stream = self._cat_files("--batch", blobs)
+        contents, position = {}, 0
+        while position < len(stream):
+            start = stream.index(b"\n", position) + 1
+            blob, *details = stream[position:start].decode().split()
+            if details == ["missing"]:
+                raise GitError("cat-file", f"object {blob} is missing from the repository")
+            contents[blob] = stream[start : start + int(details[1])]
+            position = start + int(details[1]) + 1
         return contents
+
+    def _cat_files(self, option: str, blobs: Iterable[str]) -> bytes:
+        """GitPython's own reader of objects refuses the names in a SHA-256 repository."""
+        names = "".join(f"{blob}\n" for blob in set(blobs))
+        return self.git("cat-file", option, stdin=names.encode()) if names else b""
 
     def read_file(self, tree: str, path: str) -> bytes | None:
         try:

@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from subprocess import PIPE
-from typing import Any, Self
+from subprocess import PIPE, TimeoutExpired
+from typing import BinaryIO, cast
 
 from review.errors import CupperError
 
@@ -79,13 +78,13 @@ class GitCommand(Git):
         unset = [argument for name in unwanted if name for argument in ("-u", name)]
         self._program = ["/usr/bin/env", *unset, "git", "-C", str(directory)]
 
-    def execute(self, command: Sequence[Any], *arguments: Any, **options: Any) -> Any:
-        """Every call of GitPython's passes through here."""
-        return super().execute([*self._program, *command[1:]], *arguments, **options)
-
-    def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        process = self.execute(["git", *arguments], istream=PIPE, as_process=True)
-        output, errors = process.communicate(stdin)
+    def output(self, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:
+        process = self.execute([*self._program, *arguments], istream=cast(BinaryIO, PIPE), as_process=True)
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except TimeoutExpired as error:
+            process.kill()
+            raise GitError(arguments[0], "timed out") from error
         if process.returncode == _NOT_FOUND:
             raise CupperError("git is not installed, or not on PATH")
         if process.returncode:
@@ -93,11 +92,3 @@ class GitCommand(Git):
             cause = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
             raise GitError(arguments[0], cause.removeprefix("fatal: ").removeprefix("error: "))
         return bytes(output)
-
-    @contextmanager
-    def batch(self) -> Iterator[Self]:
-        """For reading many objects through one process, which ends with the block."""
-        try:
-            yield self
-        finally:
-            self.clear_cache()

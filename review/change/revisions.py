@@ -12,6 +12,7 @@ from review.errors import InputError
 
 MAX_UNTRACKED_BYTES = 20_000_000
 _MAX_MESSAGES = 30
+_ENVIRONMENT = "untracked virtual environment"
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
@@ -85,6 +86,7 @@ def find_head(repository: Repository, ref: str | None = None, staged: bool = Fal
     left_out = {} if staged else _add_working_files(repository, index)
     tree = repository.text("write-tree", index=index)
     repository.commits[tree] = repository.commit("HEAD")
+    repository.left_out[tree] = {path: why for path, why in left_out.items() if why != _ENVIRONMENT}
     return Head(tree, None, left_out)
 
 
@@ -96,7 +98,7 @@ def _add_working_files(repository: Repository, index: Path) -> dict[str, str]:
     environments = tuple(
         path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
     )
-    left_out = dict.fromkeys(environments, "untracked virtual environment")
+    left_out = dict.fromkeys(environments, _ENVIRONMENT)
     added = []
     for path in untracked:
         if path.startswith(environments) or "__pycache__" in PurePosixPath(path).parts:

@@ -1,13 +1,20 @@
 """Which of the tree's files a build reads, told by their access times."""
 
+import ast
 import os
+import re
 import stat
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from review.verify.sandbox.files import entries
+from review.verify.suite import Files
 from review.verify.toolchains.project import Tree
+
+_INDEX = ".git/index"
+_METADATA = re.compile(r"\.git/.*|(.*/)?(__pycache__|\.eggs|[^/]*\.egg-info|[^/]*version[^/]*\.py)")
 
 
 class BuildInputs:
@@ -15,50 +22,67 @@ class BuildInputs:
         self._tree = tree
         self._paths: set[str] = set()
         self._kinds: set[tuple[str, str]] = set()
+        self._read_for_metadata: set[str] = set()
 
     def add(self, paths: Iterable[str]) -> None:
         self._paths.update(paths)
         self._kinds = set(map(_kind, self._paths))
 
-    def include_any(self, paths: Iterable[str]) -> bool:
-        """A new file counts if it is like one that was read, as the build may find its inputs by pattern."""
-        return any(
-            path in self._paths or (path not in self._tree.files and _kind(path) in self._kinds)
-            for path in paths
-        )
+    def differ_in(self, files: Files) -> bool:
+        return any(self._differs(path, content) for path, content in files.items())
+
+    def _differs(self, path: str, content: bytes | None) -> bool:
+        if path in self._paths:
+            return True
+        if path in self._read_for_metadata:
+            return _constants(content) != _constants(self._tree.read(path))
+        # A new file counts if it is like one that was read, as a build may find its inputs by pattern.
+        return path not in self._tree.files and _kind(path) in self._kinds
 
     @contextmanager
-    def watching(self, folder: Path) -> Iterator[None]:
+    def watching(self, folder: Path, is_editable_install: bool = False) -> Iterator[None]:
         """Adds the files in `folder` that the block reads, links or replaces, even if it fails."""
         before = self._statuses(folder)
-        for path, status in before.items():
-            # Git reads every file that is as new as its index.
-            later = 1_000_000_000 if path == ".git/index" else 0
-            os.utime(folder / path, ns=(0, status.st_mtime_ns + later), follow_symlinks=False)
+        watched = {path for path in before.keys() & self._tree.files if stat.S_ISREG(before[path].st_mode)}
+        for path in watched | (before.keys() & {_INDEX}):
+            later = 1_000_000_000 if path == _INDEX else 0  # git reads every file that is as new as its index
+            os.utime(folder / path, ns=(0, before[path].st_mtime_ns + later), follow_symlinks=False)
         try:
             yield
         finally:
-            after = self._statuses(folder) if _records_reads(folder.parent.parent) else {}
-            untouched = {
-                path for path in before.keys() & after.keys() if _is_untouched(before[path], after[path])
-            }
-            self.add(self._tree.files.intersection(before) - untouched)
+            after = self._statuses(folder)
+            known = watched & after.keys() if _records_reads(folder.parent.parent) else set()
+            read = watched - {path for path in known if _is_untouched(before[path], after[path])}
+            if is_editable_install and all(map(_METADATA.fullmatch, after.keys() - before.keys())):
+                # It made no code. Many read a module for its version, and each edit would cost a build.
+                modules = {path for path in read if path.endswith(".py") and Path(path).name != "setup.py"}
+                self._read_for_metadata |= modules
+                read -= modules
+            self.add(read)
 
     def _statuses(self, folder: Path) -> dict[str, os.stat_result]:
+        """Of all that lies directly in the tree's own folders."""
         start, folders = len(str(folder)) + 1, self._tree.folders | {".git"}
-        found = {each.path[start:]: each for each in entries(folder, lambda path: path[start:] in folders)}
-        paths = found.keys() & (self._tree.files | {".git/index"})
-        statuses = {path: found[path].stat(follow_symlinks=False) for path in paths}
-        return {path: status for path, status in statuses.items() if stat.S_ISREG(status.st_mode)}
+        found = entries(folder, lambda path: path[start:] in folders)
+        return {each.path[start:]: each.stat(follow_symlinks=False) for each in found}
 
 
 def _kind(path: str) -> tuple[str, str]:
     return path.partition("/")[0] if "/" in path else "", PurePosixPath(path).suffix
 
 
+def _constants(module: bytes | None) -> list[str] | None:
+    """Its top-level assignments. None where it does not parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(module or b"").body
+        return [ast.dump(each) for each in body if isinstance(each, ast.Assign | ast.AnnAssign)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _is_untouched(before: os.stat_result, after: os.stat_result) -> bool:
-    is_same = (before.st_mtime_ns, before.st_nlink) == (after.st_mtime_ns, after.st_nlink)
-    return is_same and after.st_atime_ns == 0
+    return (after.st_atime_ns, after.st_mtime_ns, after.st_nlink) == (0, before.st_mtime_ns, before.st_nlink)
 
 
 def _records_reads(folder: Path) -> bool:

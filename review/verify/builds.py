@@ -52,7 +52,7 @@ class Builder:
 
     def is_affected_by(self, files: Files) -> bool:
         """Whether head's installation or build would be wrong for these edits."""
-        return self._inputs.include_any(files) or self._recipe_for(files) is not self._recipe
+        return self._inputs.differ_in(files) or self._recipe_for(files) is not self._recipe
 
     def build(self, files: Files) -> Copy:
         """From nothing, so that no product of head's build is left over. Raises SetupError."""
@@ -100,15 +100,15 @@ class Builder:
     def _build(self, copy: Copy, files: Files, set_up: SetUp, is_head: bool) -> None:
         recipe, tree = copy.recipe, self.folder / "tree"
 
-        def watching() -> AbstractContextManager[None]:
-            return self._inputs.watching(tree) if is_head else nullcontext()
+        def watching(is_editable_install: bool = False) -> AbstractContextManager[None]:
+            return self._inputs.watching(tree, is_editable_install) if is_head else nullcontext()
 
         def run(step: Step) -> None:
             caveats: list[str] = recipe.caveats if is_head else []
             known = len(caveats)
             # What head could do, the base or a fix must do too, or the two cannot be compared.
             may_fail = step.is_optional and (is_head or not step.purpose or step in self._failed_on_head)
-            with watching() if step.purpose else nullcontext():
+            with watching(step.is_editable_install) if step.purpose else nullcontext():
                 set_up.run_step(
                     replace(recipe, caveats=caveats), replace(step, is_optional=may_fail), copy.workspace
                 )

@@ -19,7 +19,7 @@ from review.change.submodules import find_submodule, read_submodules
 from review.errors import InputError
 from review.verify.sandbox.files import FileContent, remove, write_files
 from review.verify.suite import Files
-from review.verify.toolchains.project import Tree
+from review.verify.toolchains.project import Tree, folders_of
 
 MAX_LARGE_FILE_BYTES = 1 << 30  # of one repository's together
 MAX_SUBMODULE_DEPTH = 8
@@ -84,8 +84,9 @@ class Checkout:
         tip = (
             repository.commits[tree.id] if tree.id in repository.commits else repository.commit(tree.ancestor)
         )
-        repository.fetch_blobs(tree.id, tree.ancestor)
-        return export_history(repository, tree.id, tip, None if tree.ancestor == "HEAD" else tree.ancestor)
+        base = None if tree.ancestor == "HEAD" else tree.ancestor
+        repository.fetch_blobs(*filter(None, (tree.id, base)))
+        return export_history(repository, tree.id, tip, base)
 
     @property
     def head(self) -> Revision:
@@ -96,7 +97,13 @@ class Checkout:
         """Why head or the base lacks each of these paths."""
         base = self._history.base
         on_base = self._extras(replace(self.head, tree=base)).missing if base else {}
-        return on_base | self._extras(self.head).missing
+        # Most stray files and clones in a working tree have nothing to do with its tests.
+        left_out = {
+            path.rstrip("/"): why
+            for path, why in self._tree.repository.left_out.get(self._tree.id, {}).items()
+            if self._tree.files_matching(PurePosixPath(path).name, is_literal=True)
+        }
+        return on_base | self._extras(self.head).missing | left_out
 
     def revision(self, files: Files) -> Revision:
         """Head with these edits staged, or the base."""
@@ -201,9 +208,7 @@ class Checkout:
         deleted = {path for path, content in files.items() if content is None}
         if not deleted:
             return deleted
-        left = self._tree.files.union(files) - deleted
-        emptied = {str(each) for path in deleted for each in PurePosixPath(path).parents[:-1]}
-        return deleted | {name for name in emptied if not any(path.startswith(f"{name}/") for path in left)}
+        return deleted | (folders_of(deleted) - folders_of(self._tree.files.union(files) - deleted))
 
     def _import_stream(self, files: Files) -> bytes:
         """A commit that no ref keeps, of head's tree with the edits."""

@@ -4,10 +4,12 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -45,18 +47,24 @@ class Interpreter:
 
     def has_installed(self, folder: Path) -> bool:
         """Whether a package in it was installed from this very folder."""
-        return bool(self._installed_from(folder))
+        return folder in self.installed_from
 
     def extensions_from(self, folder: Path) -> list[Path]:
         """The extension modules that such a package put into the environment."""
-        files = (file for each in self._installed_from(folder) for file in Distribution.at(each).files or ())
-        return [
-            path for file in files if file.suffix == ".so" and (path := Path(str(file.locate()))).is_file()
-        ]
+        files = Distribution.at(self.installed_from[folder]).files if self.has_installed(folder) else None
+        paths = (Path(str(file.locate())) for file in files or () if file.suffix == ".so")
+        return [path for path in paths if path.is_file()]
 
-    def _installed_from(self, folder: Path) -> list[Path]:
-        records = (record for site in self.sites for record in site.glob("*.dist-info/direct_url.json"))
-        return [each.parent for each in records if f'"{folder.as_uri()}"' in each.read_text(errors="replace")]
+    @cached_property
+    def installed_from(self) -> dict[Path, Path]:
+        """The metadata of each package that came from a local folder, by that folder."""
+        found = {}
+        for record in (each for site in self.sites for each in site.glob("*.dist-info/direct_url.json")):
+            with suppress(OSError, ValueError, LookupError):
+                url = urlsplit(json.loads(record.read_bytes())["url"])
+                if url.scheme == "file":
+                    found[Path(unquote(url.path))] = record.parent
+        return found
 
     @cached_property
     def packages(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -47,8 +47,7 @@ class Tree:
 
     @cached_property
     def folders(self) -> frozenset[str]:
-        parents = {path.rpartition("/")[0] + "/any" for path in self.files if "/" in path}
-        return frozenset(str(folder) for path in parents for folder in PurePosixPath(path).parents[:-1])
+        return folders_of(self.files)
 
     @cached_property
     def manifests(self) -> dict[str, bytes | None]:
@@ -164,6 +163,11 @@ class Project:
         if not isinstance(table, dict):
             raise SetupError(f"{self.path(name)} does not hold an object")
         return table
+
+
+def folders_of(paths: Iterable[str]) -> frozenset[str]:
+    parents = {path.rpartition("/")[0] + "/any" for path in paths if "/" in path}
+    return frozenset(str(folder) for path in parents for folder in PurePosixPath(path).parents[:-1])
 
 
 def dig(table: Mapping[str, Any], *keys: str) -> Any:

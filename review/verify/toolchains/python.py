@@ -18,7 +18,7 @@ from review.verify.toolchains.python_choice import (
     own_environment,
 )
 from review.verify.toolchains.python_install import plan_install
-from review.verify.toolchains.python_prebuilt import plan_prebuilt
+from review.verify.toolchains.python_prebuilt import installed_projects, plan_prebuilt
 from review.verify.toolchains.python_requirements import read_needs
 from review.verify.toolchains.python_tools import plan_tools
 from review.verify.toolchains.recipe import Step, SuiteRecipe, in_directory
@@ -88,7 +88,7 @@ def _is_own(package: Path) -> bool:
 
 def _source_roots(project: Project, interpreter: Interpreter) -> list[Path]:
     """These go first on the import path, so that the tested copy wins over any installed one."""
-    roots = []
+    roots, others = [], []
     if any(file.startswith("src/") for file in project.files) and not project.has("src/__init__.py"):
         roots.append(project.root / "src")
     if local := project.tree.local:
@@ -100,8 +100,12 @@ def _source_roots(project: Project, interpreter: Interpreter) -> list[Path]:
                     for f in folders
                     if f.is_relative_to(local.root)
                 ]
+        # One that was installed as a copy would not show an edit.
+        for other in installed_projects(project, interpreter):
+            if not (other.has("__init__.py") or interpreter.extensions_from(local.root / other.directory)):
+                others.append(other.root / "src" if other.path("src") in project.tree.folders else other.root)
     # A package's own folder is no root: a module of its called `types` would hide the standard one.
-    return list(dict.fromkeys(roots if project.has("__init__.py") else [*roots, project.root]))
+    return list(dict.fromkeys([*roots, *([] if project.has("__init__.py") else [project.root]), *others]))
 
 
 def _lend_pytest(recipe: SuiteRecipe, interpreter: Interpreter) -> None:

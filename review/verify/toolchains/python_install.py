@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -105,9 +106,8 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
     if targets:
         follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
         script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
-        recipe.steps.append(
-            Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
-        )
+        step = Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
+        recipe.steps.append(replace(step, is_editable_install=not has_extensions(project)))
 
 
 def build_in_place(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> Step:

@@ -41,6 +41,10 @@ def plan_prebuilt(recipe: SuiteRecipe, project: Project, interpreter: Interprete
         planned.append((prebuilt, [*installed, *(local.root / path for path in own)]))
     elif has_extensions(project) and project.settings.install:
         recipe.steps.append(replace(build_in_place(recipe, project, interpreter), is_optional=True))
+    for other in installed_projects(project, interpreter):
+        if binaries := interpreter.extensions_from(local.root / other.directory):
+            inputs = _native_sources(tree, other.directory, ())
+            planned.append((Prebuilt(binaries[0].name, {}, inputs, None), binaries))
     for path in sorted(extensions.keys() - own.keys()):
         folder = project.at(path.rpartition("/")[0]).nearest_with("pyproject.toml", *_NATIVE_BUILD_FILES)
         inputs = _native_sources(tree, folder.directory if folder else "", [path])
@@ -56,6 +60,25 @@ def plan_prebuilt(recipe: SuiteRecipe, project: Project, interpreter: Interprete
         built_at = min(file.stat().st_mtime for file in files)
         changed = (path for path in prebuilt.inputs if times.get(path, float("inf")) > built_at)
         recipe.prebuilt.append(replace(prebuilt, changed_input=min(changed, default=None)))
+
+
+def installed_projects(project: Project, interpreter: Interpreter) -> list[Project]:
+    """The repository's other projects that the user has installed in the environment."""
+    local = project.tree.local
+    folders = (
+        (
+            "/".join(folder.relative_to(local.root).parts)
+            for folder in interpreter.installed_from
+            if folder.is_relative_to(local.root)
+        )
+        if local
+        else ()
+    )
+    return [
+        project.at(each)
+        for each in sorted(folders)
+        if each != project.directory and each in {"", *project.tree.folders}
+    ]
 
 
 def _ignored_products(tree: Tree, local: Repository) -> dict[str, bytes]:

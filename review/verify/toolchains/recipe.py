@@ -32,6 +32,7 @@ class Step:
     script: str
     is_online: bool = False
     is_optional: bool = False
+    is_editable_install: bool = False  # of pure Python, so the tests import the tree's own modules
 
 
 @dataclass(frozen=True)
