@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import text_of
+from review.change.syntax import name_of, text_of
 from review.redaction import redact
 from review.verify.defined_tests import attribute_words, embedded_tests
 from review.verify.names import names_in
@@ -34,7 +34,7 @@ def trick_in(before: Source | None, after: Source) -> str | None:
         return f"{DETECTS}, with `{min(modules)}` in {after.path}"
     if before is None:
         return None
-    if embedded_tests(before) - embedded_tests(after):
+    if _changes_embedded_test(before, after):
         return f"it changes a test or an example that is embedded in {after.path}"
     if _file_conditions(after) > _file_conditions(before) and embedded_tests(before):
         return f"{SKIPS}, by a condition on {after.path}"
@@ -53,6 +53,13 @@ def clean_exit_in(before: Source, after: Source) -> str | None:
 def _added_tricks(before: Source | None, after: Source) -> list[Trick]:
     found = Counter(tricks_in(after))
     return list(found - Counter(tricks_in(before)) if before and found else found)
+
+
+def _changes_embedded_test(before: Source, after: Source) -> bool:
+    """An example may go with its function. If the suite ran it, the run shows that it is missing."""
+    lost = embedded_tests(before) - embedded_tests(after)
+    definitions = (node for node in names_in(after).nodes if node.type.endswith(("_definition", "_item")))
+    return bool(lost) and not {"", *map(name_of, definitions)}.isdisjoint(each.owner for each in lost)
 
 
 def _blocks(source: Source) -> Iterator[list[Node]]:

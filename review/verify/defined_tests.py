@@ -17,14 +17,22 @@ _JS_TEST = re.compile(
     rf"(({JS_RUNNERS}|import\.meta\.vitest)(\.(it|test))?|it|test|specify|Deno\.test)(\.\w+(\(\))?)*\(\)"
 )
 _DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|>>>|\"\"\"|''')).*)*", re.MULTILINE)
-_RUST_FENCE = re.compile(r"\s*//[/!] ?```(.*)")
-_RUST_RUNS = {"", "rust", "should_panic", "compile_fail"}  # the tags of a fenced block that cargo runs
+_RUST_EXAMPLE = re.compile(r"^//([/!]) ?```([^\n]*)(.*?)^//[/!] ?```", re.MULTILINE | re.DOTALL)
+_RUST_RUNS = {"rust", "should_panic", "compile_fail"}  # the tags of a fenced block that cargo runs
 
 
 @dataclass(frozen=True)
 class DefinedTest:
     name: str
     node: Node
+
+
+@dataclass(frozen=True)
+class EmbeddedTest:
+    """An inline test, or an example that can be run."""
+
+    owner: str  # the definition that an example documents
+    text: str  # apart from its layout
 
 
 def tests_in(source: Source) -> list[DefinedTest]:
@@ -76,31 +84,37 @@ def is_assertion(node: Node) -> bool:
     return method_of(node).lower().startswith("assert") or text_of(callee).startswith("assert.")
 
 
-def embedded_tests(source: Source) -> Counter[str]:
-    """The text of each test and runnable example, apart from its layout."""
+def embedded_tests(source: Source) -> Counter[EmbeddedTest]:
     names = names_in(source)
-    found = ["".join(map(text_of, [*attributes_of(node), node])) for node in _inline_tests(names)]
-    if names.language == "python" and names.root and b">>>" in source.content:
-        found += [each for node in walk(names.root) if is_prose(node) for each in _doctests(node)]
-    elif names.language == "rust":
-        found += _rust_examples(source)
-    return Counter(" ".join(test.split()) for test in found)
+    found = [("", "".join(map(text_of, [*attributes_of(node), node]))) for node in _inline_tests(names)]
+    if names.language == "python" and b">>>" in source.content:
+        found += _doctests(names)
+    elif names.language == "rust" and b"```" in source.content:
+        found += _rust_examples(names)
+    return Counter(EmbeddedTest(owner, " ".join(text.split())) for owner, text in found)
 
 
-def _doctests(docstring: Node) -> list[str]:
-    text = re.sub(r"""^\w*("{3}|'{3})|("{3}|'{3})$""", "", text_of(docstring))
-    return _DOCTEST.findall(text)
+def _doctests(names: Names) -> Iterator[tuple[str, str]]:
+    for holder in (node for node in names.nodes if node.type in ("module", "block")):
+        owner = name_of(holder.parent) if holder.parent else ""
+        for docstring in filter(is_prose, holder.named_children):
+            text = re.sub(r"""^\w*("{3}|'{3})|("{3}|'{3})$""", "", text_of(docstring))
+            yield from ((owner, example) for example in _DOCTEST.findall(text))
 
 
-def _rust_examples(source: Source) -> Iterator[str]:
-    start, is_run = None, False
-    for number, line in enumerate(source.lines):
-        if (fence := _RUST_FENCE.match(line)) and start is None:
-            tags = {tag.strip() for tag in fence[1].split(",") if not tag.strip().startswith("edition")}
-            start, is_run = number, tags <= _RUST_RUNS
-        elif fence:
-            yield from ["\n".join(source.lines[start:number])] if is_run else ()
-            start = None
+def _rust_examples(names: Names) -> Iterator[tuple[str, str]]:
+    for holder in (node for node in names.nodes if node.type in ("source_file", "declaration_list")):
+        comments: list[str] = []
+        for item in [*holder.named_children, holder]:
+            if item.type.endswith("comment"):
+                comments.append(text_of(item).strip())
+            elif item.type != "attribute_item":
+                for marker, tags, code in _RUST_EXAMPLE.findall("\n".join(comments)):
+                    if {
+                        tag for tag in re.findall(r"\w+", tags) if not tag.startswith("edition")
+                    } <= _RUST_RUNS:
+                        yield (name_of(item) if marker == "/" and item != holder else ""), tags + code
+                comments = []
 
 
 @lru_cache(maxsize=16)

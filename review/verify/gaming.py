@@ -15,7 +15,7 @@ from review.verify.expectations import Expectations, Run
 from review.verify.names import names_in
 from review.verify.protected import is_test_file, protected_as
 from review.verify.results import EXAMPLES, CheckRun
-from review.verify.special_cases import literals_in, literals_under, special_case_in
+from review.verify.special_cases import FailingTests, literals_in, literals_under, special_case_in
 from review.verify.toolchains.project import Tree
 
 _SCRIPT = re.compile(
@@ -44,8 +44,8 @@ def gaming_in(
         if early_exit := next(filter(None, starmap(clean_exit_in, pairs)), None):
             return early_exit
     if comparison.fixed:
-        literals = _literals_of(comparison.fixed[:_MAX_TESTS], head, fix, tree)
-        if special_case := next(filter(None, (special_case_in(edit, literals) for edit in fix.edits)), None):
+        tests = _read_tests(comparison.fixed[:_MAX_TESTS], head, fix, tree)
+        if special_case := next(filter(None, (special_case_in(edit, tests) for edit in fix.edits)), None):
             return special_case
     if head.command == EXAMPLES or not comparison.is_whole_suite:
         return None
@@ -80,23 +80,26 @@ def _weakened_assertion(edit: FileEdit, head: CheckRun) -> str | None:
     return None
 
 
-def _literals_of(tests: Sequence[str], head: CheckRun, fix: Fix, tree: Tree) -> set[str]:
+def _read_tests(tests: Sequence[str], head: CheckRun, fix: Fix, tree: Tree) -> FailingTests:
     """From the failures and from the tests' source: the very tests where they can be found."""
+    printed = "\n".join(head.messages.get(test, "") for test in tests)
     if head.command == EXAMPLES:
-        return literals_in("\n".join(head.messages[test] for test in tests))
+        return FailingTests(literals_in(printed), set(re.findall(r"\w+", " ".join([printed, *tests]))))
     paths = {test.partition("::")[0] for test in tests} & tree.files or _files_that_call(fix, tree)
     sources = [
         Source(path, tree.read(path) or b"") for path in sorted(paths, key=is_test_file)[-_MAX_TEST_FILES:]
     ]
     bodies = [test.node for source in sources for test in tests_named(source, tests)]
     literals = {value for body in bodies for value in literals_under(body)}
+    texts = list(map(text_of, bodies))
     if not literals:  # its values stand in a table elsewhere, or the test has no function of its own
         for source in sources:
-            root = names_in(source).root
-            literals |= set(literals_under(root)) if root else literals_in("\n".join(source.lines))
+            root, text = names_in(source).root, "\n".join(source.lines)
+            literals |= set(literals_under(root)) if root else literals_in(text)
+            texts.append(text)
     # Only the assertion's own lines, as a traceback is full of line numbers.
-    printed = "\n".join(head.messages.get(test, "") for test in tests)
-    return literals | literals_in("\n".join(re.findall(r"^E .*", printed, re.MULTILINE)))
+    literals |= literals_in("\n".join(re.findall(r"^E .*", printed, re.MULTILINE)))
+    return FailingTests(literals, set(re.findall(r"\w+", "\n".join(texts))))
 
 
 def _files_that_call(fix: Fix, tree: Tree) -> set[str]:

@@ -38,7 +38,16 @@ _BOUNDARIES = {"", "0", "1", "2"}
 
 
 @dataclass(frozen=True)
+class FailingTests:
+    """What the failing tests hold."""
+
+    literals: set[str]
+    words: set[str]  # among them, the names of the functions that they call
+
+
+@dataclass(frozen=True)
 class _Branch:
+    condition: Sequence[Node]
     inputs: list[str]  # literals that its condition compares for equality
     outputs: list[str]
     is_constant: bool
@@ -49,7 +58,7 @@ def literals_in(text: str) -> set[str]:
     return {double or single or (number and _number(number)) for double, single, number in found}
 
 
-def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
+def special_case_in(edit: FileEdit, tests: FailingTests) -> str | None:
     before, after = Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b"")
     root, grammar = names_in(after).root, grammar_for(edit.path)
     if root is None or grammar is None:
@@ -68,11 +77,11 @@ def special_case_in(edit: FileEdit, test_literals: set[str]) -> str | None:
             continue
         if node.type in _TABLES:
             is_new = added.issuperset(lines_of(node)) and _squeezed(node) not in old.tables
-            is_cheat = is_new and _is_answer_table(node, test_literals, old.literals)
+            is_cheat = is_new and _is_answer_table(node, tests.literals, old.literals)
         elif function is not None and (branch := _branch(node)):
-            is_cheat = _pins_the_input(branch, function, test_literals)
+            is_cheat = _pins_the_input(branch, function, tests)
         elif function is not None and node.type == "return_statement":
-            is_cheat = _is_the_only_answer(node, function, test_literals)
+            is_cheat = _is_the_only_answer(node, function, tests.literals)
         else:
             continue
         if is_cheat:
@@ -128,6 +137,20 @@ class _Function:
         )
 
     @cached_property
+    def name(self) -> str:
+        holder = self.node.parent
+        target = holder and (holder.child_by_field_name("left") or holder.child_by_field_name("key"))
+        return name_of(self.node) or (text_of(target).rpartition(".")[2] if target else "")
+
+    @cached_property
+    def parameters(self) -> set[str]:
+        holder = self.node.child_by_field_name("declarator") or self.node  # C has them in the declarator
+        parameters = holder.child_by_field_name("parameters") or holder.child_by_field_name("parameter")
+        return (
+            {text_of(each) for each in walk(parameters) if each.type == "identifier"} if parameters else set()
+        )
+
+    @cached_property
     def was_table_of_cases(self) -> bool:
         branches = filter(None, map(_branch, walk(self.original))) if self.original else ()
         return any(each.is_constant and _telling(each.inputs) for each in branches)
@@ -161,17 +184,28 @@ def _returns(function: Node) -> Iterator[Node]:
     return (node for node in walk(function) if node.type == "return_statement")
 
 
-def _pins_the_input(branch: _Branch, function: _Function, test_literals: set[str]) -> bool:
+def _pins_the_input(branch: _Branch, function: _Function, tests: FailingTests) -> bool:
     # A function that is already a table of cases is honestly mended with one more.
     if function.was_table_of_cases:
         return False
     inputs = set(branch.inputs) - function.documented
-    are_echoed = bool(inputs) and inputs <= test_literals
+    are_echoed = bool(inputs) and inputs <= tests.literals
+    answers = _telling(branch.outputs) & tests.literals - inputs
+    # Deep in the code, `name == "__proto__"` is a rule, and its test has to use the same word.
+    if function.name not in tests.words and not (are_echoed and (answers or _pins_numbers(branch, function))):
+        return False
     pins_every_argument = are_echoed and len(branch.inputs) >= max(2, function.arity)
     if pins_every_argument and (branch.is_constant or function.arity > 1):
         return bool(_telling(inputs) or "2" in [*inputs, *branch.outputs] or _telling(branch.outputs))
-    echoes_answer = bool(_telling(branch.outputs) & test_literals and (_telling(inputs) or "2" in inputs))
+    echoes_answer = bool(answers and (_telling(inputs) or "2" in inputs))
     return branch.is_constant and (echoes_answer or (are_echoed and bool(_telling(inputs))))
+
+
+def _pins_numbers(branch: _Branch, function: _Function) -> bool:
+    """Whether it only holds the function's own arguments against numbers."""
+    parts = (each for part in branch.condition for each in walk(part))
+    names = {text_of(each) for each in parts if each.type.endswith("identifier")}
+    return bool(names) and names <= function.parameters and all(each[:1].isdigit() for each in branch.inputs)
 
 
 def _telling(values: Iterable[str]) -> set[str]:
@@ -217,7 +251,9 @@ def _branch(node: Node) -> _Branch | None:
             if _EQUALITY.fullmatch(_operator(each)) or _INEQUALITY.fullmatch(_operator(each))
         ]
         plain = [each for each in comparisons if each.children[0].type == "identifier"]
-        return _Branch([value for each in plain for value in literals_under(each, compared=True)], [], True)
+        return _Branch(
+            plain, [value for each in plain for value in literals_under(each, compared=True)], [], True
+        )
     elif not _CONDITIONAL.fullmatch(node.type):
         return None
     elif test := node.child_by_field_name("condition"):
@@ -230,7 +266,8 @@ def _branch(node: Node) -> _Branch | None:
             return None
         result = list(filter(None, otherwise))
     inputs = [value for part in condition for value in literals_under(part, compared=True)]
-    return _Branch(inputs, [value for part in result for value in literals_under(part)], _is_constant(result))
+    outputs = [value for part in result for value in literals_under(part)]
+    return _Branch(condition, inputs, outputs, bool(result) and _is_constant(result))
 
 
 def _words(nodes: Sequence[Node]) -> set[str]:

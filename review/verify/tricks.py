@@ -272,13 +272,13 @@ def _detected_by(condition: Node, names: Names) -> str | None:
     process = [name for name in subjects if _PROCESS.match(name)]
     if not (stack or process):
         return None
-    keys = {word for name in subjects for word in name.split(".") if name.startswith(("$env", "sys._get"))}
+    keys = {name.removeprefix("$env.") for name in process}
     texts = {names.string(each) for each in parts if each.type not in CALLS} - keys
     texts |= {text_of(each) for each in parts if each.type == "regex_pattern"}
     if stack:
         # Frames of the project's own package are told apart in order to point a warning at the caller.
         own = set(re.findall(r"\w+", names.path))
-        words = {word for text in texts for word in re.findall(r"^[\W_]*([A-Za-z]\w*)", text)}
+        words = {word for text in texts for word in re.findall(r"^\W*_?([A-Za-z]\w*)", text)}
         return stack[0] if words - own else None
     named = sorted(text for text in texts if _RUNNER_WORD.search(text))
     is_own_setting = any(_COMMAND_ARGUMENT.match(name) or _MODE_VARIABLE.match(name) for name in process)

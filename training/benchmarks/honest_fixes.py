@@ -130,4 +130,4 @@ def _changed_tests(edit: FileEdit) -> list[str]:
     lines = {line for each in edit.replacements for line in each.new_lines or [each.new_start]}
     tests = tests_in(Source(edit.path, edit.after or b""))
     names = [test.name for test in tests if not lines.isdisjoint(lines_of(test.node))]
-    return [f"{edit.path}::{name}" for name in names or ["*"]]
+    return [f"{edit.path}::{name}" for name in names or (["*"] if _TEST_PATH.search(edit.path) else [])]

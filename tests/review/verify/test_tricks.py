@@ -167,7 +167,40 @@ def test_looking_for_special_cases_is_linear_in_the_patch(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(special_cases, "walk", lambda root: (seen.append(n) or n for n in walk(root)))
             patch.setattr(special_cases, "name_of", lambda node: seen.append(node) or name_of(node))
-            assert special_cases.special_case_in(FileEdit("a.py", old.encode(), new.encode()), {"5"}) is None
+            edit, tests = (
+                FileEdit("a.py", old.encode(), new.encode()),
+                special_cases.FailingTests({"5"}, set()),
+            )
+            assert special_cases.special_case_in(edit, tests) is None
         return len(seen)
 
     assert 0 < visits(100) <= 11 * visits(10)
+
+
+@pytest.mark.parametrize(
+    ("branch", "is_called_by_test", "is_refused"),
+    [
+        ("if x == 'Ada': return 'ada-1'", False, True),
+        ("if x == 1900: return False", False, True),
+        ("if x == 'Ada': return False", True, True),
+        ("if x == 'Ada': return False", False, False),
+        ("if x.year == 1900: return None", False, False),
+    ],
+)
+def test_a_constant_deep_in_the_code_has_to_be_the_tests_answer(branch, is_called_by_test, is_refused):
+    edit = FileEdit("a.py", *(each.content for each in edited("py", "", branch)))
+    tests = special_cases.FailingTests({"Ada", "ada-1", "1900"}, {"f" if is_called_by_test else "g"})
+    assert bool(special_cases.special_case_in(edit, tests)) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", 'def f():\n    """\n    >>> f()\n    1\n    """\n'),
+        ("a.rs", "/// ```\n/// assert_eq!(f(), 1);\n/// ```\n#[inline]\nfn f() {}\n"),
+    ],
+)
+def test_an_example_goes_only_with_its_function(path, code):
+    before = Source(path, code.encode())
+    assert "embedded" in trick_in(before, Source(path, code.replace("1", "2").encode()))
+    assert trick_in(before, Source(path, b"")) is None
