@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from review.change.diff import Hunk
 from review.change.source import Source
@@ -24,6 +24,9 @@ class Unit:
     changed: tuple[int, ...]  # a deletion counts as the line before it
     removed: tuple[str, ...]
     imports: tuple[str, ...]
+    # Where the removed lines stood: alone, they may show too little to recognise a secret by.
+    old: Source | None = field(default=None, compare=False, repr=False)
+    old_lines: tuple[int, ...] = field(default=(), compare=False)
 
     @property
     def path(self) -> str:
@@ -66,15 +69,27 @@ def cut_units(source: Source, old: Source | None, hunks: Sequence[Hunk], max_lin
     units = []
     for owner, lines in by_owner.items():
         for start, end, changed in _spans(owner, lines, len(source.lines), max_lines):
-            removed = [
-                text
+            gone = tuple(
+                number
                 for hunk in hunks
                 if old and any(start <= line <= end for line in hunk.new_lines or [max(hunk.new_start, 1)])
-                for text in old.between(hunk.old_start, hunk.old_lines.stop - 1)
-            ]
+                for number in hunk.old_lines
+            )
+            removed = tuple(old.lines[number - 1] for number in gone) if old else ()
             name, is_function = (owner.name, owner.is_function) if owner else ("", False)
             units.append(
-                Unit(source, name, is_function, start, end, tuple(changed), tuple(removed), structure.imports)
+                Unit(
+                    source,
+                    name,
+                    is_function,
+                    start,
+                    end,
+                    tuple(changed),
+                    removed,
+                    structure.imports,
+                    old,
+                    gone,
+                )
             )
     return sorted(units, key=lambda unit: unit.start)
 

@@ -89,7 +89,7 @@ def render(
             language=language_of(unit.path),
             description=visible(subject.description)[:MAX_DESCRIPTION],
             imports="\n".join(subject.imports),
-            removed="\n".join(redact("\n".join(unit.removed)).split("\n")[:MAX_REMOVED_LINES]),
+            removed="\n".join(_removed(unit)[:MAX_REMOVED_LINES]),
             changed=describe_lines(unit, unit.changed),
             numbered_code=numbered(unit),
             rules=visible(subject.guide.rules),
@@ -108,6 +108,13 @@ def render(
 def numbered(unit: Unit) -> str:
     lines = redacted_lines(unit.source)[unit.start - 1 : unit.end]
     return "\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1))
+
+
+def _removed(unit: Unit) -> Sequence[str]:
+    if unit.old is None or not unit.old_lines:
+        return unit.removed
+    lines = redacted_lines(unit.old)
+    return [lines[number - 1] for number in unit.old_lines]
 
 
 def visible(prose: str) -> str:

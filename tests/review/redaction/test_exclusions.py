@@ -95,6 +95,14 @@ def test_no_prompt_shows_an_excluded_file(repo):
                 render("tester", subject, example=hidden.source)
 
 
+def test_neither_side_of_a_rotated_key_is_shown_though_its_header_is_out_of_view(repo):
+    old, new = (key_lines(seed, 48)[:8] * 3 for seed in (1, 2))
+    files = ({"tls.py": f'KEY = """\n{pem(body)}\n"""\n'} for body in (old, [*old[:10], *new[:3], *old[13:]]))
+    [unit] = repo.branch(*files).plan()["tls.py"].units
+    prompt = render("critic", Subject(unit))[1].content
+    assert unit.removed and "KEY" not in prompt and not any(line in prompt for line in (*old, *new))
+
+
 def test_an_edit_may_not_restore_a_removed_secret_as_its_mask():
     unit = unit_around(Source("db.py", b"password = None\n"), 1, 1, 50)
     reply = Reply(edit(1, 'password = "[redacted]"'))
