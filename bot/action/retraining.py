@@ -29,7 +29,7 @@ def retrain_repository(access: Access, pulls: int, progress: Progress) -> Done:
     Import(registry.log, access, name, progress).run(pulls)
     if rollbacks := list(roll_back_the_fallen(registry)):
         carrier.push()  # now, as training may fail or run out of time
-    outcome = Trainer(registry, options, progress).retrain(name.lower())
+    outcome = Trainer(registry, options, progress).retrain(carrier.place.repository)
     if outcome.model:
         carrier.push()
     return Done(outcome.lines[0], details=fenced("\n".join([*rollbacks, *outcome.lines])))

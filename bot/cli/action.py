@@ -22,6 +22,7 @@ from bot.feedback.forgetting import open_log
 from bot.feedback.importing import Import
 from bot.feedback.log import Log
 from bot.feedback.logbook import StoredLogbook
+from bot.feedback.naming import locate
 from bot.feedback.places import place_of
 from bot.github.access import Access, TokenAccess
 from bot.github.events import Task, task_from
@@ -138,10 +139,9 @@ class _Run:
 
         # With a client of its own, as a critic's thread may be the first to ask.
         own = pull_of(self._access, task.repository, task.number)
-        return replace(
-            desk,
-            logbook=StoredLogbook(lambda: open_log(settings), lambda: place_of(own.load()), tell, catch_up),
-        )
+        log = cache(lambda: open_log(settings))
+        logbook = StoredLogbook(log, lambda: locate(log(), place_of(own.load())), tell, catch_up)
+        return replace(desk, logbook=logbook)
 
 
 def _afresh(desk: Desk) -> Desk:

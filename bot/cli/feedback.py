@@ -6,65 +6,80 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, func, select
 
 from bot.cli import exits
 from bot.cli.output import tell
-from bot.feedback.exporting import Export
-from bot.feedback.forgetting import forget_person, forget_repository, open_log
+from bot.feedback.exporting import Export, marking_the_last
+from bot.feedback.forgetting import forget_people, forget_repository, name_to_forget, open_log
 from bot.feedback.log import Log, events_of
+from bot.feedback.moving import move_repository
+from bot.feedback.naming import find_scope
+from bot.feedback.places import digest, owner_of, short_name
 from bot.feedback.restoring import restore
 from bot.registry.registry import Registry
 from bot.settings import read_settings
 from bot.store.log import LoggedFinding, LoggedRepository
 from review.errors import CupperError, InputError
+from review.files import atomic_write
 from review.redaction import redact_data
 from review.report.safe_text import one_line
 from review.report.wording import count
 
+_BATCH = 500
+_LONGEST_TEXT = 200
+
 
 def run(arguments: Namespace) -> int:
-    commands = {"list": _list, "export": _export, "import": _import, "forget": _forget, "release": _release}
+    commands = {
+        "list": _list,
+        "export": _export,
+        "import": _import,
+        "forget": _forget,
+        "move": _move,
+        "release": _release,
+    }
     commands[arguments.name](open_log(read_settings(as_app=True)), arguments)
     return exits.COMPLETE
 
 
 def _list(log: Log, arguments: Namespace) -> None:
-    query = select(LoggedFinding).where(
-        col(LoggedFinding.repository).in_([e.name for e in _sources(log, arguments)])
-    )
-    query = query.where(LoggedFinding.state == "held") if arguments.held else query
-    with log.session() as session:
-        findings = session.exec(
-            query.order_by(col(LoggedFinding.at).desc()).limit(min(arguments.limit, 10_000))
-        ).all()
-        events = events_of(session, [each.id for each in findings] if arguments.format == "json" else [])
-    if arguments.format == "json":
-        print(
-            json.dumps(
-                [
-                    each.model_dump() | {"events": [e.model_dump() for e in events[each.id]]}
-                    for each in findings
-                ],
-                indent=2,
-            )
-        )
-        return
-    for each in findings:
-        day, was = time.strftime("%Y-%m-%d", time.gmtime(each.at)), each.particulars
-        place = each.repository + ("#" if each.place.isdecimal() else "") + each.place
-        state = (
-            each.outcome if each.state == "posted" else f"{each.state}, {each.outcome}".removesuffix(", open")
-        )
-        print(f"{each.id}  {day}  {one_line(f'{place} {was.path}:{was.start_line}')}  {state}")
-        print(f"  {one_line(f'{each.evidence}, {each.preference}: {each.text}')[:200]}")
-    if not findings:
+    chosen = [col(LoggedFinding.repository).in_([e.name for e in _sources(log, arguments)])]
+    chosen += [col(LoggedFinding.state) == "held"] * arguments.held
+    with log.snapshot() as session:
+        total = session.exec(select(func.count()).select_from(LoggedFinding).where(*chosen)).one()
+        newest = select(LoggedFinding).where(*chosen).order_by(col(LoggedFinding.at).desc())
+        batches = session.exec(newest.limit(min(arguments.limit, total)).execution_options(yield_per=_BATCH))
+        if arguments.format == "json":
+            rows = [row for batch in batches.partitions() for row in _with_events(session, batch)]
+            print(json.dumps(rows, indent=2))
+        else:
+            for each in batches:
+                _show(each)
+    if total > arguments.limit:
+        tell(f"These are the newest {arguments.limit:,} of {total:,}; --limit {total} lists all.")
+    elif not total and arguments.format == "text":
         tell("Nothing is held back." if arguments.held else "The log has no finding.")
+
+
+def _with_events(session: Session, findings: Sequence[LoggedFinding]) -> list[dict[str, object]]:
+    events = events_of(session, [each.id for each in findings])
+    return [each.model_dump() | {"events": [e.model_dump() for e in events[each.id]]} for each in findings]
+
+
+def _show(finding: LoggedFinding) -> None:
+    day, was = time.strftime("%Y-%m-%d", time.gmtime(finding.at)), finding.particulars
+    place = finding.repository + ("#" if finding.place.isdecimal() else "") + finding.place
+    state = f"{finding.state}, {finding.outcome}".removesuffix(", open")
+    state = finding.outcome if finding.state == "posted" else state
+    print(f"{finding.id}  {day}  {one_line(f'{place} {was.path}:{was.start_line}')}  {state}")
+    text = one_line(f"{finding.evidence}, {finding.preference}: {finding.text}")
+    print(f"  {text[:_LONGEST_TEXT]}{'…' * (len(text) > _LONGEST_TEXT)}")
 
 
 def _export(log: Log, arguments: Namespace) -> None:
@@ -76,9 +91,9 @@ def _export(log: Log, arguments: Namespace) -> None:
                 "all of this is from private or local repositories, which only --private exports"
             )
         tell(f"Private or local repositories left out, for want of --private: {withheld}")
-    written = 0
+    written, rows = 0, Export(log, allowed, arguments.private).rows(arguments.format)
     with _output(arguments.output) as file:
-        for row in Export(log, allowed, arguments.private).rows(arguments.format):
+        for row in rows if arguments.format == "log" else marking_the_last(rows):
             file.write(json.dumps(redact_data(row), separators=(",", ":")) + "\n")
             written += 1
     tell(f"Wrote {count(written, 'line')}.")
@@ -95,9 +110,16 @@ def _import(log: Log, arguments: Namespace) -> None:
                 shutil.copyfileobj(stream, copy)
             copy.flush()
             path = Path(copy.name)
-        counts = restore(log, path, name)
-    amounts = (count(number, kind) for kind, number in counts.items() if kind != "repository")
+        counts, left = restore(log, path, name)
+    amounts = (
+        count(number, kind) for kind, number in counts.items() if kind not in ("repository", "forgotten")
+    )
     tell(f"Read {', '.join(amounts) or 'nothing'}.")
+    if left:
+        raise CupperError(
+            f"the export has forgotten people of whom this is still there: {'; '.join(left)}. "
+            "`cupper feedback forget --person` removes it"
+        )
 
 
 def _import_repository(log: Log, arguments: Namespace) -> None:
@@ -111,7 +133,7 @@ def _import_repository(log: Log, arguments: Namespace) -> None:
         log, TokenAccess(log.settings), arguments.repo, lambda line: tell(line, "dim"), arguments.login
     )
     try:
-        work.run(arguments.limit)
+        has_more = work.run(arguments.limit)
     except Unavailable as error:
         raise CupperError(
             f"stopped after {count(work.read, 'pull request')}: {error}; run it again to go on"
@@ -121,6 +143,8 @@ def _import_repository(log: Log, arguments: Namespace) -> None:
             raise InputError(f"{refusal}; check the name, and that GITHUB_TOKEN has access") from refusal
         raise
     tell(f"Read {count(work.read, 'pull request')}, and trusted the markers of {', '.join(work.logins)}.")
+    if has_more:
+        tell(f"There are more than --limit {arguments.limit}; without it, all are read.")
     if work.unreadable:
         raise CupperError(
             f"{count(len(work.unreadable), 'pull request')} could not be read, such as {work.unreadable[0]}"
@@ -129,16 +153,41 @@ def _import_repository(log: Log, arguments: Namespace) -> None:
 
 def _forget(log: Log, arguments: Namespace) -> None:
     if person := arguments.person:
-        tell(f"Removed {count(forget_person(log, person), 'row')}, and {person} will not be logged again.")
+        removal = forget_people(log, [digest(person)])
+        tell(f"Removed {count(removal.rows, 'row')}, and {person} will not be logged again.")
     else:
-        [source] = _sources(log, arguments)
-        tell(f"Removed {count(forget_repository(log, source.name), 'row')}.")
+        name = name_to_forget(log, given := arguments.repo.lower())
+        removal = forget_repository(log, name, given)
+        if not (removal.is_known or removal.left):
+            raise _unknown(name)
+        tell(f"Removed {count(removal.rows, 'row')} of {one_line(name)}.")
+        others = (e.name for e in log.sources() if e.name != name and short_name(e.name) == short_name(name))
+        if namesakes := ", ".join(map(one_line, others)):
+            tell(f"The log still has {namesakes}. Forget each by that name if it is the same repository.")
     for model in Registry(log).models():
         if model.is_marked and model.state == "live":
             tell(
-                f"The live model {model.id} of {model.scope} has seen forgotten data. The next "
-                "`cupper retrain` starts afresh without it, and `cupper models rollback` stops using it now."
+                f"The live model {model.id} of {one_line(model.scope)} has seen forgotten data. The next "
+                "`cupper retrain` starts afresh without it, and `cupper models rollback` stops using it "
+                "now. After either, this command deletes its weights."
             )
+    if not log.database.is_sqlite:
+        tell("Workers on other machines empty their caches within an hour, or when they next start.")
+    if removal.left:
+        raise CupperError(f"still there: {'; '.join(removal.left)}. Run the same command again")
+
+
+def _move(log: Log, arguments: Namespace) -> None:
+    old, new = find_scope(log, arguments.old) or "", find_scope(log, arguments.new) or ""
+    with log.session() as session:
+        source, target = (session.get(LoggedRepository, name) for name in (old, new))
+        if source is None or target is None:
+            raise _unknown(new if source else old)
+        if old == new:
+            raise InputError(f"both names are {old}")
+        target.is_private |= source.is_private
+        move_repository(session, old, new)
+    tell(one_line(f"All that the log had of {old} belongs to {new}."))
 
 
 def _release(log: Log, arguments: Namespace) -> None:
@@ -147,27 +196,20 @@ def _release(log: Log, arguments: Namespace) -> None:
 
 
 def _sources(log: Log, arguments: Namespace) -> list[LoggedRepository]:
-    owner, name = getattr(arguments, "owner", None), (arguments.repo or "").lower()
-    chosen = [e for e in log.sources() if name in ("", e.name) and owner in (None, e.name.partition("/")[0])]
-    if not chosen and (name or owner):
-        raise InputError(f"the log has nothing of {name or owner}; `cupper feedback list` shows what it has")
+    scope = find_scope(log, arguments.repo, arguments.owner)
+    chosen = [each for each in log.sources() if scope in (None, each.name, owner_of(each.name))]
+    if scope and not chosen:
+        raise _unknown(scope)
     return chosen
 
 
-@contextmanager
-def _output(path: Path | None) -> Iterator[IO[str]]:
-    """A file is replaced only once it is whole."""
+def _unknown(name: str) -> InputError:
+    return InputError(f"the log has nothing of {name}; `cupper feedback list` shows what it has")
+
+
+def _output(path: Path | None) -> AbstractContextManager[IO[str]]:
     if path is None:
-        yield sys.stdout
-        return
+        return nullcontext(sys.stdout)
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"--output cannot write to {path}")
-    if path.exists() and not path.is_file():
-        with path.open("w") as stream:
-            yield stream
-        return
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cupper-") as folder:
-        (draft := Path(folder, "export")).touch(0o600)
-        with draft.open("w") as file:
-            yield file
-        draft.replace(path)
+    return atomic_write(path, private=True)

@@ -10,6 +10,7 @@ from bot.feedback.deeds import BY_CUPPER
 from bot.feedback.forgetting import open_log
 from bot.feedback.local import read_working_tree
 from bot.feedback.logbook import StoredLogbook
+from bot.feedback.naming import locate
 from bot.feedback.places import LOCAL, Place, local_place, place_of
 from bot.feedback.sites import sites_of
 from bot.settings import Settings
@@ -33,7 +34,7 @@ class LocalLog(StoredLogbook):
                 else place
             )
 
-        super().__init__(lambda: open_log(settings), find_place, tell)
+        super().__init__(lambda: open_log(settings), lambda: locate(self.log, find_place(), tell), tell)
         self._target = target
         if not (target.pull or arguments.head or arguments.staged):
             with self.forgiving():
@@ -74,4 +75,4 @@ class LocalLog(StoredLogbook):
         self, finding: Finding, kind: str, circumstances: Circumstances, permission: str = "write"
     ) -> None:
         with self.forgiving():
-            self.log.decide(self.place.id_for(finding.fingerprint), kind, circumstances, permission)
+            self.log.decide(self.log.id_of(self.place, finding.fingerprint), kind, circumstances, permission)

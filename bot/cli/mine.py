@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bot.cli.output import progress_since, tell
 from bot.cli.target import local_policy, with_flags
-from bot.feedback.places import local_place
+from bot.feedback.places import github_name, github_place, local_place
 from bot.labs import open_lab
 from bot.settings import Settings, read_settings
 from review.change.git import open_repository
@@ -27,12 +27,13 @@ def mine(arguments: Namespace) -> tuple[list[Row], Counter[str]]:
         lab = open_lab(arguments.sandbox, settings, None if repository.bare else repository)
         if isinstance(lab.sandbox, SandboxError):
             raise lab.sandbox
-        name, head = local_place(repository).repository, find_head(repository, "HEAD")
+        place, head = local_place(repository), find_head(repository, "HEAD")
         policy = with_flags(local_policy(repository), arguments)
         miner = Miner(repository, head, policy, lab, deadline, progress, arguments.seed)
-        about = {"repository": name, "private": True}
+        name = github_name(settings, place.address)
+        about = {"repository": name or place.repository, "address": place.address, "private": True}
         rows = [row | about for row in miner.rows(arguments.commits, arguments.mutants)]
-    if arguments.pulls and settings.github_token and not name.startswith("local/"):
+    if arguments.pulls and settings.github_token and name:
         rows += _from_threads(name, arguments.pulls, settings, progress)
     elif arguments.pulls:
         tell("Past review threads were not read: that takes an origin on GitHub, and GITHUB_TOKEN.")
@@ -48,9 +49,11 @@ def _from_threads(name: str, pulls: int, settings: Settings, progress: Progress)
 
     log = open_log(settings)
     try:
-        Import(log, TokenAccess(settings), name, progress).run(pulls)
+        if Import(log, TokenAccess(settings), name, progress).run(pulls):
+            tell(f"Only the review threads of the latest --pulls {pulls} were read.")
     except CupperError as error:  # what the tests took minutes to show must not be lost
         tell(f"Not all review threads were read: {error}")
-    export = Export(log, [each for each in log.sources() if each.name == name])
+    address = github_place(settings, name).address
+    export = Export(log, [each for each in log.sources() if each.address == address])
     for style in ("kto", "selector"):
         yield from (row | {"origin": "thread"} for row in export.rows(style) if row.get("rebuilt"))

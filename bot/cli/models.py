@@ -11,6 +11,7 @@ from typing import Any
 from bot.cli import exits
 from bot.cli.output import tell
 from bot.feedback.forgetting import open_log
+from bot.feedback.naming import find_scope, locate
 from bot.feedback.places import local_place
 from bot.registry.registry import Registry
 from bot.registry.serving import load, require_fit
@@ -22,6 +23,7 @@ from review.deadline import Deadline
 from review.errors import InputError
 from review.models.protocol import Model
 from review.report.safe_text import one_line
+from review.report.wording import count
 from training.card import read_card
 
 _BY_HAND = "promoted by hand"
@@ -45,7 +47,7 @@ def as_data(model: TunedModel) -> dict[str, Any]:
 
 
 def _list(registry: Registry, arguments: Namespace) -> None:
-    models = registry.models(_scope(arguments))
+    models = registry.models(_scope(registry, arguments))
     if arguments.format == "json":
         print(json.dumps([as_data(each) | {"data": _data_of(registry, each)} for each in models], indent=2))
         return
@@ -74,7 +76,7 @@ def _promote(registry: Registry, arguments: Namespace) -> None:
 
 def _promote_known(registry: Registry, arguments: Namespace) -> TunedModel:
     model = registry.get(arguments.which)
-    if _scope(arguments) not in (None, model.scope):
+    if _scope(registry, arguments) not in (None, model.scope):
         raise InputError(f"{model.id} belongs to {model.scope}")
     if model.state == "live":
         return model
@@ -94,7 +96,7 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
     name_for(folder)
     if (card := read_card(folder)) is None:
         raise InputError(f"{folder} has no card that says what it was trained on; `cupper train` writes one")
-    scope = _scope(arguments) or _here()
+    scope = _scope(registry, arguments) or _here(registry)
     model = TunedModel(
         id=secrets.token_hex(5),
         scope=scope,
@@ -134,9 +136,9 @@ def _served(settings: Settings, tuned: TunedModel) -> Model:
 
 
 def _roll_back(registry: Registry, arguments: Namespace) -> None:
-    live = [each for each in registry.models(_scope(arguments)) if each.state == "live"]
+    live = [each for each in registry.models(_scope(registry, arguments)) if each.state == "live"]
     if not live:
-        raise InputError(f"no tuned model serves {_scope(arguments) or 'any repository'}")
+        raise InputError(f"no tuned model serves {_scope(registry, arguments) or 'any repository'}")
     if len(live) > 1:
         raise InputError(f"name one with --repo or --owner: {', '.join(each.scope for each in live)}")
     earlier = registry.roll_back(live[0].id, "rolled back by hand")
@@ -152,17 +154,21 @@ def _carry(registry: Registry, arguments: Namespace) -> None:
     if arguments.name == "pull":
         print(f"Models read: {carrier.pull()}.")
     else:
-        carrier.push()
+        if left_out := carrier.push():
+            tell(f"The records of {count(left_out, 'older run')} were left out.")
         print(f"The Action in {arguments.repo} now uses what is live here.")
 
 
-def _scope(arguments: Namespace) -> str | None:
-    return (arguments.repo or arguments.owner or "").lower() or None
+def _scope(registry: Registry, arguments: Namespace) -> str | None:
+    return find_scope(registry.log, arguments.repo, arguments.owner)
 
 
-def _here() -> str:
+def _here(registry: Registry) -> str:
     try:
         with open_repository(Path()) as repository:
-            return local_place(repository).repository
+            place = locate(registry.log, local_place(repository), tell)
+        with registry.log.session() as session:
+            registry.log.know(session, place)
+        return place.repository
     except InputError as error:
         raise InputError("name whom it serves with --repo or --owner, or run this in a repository") from error

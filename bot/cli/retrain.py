@@ -10,6 +10,7 @@ from bot.cli import exits
 from bot.cli.models import as_data
 from bot.cli.output import progress_since, tell
 from bot.feedback.forgetting import open_log
+from bot.feedback.naming import find_scope
 from bot.registry.registry import Registry
 from bot.registry.watching import roll_back_the_fallen
 from bot.retraining.gathering import scopes_in
@@ -28,7 +29,7 @@ def run(arguments: Namespace) -> int:
     if arguments.as_job:
         _serve_the_worker()
     log = open_log(with_model(read_settings(as_app=True), arguments.model, arguments.endpoint))
-    registry, named = Registry(log), (arguments.repo or arguments.owner or "").lower()
+    registry, named = Registry(log), find_scope(log, arguments.repo, arguments.owner)
     for line in () if arguments.dry_run else roll_back_the_fallen(registry):
         tell(line)
     trainer, scopes = (

@@ -1,9 +1,9 @@
 """The log as JSON lines, read in batches so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +12,15 @@ from sqlmodel import SQLModel, col, select
 from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import OF_CONTENT, TAKEN, deciders_of, label_of, latest
 from bot.feedback.places import LOCAL
-from bot.store.log import Event, ImportedRow, LoggedFinding, LoggedRepository, LoggedReview, LoggedUnit
+from bot.store.log import (
+    Event,
+    Forgotten,
+    ImportedRow,
+    LoggedFinding,
+    LoggedRepository,
+    LoggedReview,
+    LoggedUnit,
+)
 from bot.store.packing import Packed
 from review.taste import FILTERED_LABELS
 from training.data.preferences import Answer, Judgement, Row, answers_in, rows_of
@@ -25,6 +33,7 @@ TABLES: dict[str, type[SQLModel]] = {
     "finding": LoggedFinding,
     "event": Event,
     "row": ImportedRow,
+    "forgotten": Forgotten,
 }
 _BATCH = 200
 
@@ -55,7 +64,7 @@ class Export:
 
     def _whole(self) -> Iterator[Row]:
         """Whatever a row refers to comes before it."""
-        yield {"type": "log", "version": LOG_VERSION}
+        yield {"type": "log", "version": LOG_VERSION, "has_end": True}
         conditions = {
             "repository": col(LoggedRepository.name).in_([source.name for source in self.sources]),
             "review": self._covers(LoggedReview),
@@ -63,6 +72,7 @@ class Export:
             "finding": self._covers(LoggedFinding),
             "event": sa.exists().where(col(LoggedFinding.id) == Event.finding, self._covers(LoggedFinding)),
             "row": self._covers_rows(),
+            "forgotten": sa.true(),
         }
         # One snapshot, so that no row refers to one that was written after its table was read.
         with self.log.snapshot() as session:
@@ -75,17 +85,25 @@ class Export:
                 )
                 for row in session.connection().execute(query.execution_options(yield_per=_BATCH)).mappings():
                     yield {"type": kind, **{key: row[key] for key in row if not key.startswith("imported_")}}
+        yield {"type": "end"}
 
     def _for_training(self, name: str) -> Iterator[Row]:
-        private = {source.name: source.is_private for source in self.sources}
+        sources = {source.name: source for source in self.sources}
+
+        def origin(repository: str) -> Row:
+            return {"repository": repository, "address": sources[repository].address}
 
         def subject(found: Answered) -> tuple[str, bool, str]:
             return found.review.repository, found.review.place.startswith(LOCAL), found.subject
 
         for (repository, is_local, _), group in groupby(self.answers(), subject):
-            about = {"format": name, "repository": repository, "private": is_local or private[repository]}
+            about = {
+                "format": name,
+                **origin(repository),
+                "private": is_local or sources[repository].is_private,
+            }
             yield from (row | about for row in rows_of(name, (each.answer for each in group)))
-        yield from (each.row for each in self.imported_rows(name))
+        yield from (each.row | origin(each.repository) for each in self.imported_rows(name))
 
     def imported_rows(self, *formats: str) -> Iterator[ImportedRow]:
         """Less those whose units are in the log, which give them again."""
@@ -118,6 +136,12 @@ class Export:
                         model, is_rebuilt = answer.model or review.model, review.kind == "rebuilt"
                         whole = replace(answer, unit=unit.id, model=model, is_rebuilt=is_rebuilt)
                         yield Answered(review, unit.subject, whole)
+
+
+def marking_the_last(rows: Iterable[Row]) -> Iterator[Row]:
+    """A trainer reads every line as an example, so these formats can have no line for their end."""
+    for row, following in pairwise(chain(rows, [{}])):
+        yield row | {"last": not following}
 
 
 def _as_plain_data(column: sa.Column[Any]) -> Any:

@@ -12,7 +12,9 @@ from github import Github
 from sqlmodel import col, select
 
 from bot.feedback.log import Log
+from bot.feedback.naming import locate
 from bot.feedback.people import Given
+from bot.feedback.places import github_place
 from bot.feedback.reading import read_pull
 from bot.feedback.watching import note_reading
 from bot.github.access import Access, client_for
@@ -42,8 +44,8 @@ class Import:
     unreadable: list[str] = field(default_factory=list)
     _writers: dict[str, bool] = field(default_factory=dict)
 
-    def run(self, limit: int | None = None) -> None:
-        """Raises Unavailable where it had to stop."""
+    def run(self, limit: int | None = None) -> bool:
+        """Whether the limit left some unread. Raises Unavailable where it had to stop."""
         self.logins = sorted({*self.logins, WORKFLOW_LOGIN, *filter(None, [self.access.login])})
         source, watches = self._progress_so_far()
         # A reaction or a revert does not touch the pull request, so those that are watched are read again.
@@ -51,9 +53,8 @@ class Import:
         newest = 0.0
         with tempfile.TemporaryDirectory(prefix="cupper-") as folder:
             seeds = Seeds(Path(folder))
-            for listed in islice(
-                self._changed_since(max(source.imported_until, self.log.oldest_kept)), limit
-            ):
+            changed = self._changed_since(max(source.imported_until, self.log.oldest_kept))
+            for listed in islice(changed, limit):
                 number, updated_at = listed["number"], seconds_of(listed["updated_at"])
                 watch, newest = (
                     watches.get(number, Watch(repository=source.name, number=number)),
@@ -67,12 +68,16 @@ class Import:
                     self.log.database.insert(session, source, imported_until=newest)
             for watch in sorted(watched.values(), key=lambda each: each.due_at or 0)[:limit]:
                 self._read(watch, seeds, source)
+        return limit is not None and (len(watched) > limit or next(changed, None) is not None)
 
     def _progress_so_far(self) -> tuple[LoggedRepository, dict[int, Watch]]:
         """There is none once other markers are trusted."""
-        name, trusted = self.name.lower(), " ".join(self.logins)
+        place = locate(self.log, github_place(self.log.settings, self.name))
+        name, trusted = place.repository, " ".join(self.logins)
         with self.log.session() as session:
-            source = session.get(LoggedRepository, name) or LoggedRepository(name=name, imported_as=trusted)
+            source = session.get(LoggedRepository, name) or LoggedRepository(
+                name=name, address=place.address, imported_as=trusted
+            )
             watches = session.exec(select(Watch).where(col(Watch.repository) == name)).all()
             if source.imported_as != trusted:
                 source.imported_as, source.imported_until = trusted, 0.0

@@ -10,21 +10,18 @@ import sqlalchemy as sa
 from sqlmodel import Session, col, select, update
 
 from bot.feedback.entries import Entry
+from bot.feedback.moving import move_repository
 from bot.feedback.outcomes import ACCEPTED, REJECTED, in_order, outcome_of
-from bot.feedback.places import Place, digest
+from bot.feedback.places import LOCAL, Place, digest, owner_of
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.log import (
     Circumstances,
     Event,
     Forgotten,
-    ImportedRow,
     LoggedFinding,
     LoggedRepository,
-    LoggedReview,
-    Watch,
 )
-from bot.store.models import TunedModel
 from review.errors import CupperError, InputError
 from review.taste import FILTERED_LABELS, Taste
 
@@ -66,6 +63,8 @@ class Log:
             for row in (entry.review, *entry.units):
                 self.database.insert(session, row)
             for finding in entry.findings:
+                if place.name.startswith(LOCAL):
+                    finding.id = _id_of(session, place, finding.fingerprint)
                 known = session.get(LoggedFinding, finding.id)
                 if known is None:
                     self.database.insert(session, finding)
@@ -74,30 +73,28 @@ class Log:
 
     def know(self, session: Session, place: Place) -> None:
         """Follows a repository's new name within its owner."""
-        source = LoggedRepository(
-            name=place.repository, github_id=place.github_id, is_private=place.is_private
-        )
+        about = {"github_id": place.github_id, "is_private": place.is_private, "address": place.address}
+        source = LoggedRepository(name=place.repository, **about)
         if place.github_id is None:
             self.database.insert(session, source)
             return
-        self.database.insert(session, source, github_id=place.github_id, is_private=place.is_private)
+        self.database.insert(session, source, **about)
         namesakes = select(LoggedRepository).where(
             LoggedRepository.github_id == place.github_id, LoggedRepository.name != source.name
         )
         for old in session.exec(namesakes).all():
-            if old.name.partition("/")[0] == source.name.partition("/")[0]:
-                for table in (LoggedReview, LoggedFinding, ImportedRow, Watch):
-                    session.exec(
-                        update(table).where(col(table.repository) == old.name).values(repository=source.name)
-                    )
-                _rename_models(session, old.name, source.name)
-                session.delete(old)
+            if owner_of(old.name) == owner_of(source.name) and old.may_share_host(source):
+                move_repository(session, old.name, source.name)
+
+    def id_of(self, place: Place, fingerprint: str) -> str:
+        with self.session() as session:
+            return _id_of(session, place, fingerprint)
 
     def mark_posted(self, place: Place, texts: dict[str, str | None]) -> None:
         """By fingerprint, with the exact text where that is known."""
         with self.session() as session:
             for fingerprint, text in texts.items():
-                if finding := session.get(LoggedFinding, place.id_for(fingerprint)):
+                if finding := session.get(LoggedFinding, _id_of(session, place, fingerprint)):
                     finding.state = "posted"
                     finding.particulars = replace(
                         finding.particulars, posted=text or finding.particulars.posted
@@ -176,12 +173,13 @@ class Log:
         return learn_taste(votes, open_encoder(self.settings.encoder), released)
 
 
-def _rename_models(session: Session, old: str, new: str) -> None:
-    is_taken = session.exec(select(TunedModel.id).where(TunedModel.scope == new)).first() is not None
-    for model in session.exec(select(TunedModel)):
-        model.scope = new if model.scope == old and not is_taken else model.scope
-        if old in model.snapshot.repositories:
-            model.snapshot = replace(model.snapshot, repositories=[*model.snapshot.repositories, new])
+def _id_of(session: Session, place: Place, fingerprint: str) -> str:
+    """A local finding that was moved here keeps the id that it had."""
+    same = select(LoggedFinding.id).filter_by(
+        repository=place.repository, place=place.name, fingerprint=fingerprint
+    )
+    moved = place.name.startswith(LOCAL) and session.exec(same.order_by(col(LoggedFinding.at))).first()
+    return moved or place.id_for(fingerprint)
 
 
 def events_of(session: Session, findings: Collection[str]) -> dict[str, list[Event]]:

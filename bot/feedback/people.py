@@ -106,7 +106,7 @@ class People:
         own = {each.id for each in self._history.threads}
         for given in (each._rawData for each in self._history.comments.values() if each.id not in own):
             if given.get("in_reply_to_id") == post.id:
-                at, text = seconds_of(given["created_at"]), given["body"][:MAX_TEXT]
+                at, text = seconds_of(given["created_at"]), _shortened(given["body"])
                 yield self.actor(given.get("user")).event(finding, "replied", at, given["id"], text=text)
 
     def _votes(self, finding: str, post: Post, known: list[Event]) -> Iterator[Event]:
@@ -135,3 +135,7 @@ class People:
             if len(page) < _PAGE:
                 break
         return sorted(reactions, key=lambda each: each["created_at"])
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]} [cut at {MAX_TEXT:,} characters]"

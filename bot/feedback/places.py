@@ -1,10 +1,12 @@
-"""Where a review took place, as the log names it."""
+"""Where a review took place. A repository is its address: its host and its whole path."""
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from bot.settings import Settings
 from review.change.git import Repository
 from review.report.safe_text import one_line
 
@@ -12,7 +14,8 @@ if TYPE_CHECKING:
     from bot.github.pull import Pull
 
 LOCAL = "@"  # begins the name of a local branch
-_REMOTE = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+_SCP_STYLE = re.compile(r"((?:[^/@]+@)?(?:\[[^/\]]+\]|[^/:]+)):(?!:|//)(.+)")
+_SAME_HOSTS = dict.fromkeys(["api.github.com", "ssh.github.com", "www.github.com"], "github.com")
 
 
 def digest(*parts: object) -> str:
@@ -21,26 +24,73 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Place:
-    repository: str
+    repository: str  # its name in the log, once `naming.locate` has confirmed it
     name: str  # a pull request's number, or a local branch
     github_id: int | None = None
     is_private: bool = True
+    address: str = ""  # empty for a folder with no origin
+    clone: Repository | None = field(default=None, compare=False)
 
     def id_for(self, *parts: str) -> str:
         """It survives a repository's new name, and not its new owner."""
-        return digest(self.repository.partition("/")[0], self.github_id or self.repository, self.name, *parts)
+        identity = self.github_id or self.address or self.repository
+        return digest(owner_of(self.repository), identity, self.name, *parts)
+
+
+def owner_of(repository: str) -> str:
+    return repository.rpartition("/")[0]
+
+
+def short_name(repository: str) -> str:
+    """OWNER/NAME, from a name or an address."""
+    return "/".join(repository.split("/")[-2:])
+
+
+def github_place(settings: Settings, name: str, github_id: int | None = None) -> Place:
+    """The repository as a whole."""
+    return Place(name.lower(), "", github_id, address=f"{_github_host(settings)}/{name.lower()}")
 
 
 def place_of(pull: "Pull") -> Place:
     remote = pull.request._rawData["base"]["repo"]
-    return Place(remote["full_name"].lower(), str(pull.number), remote["id"], remote.get("private", True))
+    whole = github_place(pull.access.settings, remote["full_name"])
+    return Place(whole.repository, str(pull.number), remote["id"], remote.get("private", True), whole.address)
 
 
-def local_place(repository: Repository) -> Place:
+def local_place(clone: Repository) -> Place:
     """A clone shares the votes of the repository that it came from."""
-    branch = LOCAL + one_line(repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD")
-    url = repository.ask("config", "remote.origin.url") or ""
-    if not url.startswith("file:") and (found := _REMOTE.fullmatch(url)):
-        return Place(found[1].lower(), branch)
-    folder = re.sub(r"[^a-z0-9_.-]", "-", repository.root.name.lower())
-    return Place(f"local/{folder}-{digest(str(repository.root))[:6]}", branch)
+    branch = LOCAL + one_line(clone.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD")
+    address = address_of(clone.ask("config", "remote.origin.url") or "")
+    return Place(address or folder_name(clone), branch, address=address, clone=clone)
+
+
+def github_name(settings: Settings, address: str) -> str | None:
+    """OWNER/NAME, if the repository is on the GitHub that Cupper speaks to."""
+    name = short_name(address)
+    return name if address == github_place(settings, name).address else None
+
+
+def folder_name(clone: Repository) -> str:
+    folder = re.sub(r"[^a-z0-9_.-]", "-", clone.root.name.lower())
+    return f"local/{folder}-{digest(str(clone.root))[:6]}"
+
+
+def address_of(remote: str) -> str:
+    """HOST/PATH, the same over HTTPS and SSH, and so without a port. Empty for a path on this machine."""
+    remote = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in remote.strip().lower())
+    scp_style = _SCP_STYLE.fullmatch(remote)
+    try:
+        url = urlsplit(f"ssh://{scp_style[1]}/{scp_style[2]}" if scp_style else remote)
+    except ValueError:
+        return ""
+    parts = [each for each in url.path.rstrip("/").removesuffix(".git").split("/") if each not in ("", ".")]
+    if url.scheme == "file" or not (url.hostname and parts):
+        return ""
+    # HOST/NAME could be taken for OWNER/NAME.
+    return "/".join([_SAME_HOSTS.get(url.hostname, url.hostname), *["-"] * (len(parts) == 1), *parts])
+
+
+def _github_host(settings: Settings) -> str:
+    api = urlsplit((settings.github_api_url or "https://api.github.com").rstrip("/"))
+    host = api.hostname or ""
+    return host if api.path else host.removeprefix("api.")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.duties.settling import as_first_posted
 from bot.feedback.deeds import AFTER_THE_MERGE, Actor, Sighting, deed_in
 from bot.feedback.log import Log, is_forgotten
+from bot.feedback.naming import locate
 from bot.feedback.outcomes import OF_CONTENT, TAKEN, latest
 from bot.feedback.people import Given, People
 from bot.feedback.places import Place, place_of
@@ -36,7 +37,7 @@ def read_pull(
     remarks = [each for each in people.remarks() if seconds_of(each["created_at"]) >= log.oldest_kept]
     if posted or remarks:
         with fetch_branches(pull, seeds) as repository:
-            reader = _Reader(log, place_of(pull), pull, people, repository)
+            reader = _Reader(log, locate(log, place_of(pull)), pull, people, repository)
             for post, record in posted:
                 reader.follow_finding(post, record)
             for remark in remarks:

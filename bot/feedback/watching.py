@@ -7,6 +7,8 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, select, update
 
 from bot.feedback.log import Log
+from bot.feedback.naming import locate
+from bot.feedback.places import github_place
 from bot.github.events import Task
 from bot.github.history import seconds_of
 from bot.github.pull import Pull
@@ -19,12 +21,13 @@ _POLLS_AT_LEAST = 15  # between two readings with nothing to prompt the second
 
 def nudge(log: Log, task: Task, may_begin: bool) -> None:
     """Something happened there, so it is read soon."""
-    watch = Watch(repository=task.repository.lower(), number=task.number)
+    place = locate(log, github_place(log.settings, task.repository, task.repository_id))
+    watch = Watch(repository=place.repository, number=task.number)
     with log.session() as session:
         if may_begin:
             log.database.insert(
                 session,
-                LoggedRepository(name=watch.repository, github_id=task.repository_id),
+                LoggedRepository(name=watch.repository, github_id=task.repository_id, address=place.address),
                 github_id=task.repository_id,
             )
             log.database.insert(session, watch)
@@ -67,7 +70,10 @@ def stop_watching(log: Log, installation: int, repositories: Collection[str] | N
     """None stands for all of that installation's."""
     change = update(Watch).where(col(Watch.installation) == installation)
     if repositories is not None:
-        change = change.where(col(Watch.repository).in_([name.lower() for name in repositories]))
+        places = (github_place(log.settings, name) for name in repositories)
+        change = change.where(
+            col(Watch.repository).in_([n for e in places for n in (e.repository, e.address)])
+        )
     with log.session() as session:
         session.exec(change.values(installation=None, due_at=None))
 

@@ -15,6 +15,7 @@ from bot.duties.desk import Desk, Done, Equipment
 from bot.duties.perform import admit_failure, perform
 from bot.feedback.log import Log
 from bot.feedback.logbook import StoredLogbook
+from bot.feedback.naming import locate
 from bot.feedback.places import place_of
 from bot.feedback.watching import nudge
 from bot.github.app import App, InstallationAccess
@@ -103,7 +104,9 @@ class Attempts:
             Deadline(min(budgets.job, max(round(left), 1))),
             lambda message: _log.debug(message.strip()),
             f"this {whose}'s budget for 24 hours is spent" if left <= 0 else None,
-            logbook=StoredLogbook(lambda: log, lambda: place_of(pull), _log.warning) if log else None,
+            logbook=StoredLogbook(lambda: log, lambda: locate(log, place_of(pull)), _log.warning)
+            if log
+            else None,
         )
 
     def _pull(self, job: Job) -> Pull:

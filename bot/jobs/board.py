@@ -15,7 +15,7 @@ from sqlmodel import Session, col, func, select
 from bot.duties.desk import Done
 from bot.github.events import AGAIN, Task
 from bot.store.database import Database
-from bot.store.tables import Delivery, Job, PullRecord
+from bot.store.tables import UNFINISHED, Delivery, Job, PullRecord
 from review.report.safe_text import one_line
 
 APPLICATION = "cupper"
@@ -24,7 +24,6 @@ WORKFLOW = "attempt_job"
 COMMAND_QUEUE = "commands"
 WORK_QUEUE = "work"
 RETRIED = "/again"  # ends the key of a job that stands in for a failed one
-UNFINISHED = ("waiting", "queued", "running")
 
 
 class TakenOver(BaseException):

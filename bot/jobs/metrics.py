@@ -10,9 +10,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlmodel import col, func, select
 
-from bot.jobs.board import UNFINISHED
 from bot.store.database import OUTAGES, Database
-from bot.store.tables import Job, Worker
+from bot.store.tables import UNFINISHED, Job, Worker
 
 DELIVERIES = Counter("cupper_deliveries", "Webhook deliveries, by what became of them", ["result"])
 ACKNOWLEDGEMENT = Histogram("cupper_acknowledgement_seconds", "From a delivery's arrival to its answer")

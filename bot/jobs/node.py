@@ -10,6 +10,7 @@ import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from bot.duties.desk import Equipment
+from bot.feedback.copies import remove_copies
 from bot.feedback.forgetting import apply_retention
 from bot.feedback.log import Log
 from bot.feedback.places import place_of
@@ -125,7 +126,8 @@ class Node:
         prune(self.database)
         apply_retention(self.log)
         self._seeds.prune()
-        Registry(self.log).tidy_folders()
+        for each in remove_copies(self.log):
+            _log.warning("forgotten data is still on this machine", where=each)
 
     def _dbos_config(self) -> DBOSConfig:
         return DBOSConfig(

@@ -3,6 +3,7 @@
 import structlog
 
 from bot.feedback.log import Log
+from bot.feedback.places import short_name
 from bot.feedback.reading import read_pull
 from bot.feedback.watching import claim_due, note_reading
 from bot.github.app import App, InstallationAccess
@@ -24,7 +25,7 @@ def poll_outcomes(log: Log, app: App, seeds: Seeds) -> None:
         if watch.installation in sparing:
             continue
         access = InstallationAccess(app, watch.installation or 0, (source and source.github_id) or 0)
-        pull = pull_of(access, watch.repository, watch.number)
+        pull = pull_of(access, short_name(watch.repository), watch.number)
         try:
             has_findings = read_pull(log, pull, seeds)
         except (Unavailable, BranchMoved, Refused) as error:

@@ -3,9 +3,9 @@ import time
 from dbos import DBOS
 from sqlmodel import Session, col, delete
 
-from bot.jobs.board import UNFINISHED, WORKFLOW
+from bot.jobs.board import WORKFLOW
 from bot.store.database import Database
-from bot.store.tables import Delivery, Job
+from bot.store.tables import UNFINISHED, Delivery, Job
 
 KEPT_SECONDS = 30 * 24 * 3600
 _BATCH = 1000

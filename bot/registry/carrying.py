@@ -5,12 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError, create_model
 from sqlmodel import col, delete, select
 
+from bot.feedback.forgetting import forget_too
+from bot.feedback.naming import locate
+from bot.feedback.places import Place, github_place
 from bot.github.access import Access, web_url_of
 from bot.github.fetch import transport_settings
 from bot.registry import weights
@@ -49,12 +53,11 @@ class Carrier:
                 return 0
             self._git(folder, "fetch", "--depth=1", "--end-of-options", self._url, f"+{REF}:{REF}")
             index, models = self._read_index(folder)
-            log = self.registry.log
+            log, own = self.registry.log, col(TunedModel.scope) == self._scope
+            forget_too(log, index.forgotten)
             with log.session() as session:
-                own = col(TunedModel.scope) == self._scope
+                log.know(session, self.place)
                 session.exec(delete(TunedModel).where(own, col(TunedModel.state) != "training"))
-                for digest in index.forgotten:
-                    log.database.insert(session, Forgotten(digest=digest))
                 for model in models:
                     log.database.insert(session, model)
                 for adapter in {name for model in models for name in model.adapters.values()}:
@@ -63,8 +66,8 @@ class Carrier:
         log.settings.adapter_folder.mkdir(exist_ok=True)
         return len(models)
 
-    def push(self) -> None:
-        """With the weights of the live model and the one before it, and no history."""
+    def push(self) -> int:
+        """With the weights of the live model and the one before. Returns how many records were too old."""
         known = [each for each in self.registry.models(self._scope) if each.state != "training"]
         if not known:
             raise InputError(f"the registry has no model of {self._scope}")
@@ -86,10 +89,15 @@ class Carrier:
             tree = self._git(folder, "write-tree").decode().strip()
             commit = self._git(folder, "commit-tree", "--no-gpg-sign", "-m", "Cupper's tuned models", tree)
             self._git(folder, "push", "--end-of-options", self._url, f"+{commit.decode().strip()}:{REF}")
+        return len(known) - len(models)
+
+    @cached_property
+    def place(self) -> Place:
+        return locate(self.registry.log, github_place(self.access.settings, self.repository))
 
     @property
     def _scope(self) -> str:
-        return self.repository.lower()
+        return self.place.repository
 
     @property
     def _url(self) -> str:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import Session, col, delete, select, update
 
 from bot.feedback.log import Log
+from bot.feedback.places import owner_of
 from bot.registry import weights
 from bot.store.models import TunedModel, WeightsPart
 from review.errors import InputError
@@ -51,7 +52,7 @@ class Registry:
         """Its own, or else its owner's. One that has read private code could quote it in public."""
         if own := self.live(repository):
             return own
-        pooled = self.live(repository.partition("/")[0])
+        pooled = self.live(owner_of(repository))
         return pooled if pooled and (is_private or not pooled.is_private) else None
 
     def folders(self, model: TunedModel) -> dict[Role, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bot.feedback.naming import locate
 from bot.feedback.places import Place
 from bot.registry.registry import Registry
 from bot.settings import Settings, own_tuning
@@ -21,7 +22,7 @@ def tuning_for(
     if own.adapters:
         return own
     try:
-        live = registry().serving(place.repository, place.is_private)
+        live = registry().serving(locate(registry().log, place).repository, place.is_private)
         if live is None:
             return own
         return Tuning(load(registry(), live, model, deadline), live.report.calibration or own.calibration)

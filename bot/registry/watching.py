@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import comb
 
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from bot.feedback.outcomes import ACCEPTED, REJECTED
 from bot.registry.registry import Overtaken, Registry
@@ -42,7 +42,9 @@ def chance_of_so_few(ours: list[bool], theirs: list[bool]) -> float:
 def _outcomes(registry: Registry, model: TunedModel, others: list[str]) -> tuple[list[bool], list[bool]]:
     """By time, as a log that was rebuilt from GitHub does not know which adapter spoke."""
     repository, at = col(LoggedFinding.repository), col(LoggedFinding.at)
-    is_pooled = repository.startswith(f"{model.scope}/", autoescape=True) & repository.not_in(others)
+    is_deeper = func.substr(repository, len(model.scope) + 2).contains("/")  # a subgroup is another owner
+    is_pooled = repository.startswith(f"{model.scope}/", autoescape=True) & ~is_deeper
+    is_pooled &= repository.not_in(others)
     decided = select(LoggedFinding.outcome).where(
         (repository == model.scope) | is_pooled,
         LoggedFinding.state == "posted",

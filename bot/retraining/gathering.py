@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from bot.feedback.exporting import Export
 from bot.feedback.log import Log
-from bot.feedback.places import LOCAL, digest
+from bot.feedback.places import LOCAL, digest, owner_of
 from bot.store.log import ImportedRow, LoggedRepository, LoggedReview
 from review.errors import InputError
 from review.models.protocol import Role
@@ -32,15 +32,20 @@ class Gathered:
 
 
 def scopes_in(log: Log) -> list[str]:
-    owners = ((source.name, source.name.partition("/")[0]) for source in log.sources())
-    return sorted({owner if owner in log.settings.pooled_owners else name for name, owner in owners})
+    """An owner that is listed without its host has a pool on each host."""
+    pooled = tuple(f"/{owner}" for owner in log.settings.pooled_owners)
+    owners = ((source.name, owner_of(source.name)) for source in log.sources())
+    return sorted({owner if f"/{owner}".endswith(pooled) else name for name, owner in owners})
 
 
 def gather(log: Log, scope: str) -> Gathered:
-    sources = [each for each in log.sources() if scope in (each.name, each.name.partition("/")[0])]
+    sources = [each for each in log.sources() if scope in (each.name, owner_of(each.name))]
     export, found, latest = Export(log, sources), Gathered(), 0.0
     private = {each.name for each in sources if each.is_private}
-    for each in export.answers(_oldest_wanted(log, sources)):
+    oldest, too_old = _oldest_wanted(log, sources)
+    if too_old:
+        found.left_out[f"reviews before the latest {MOST_REVIEWS:,}"] = too_old
+    for each in export.answers(oldest):
         review, answer = each.review, each.answer
         if review.setup.prompt_version != prompt_version():
             found.left_out["of other prompts"] += 1
@@ -74,13 +79,13 @@ def gather(log: Log, scope: str) -> Gathered:
     return found
 
 
-def _oldest_wanted(log: Log, sources: Sequence[LoggedRepository]) -> float:
-    times = select(LoggedReview.at).where(col(LoggedReview.repository).in_([each.name for each in sources]))
+def _oldest_wanted(log: Log, sources: Sequence[LoggedRepository]) -> tuple[float, int]:
+    """Its time, and how many reviews are older."""
+    own, at = col(LoggedReview.repository).in_([each.name for each in sources]), col(LoggedReview.at)
     with log.session() as session:
-        return (
-            session.exec(times.order_by(col(LoggedReview.at).desc()).offset(MOST_REVIEWS).limit(1)).first()
-            or 0
-        )
+        times = select(at).where(own).order_by(at.desc())
+        oldest = session.exec(times.offset(MOST_REVIEWS - 1).limit(1)).first() or 0
+        return oldest, session.exec(select(func.count()).where(own, at < oldest)).one()
 
 
 def _lessons_in(imported: ImportedRow) -> Iterator[Lesson]:

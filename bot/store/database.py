@@ -19,6 +19,7 @@ from review.errors import CupperError, InputError
 
 VERSION_TABLE = "cupper_version"
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+SCRUB_WAIT_MILLISECONDS = 5000  # for readers to finish
 _MIGRATION_LOCK = 0x637570706572  # "cupper"
 _log = logging.getLogger(__name__)
 
@@ -59,12 +60,15 @@ class Database:
                 f"the database was written by a newer Cupper, and is left as it is: {error}"
             ) from error
 
-    def scrub(self) -> None:
-        """So that deleted rows are gone from SQLite's files too. PostgreSQL vacuums by itself."""
-        if self.is_sqlite:
+    def scrub(self) -> str | None:
+        """Rewrites the database's files without the rows that were deleted. Returns why it could not."""
+        try:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-                connection.exec_driver_sql("VACUUM")
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                connection.detach()  # its timeout must not reach the pool
+                is_done = _scrub_sqlite(connection) if self.is_sqlite else _scrub_postgresql(connection)
+        except sa.exc.DBAPIError as error:
+            return str(error.orig)
+        return None if is_done else "another process, such as an export or a backup, is reading them"
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -102,6 +106,31 @@ class Database:
         """Those whose key is taken are passed over."""
         statement = (sqlite if self.is_sqlite else postgresql).insert(sa.inspect(table).tables[0])
         session.connection().execute(statement.on_conflict_do_nothing(), rows)
+
+
+def _scrub_sqlite(connection: sa.Connection) -> bool:
+    connection.exec_driver_sql("VACUUM")
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {SCRUB_WAIT_MILLISECONDS}")
+    is_blocked, *_ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+    return not is_blocked
+
+
+def _scrub_postgresql(connection: sa.Connection) -> bool:
+    """A plain VACUUM only frees the space, and even a full one keeps rows that an older snapshot can see."""
+    now = connection.exec_driver_sql("SELECT pg_current_xact_id()::xid::text").scalar_one()
+    older = sa.text(
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND backend_type IS DISTINCT FROM 'autovacuum worker' "
+        "AND pid != pg_backend_pid() AND age(backend_xmin) > age(CAST(:now AS xid))"
+    )
+    give_up = time.monotonic() + SCRUB_WAIT_MILLISECONDS / 1000
+    while connection.scalar(older, {"now": now}):
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(0.05)
+    connection.exec_driver_sql(f"SET lock_timeout = {SCRUB_WAIT_MILLISECONDS}")
+    connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(SQLModel.metadata.tables)}")
+    return True
 
 
 def _url_of(settings: Settings) -> sa.URL:

@@ -59,7 +59,7 @@ class Circumstances:
 
 
 class LoggedRepository(SQLModel, table=True):
-    """A repository that the log knows. `name` is in lower case, and OWNER/NAME or local/FOLDER-HASH."""
+    """A repository that the log knows. `name` is OWNER/NAME, its address, or local/FOLDER-HASH."""
 
     __tablename__ = "cupper_source"
 
@@ -68,6 +68,10 @@ class LoggedRepository(SQLModel, table=True):
     is_private: bool = True
     imported_as: str = ""  # the logins whose markers were trusted
     imported_until: float = Field(default=0.0, sa_type=Double)
+    address: str = Field(default="", index=True)  # HOST/PATH; empty where the host is not known
+
+    def may_share_host(self, other: "LoggedRepository") -> bool:
+        return len({each.address.partition("/")[0] for each in (self, other) if each.address}) <= 1
 
 
 class LoggedReview(SQLModel, table=True):

@@ -5,6 +5,8 @@ import time
 from sqlalchemy import BigInteger, Double, Index
 from sqlmodel import Field, SQLModel
 
+UNFINISHED = ("waiting", "queued", "running")  # of a job's states
+
 
 class Delivery(SQLModel, table=True):
     __tablename__ = "cupper_delivery"
@@ -60,3 +62,10 @@ class Bookmark(SQLModel, table=True):
 
     name: str = Field(primary_key=True)
     at: float = Field(sa_type=Double)
+
+
+class DashboardSession(SQLModel, table=True):
+    __tablename__ = "cupper_session"
+
+    digest: str = Field(primary_key=True)  # of its token
+    expires_at: float = Field(sa_type=Double)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import TypeAdapter
 
+from bot.feedback.outcomes import label_of
 from review.trace import Trace
 from tests.release.interface import fields_of
 from tests.release.scenario import ADDED, RETRAIN, SECOND, TRAINING_FORMATS, opinion, script
@@ -96,11 +97,12 @@ def test_the_apps_database_is_whole_and_its_queued_job_runs(database, github, mo
         assert [sum(opinion(name) in each["body"] for each in pull.findings) for name in names] == [1] * 7
         [live] = stored(f"{database}.json")["models"]
         assert adapter_files(model) == (live["adapters"]["critic"], b"adapter" * 10)
-        outcomes = dict(app.query("select id, outcome from cupper_finding"))
-        assert [outcomes.pop(each["id"]) for each in before["cupper_finding"]] == [
-            each["outcome"] for each in before["cupper_finding"]
+        # By label, as the App may since have read the dismissal of a finding that was disliked.
+        labels = {key: label_of(each) for key, each in app.query("select id, outcome from cupper_finding")}
+        assert [labels.pop(each["id"]) for each in before["cupper_finding"]] == [
+            label_of(each["outcome"]) for each in before["cupper_finding"]
         ]
-        assert list(outcomes.values()) == ["open"]
+        assert list(labels.values()) == [None]
         if not postgresql:
             assert_routes_and_metrics(app, pull)
 

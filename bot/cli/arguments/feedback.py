@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from bot.cli.arguments.shared import add_scope, as_count, as_login, as_repository
+from bot.cli.arguments.shared import add_scope, as_count, as_logged_repository, as_login, as_repository
 
 FORMATS = ["log", "sft", "dpo", "kto", "selector", "codeultrafeedback"]
 
@@ -38,7 +38,11 @@ def add_feedback_commands(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--limit", type=as_count, metavar="N", help="only the N pull requests last updated")
 
     whom = command("forget", "remove a repository or a person").add_mutually_exclusive_group(required=True)
-    whom.add_argument("--repo", type=as_repository, metavar="OWNER/NAME")
+    whom.add_argument("--repo", type=as_logged_repository, metavar="OWNER/NAME")
     whom.add_argument("--person", type=as_login, metavar="LOGIN")
+
+    move = command("move", "give one repository's findings, votes and models to another")
+    move.add_argument("old", type=as_logged_repository, metavar="OLD")
+    move.add_argument("new", type=as_logged_repository, metavar="NEW")
 
     command("release", "let through a finding that was held back").add_argument("id", metavar="ID")

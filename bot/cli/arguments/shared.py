@@ -70,14 +70,25 @@ def as_command(text: str) -> str:
 
 def add_scope(parser: argparse.ArgumentParser, owner: str = "only this owner's") -> None:
     scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--repo", type=as_repository, metavar="OWNER/NAME", help="only this repository")
-    scope.add_argument("--owner", type=as_login, metavar="OWNER", help=owner)
+    scope.add_argument("--repo", type=as_logged_repository, metavar="OWNER/NAME", help="only this repository")
+    scope.add_argument("--owner", type=_as_owner, metavar="OWNER", help=owner)
 
 
 def as_repository(text: str) -> str:
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", text, re.ASCII) or {".", ".."} & {*text.split("/")}:
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form OWNER/NAME")
     return text
+
+
+def as_logged_repository(text: str) -> str:
+    parts = text.split("/")
+    if len(parts) < 2 or {"", ".", ".."} & {*parts} or not text.isprintable():
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form OWNER/NAME or HOST/PATH")
+    return text
+
+
+def _as_owner(text: str) -> str:
+    return as_logged_repository(text) if "/" in text else as_login(text)
 
 
 def as_login(text: str) -> str:

@@ -48,6 +48,8 @@ class Acceptance:
     period: str
     outcomes: Counter[str]
     charts: dict[str, list[Series]]
+    left_out: dict[str, int]  # series, of each chart
+    has_earlier: bool
 
 
 def acceptance(session: Session, repository: str, is_sqlite: bool) -> Acceptance | None:
@@ -85,7 +87,10 @@ def acceptance(session: Session, repository: str, is_sqlite: bool) -> Acceptance
 
     largest = sorted(decided, key=lambda key: -decided[key].total())
     charts = {by: [series(key) for key in largest if key[0] == by][:MOST_SERIES] for by in _BY}
-    return Acceptance(start, last, "day" if size == DAY else "week", outcomes, charts)
+    left_out = {by: sum(key[0] == by for key in largest) - len(charts[by]) for by in _BY}
+    return Acceptance(
+        start, last, "day" if size == DAY else "week", outcomes, charts, left_out, first < start
+    )
 
 
 @dataclass(frozen=True)

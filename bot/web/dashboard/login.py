@@ -1,4 +1,4 @@
-"""Sessions in a signed cookie, and the token that every form must carry."""
+"""Sessions, and the token that every form must carry. A signed cookie names a session in the database."""
 
 import hashlib
 import hmac
@@ -9,6 +9,10 @@ from dataclasses import dataclass
 
 import jwt
 from fastapi import Request, Response
+from sqlmodel import col, delete
+
+from bot.feedback.log import Log
+from bot.store.tables import DashboardSession
 
 COOKIE = "cupper_session"
 ROOT = "/dashboard"
@@ -24,8 +28,9 @@ class Visitor:
 
 
 class Door:
-    def __init__(self, password: str, salt: str) -> None:
+    def __init__(self, log: Log, password: str, salt: str) -> None:
         """Every server with the same settings has the same key, and a new password ends all sessions."""
+        self._log = log
         self._password = password.encode(errors="replace")
         self._key = hashlib.scrypt(
             self._password, salt=f"cupper {salt}".encode(errors="replace"), n=2**14, r=8, p=1, dklen=32
@@ -37,7 +42,24 @@ class Door:
             claims = jwt.decode(request.cookies.get(COOKIE, ""), self._key, ["HS256"])
         except jwt.PyJWTError:
             return new_visitor()
-        return Visitor(claims["token"], claims["is_known"])
+        if not claims["is_known"]:
+            return Visitor(claims["token"])
+        with self._log.session() as session:
+            stored = session.get(DashboardSession, _digest(claims["token"]))
+        return Visitor(claims["token"], stored is not None and stored.expires_at > time.time())
+
+    def log_in(self) -> Visitor:
+        visitor, now = new_visitor(is_known=True), time.time()
+        with self._log.session() as session:
+            session.exec(delete(DashboardSession).where(col(DashboardSession.expires_at) < now))
+            session.add(DashboardSession(digest=_digest(visitor.token), expires_at=now + _SESSION_SECONDS))
+        return visitor
+
+    def log_out(self, visitor: Visitor) -> Visitor:
+        if visitor.is_known:
+            with self._log.session() as session:
+                session.exec(delete(DashboardSession).filter_by(digest=_digest(visitor.token)))
+        return new_visitor()
 
     def remember(self, visitor: Visitor, request: Request, response: Response) -> Response:
         claims = {"token": visitor.token, "is_known": visitor.is_known, "exp": time.time() + _SESSION_SECONDS}
@@ -58,6 +80,10 @@ class Door:
             return True
         self._wrong_guesses.append(time.monotonic())
         return False
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def new_visitor(is_known: bool = False) -> Visitor:

@@ -1,6 +1,9 @@
 """The dashboard's routes. Every one but the login and the style sheet passes the same door."""
 
+import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import parse_qsl
@@ -38,7 +41,7 @@ def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
         return routes
     if len(password) < SHORTEST_PASSWORD:
         raise InputError(f"CUPPER_DASHBOARD_PASSWORD must have at least {SHORTEST_PASSWORD} characters")
-    dashboard = _Dashboard(Pages(log, board), Door(password, log.settings.webhook_secret or ""))
+    dashboard = _Dashboard(Pages(log, board), Door(log, password, log.settings.webhook_secret or ""))
     style = files(__package__).joinpath("style.css").read_text("utf-8")
     routes.get("/style.css")(lambda: Response(style, media_type="text/css"))
     routes.get("")(lambda: _go_to("overview"))
@@ -50,7 +53,7 @@ def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
 
 class _Dashboard:
     def __init__(self, pages: Pages, door: Door) -> None:
-        self._log, self._door = pages.log, door
+        self._log, self._door, self._guessing = pages.log, door, threading.Lock()
         shown = (
             pages.overview,
             pages.findings,
@@ -75,41 +78,47 @@ class _Dashboard:
         self._templates.filters |= {"when": _when, "tone": _tone}
 
     def show(self, name: str, request: Request) -> Response:
-        visitor = self._door.visitor(request)
+        return self._answer(request, partial(self._show, name, request))
+
+    async def submit(self, name: str, request: Request) -> Response:
+        form = _fields((await read_body(request, _MAX_FORM_BYTES) or b"").decode(errors="replace"))
+        return await run_in_threadpool(self._answer, request, partial(self._submit, name, request, form))
+
+    def _answer(self, request: Request, respond: Callable[[Visitor], Response]) -> Response:
+        visitor = new_visitor()
+        try:
+            visitor = self._door.visitor(request)
+            return respond(visitor)
+        except (CupperError, HTTPException, *OUTAGES) as error:
+            return self._problem(visitor, error)
+
+    def _show(self, name: str, request: Request, visitor: Visitor) -> Response:
         if not visitor.is_known:
             return self._login_page(visitor, request, "", 200) if name == "login" else _go_to("login")
         if name == "login":
             return _go_to("overview")
-        try:
-            if name not in self._pages:
-                raise HTTPException(404, "There is no such page.")
-            query = _fields(request.url.query)
-            with self._log.session() as session:
-                return self._render(name, visitor, query=query, **self._pages[name](session, query))
-        except (CupperError, HTTPException) as error:
-            return self._problem(visitor, error)
+        if name not in self._pages:
+            raise HTTPException(404, "There is no such page.")
+        query = _fields(request.url.query)
+        with self._log.session() as session:
+            return self._render(name, visitor, query=query, **self._pages[name](session, query))
 
-    async def submit(self, name: str, request: Request) -> Response:
-        form = _fields((await read_body(request, _MAX_FORM_BYTES) or b"").decode(errors="replace"))
-        visitor = self._door.visitor(request)
+    def _submit(self, name: str, request: Request, form: dict[str, str], visitor: Visitor) -> Response:
         if not is_own_form(visitor, form):
-            return self._problem(
-                visitor, HTTPException(403, "This form is out of date, or from elsewhere. Reload its page.")
-            )
+            raise HTTPException(403, "This form is out of date, or from elsewhere. Reload its page.")
         if name == "login":
-            if self._door.is_barred:
-                return self._login_page(visitor, request, "Too many wrong passwords. Wait a minute.", 429)
-            if not self._door.admits(form.get("password", "")):
-                return self._login_page(visitor, request, "That is not the password.", 401)
-            return self._door.remember(new_visitor(is_known=True), request, _go_to("overview"))
+            with self._guessing:  # or guesses that come at once would all pass the bar
+                if self._door.is_barred:
+                    return self._login_page(visitor, request, "Too many wrong passwords. Wait a minute.", 429)
+                if not self._door.admits(form.get("password", "")):
+                    return self._login_page(visitor, request, "That is not the password.", 401)
+            self._door.log_out(visitor)
+            return self._door.remember(self._door.log_in(), request, _go_to("overview"))
         if name == "logout" or not visitor.is_known:
-            return self._door.remember(new_visitor(), request, _go_to("login"))
-        try:
-            if name not in self._forms:
-                raise HTTPException(404, "There is no such form.")
-            return _go_to(await run_in_threadpool(self._forms[name], form))
-        except (CupperError, HTTPException, *OUTAGES) as error:
-            return self._problem(visitor, error)
+            return self._door.remember(self._door.log_out(visitor), request, _go_to("login"))
+        if name not in self._forms:
+            raise HTTPException(404, "There is no such form.")
+        return _go_to(self._forms[name](form))
 
     def _login_page(self, visitor: Visitor, request: Request, problem: str, status: int) -> Response:
         return self._door.remember(visitor, request, self._render("login", visitor, status, problem=problem))
