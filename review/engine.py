@@ -3,10 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from pathspec import GitIgnoreSpec
+
 from review.briefing import Briefing
+from review.change.diff import ABSENT_MODE, FileDiff, diff_files
 from review.change.plan import Plan
+from review.change.syntax import is_prose_file
 from review.change.units import Unit
 from review.critics import open_critics
+from review.deadline import Deadline
 from review.errors import ModelError, OutOfTime, SandboxError
 from review.failures import mend_failures, unmended_failures
 from review.finding import Review, strength
@@ -14,9 +19,11 @@ from review.inspection import Inspection
 from review.ledger import Ledger
 from review.means import Means
 from review.merging import merged
+from review.models.protocol import Usage
 from review.policy import Policy
-from review.suspects import Survey, survey_tests
+from review.survey import Survey, survey_tests
 from review.unit_review import UnitReview
+from review.verify.verifier import Verifier
 
 
 def review(plan: Plan, policy: Policy, means: Means) -> Review:
@@ -30,7 +37,7 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
             means.progress("Running the tests")
             inspection.expect(units, survey)
             with critics.ahead_of_tests(units), _blaming_the_tests():
-                survey = survey_tests(means.verifier, units)
+                survey = survey_tests(means.verifier, units, _changes_without_units(plan, policy))
             units = survey.most_suspect_first(units)
             new = _unseen(units, survey, ledger, means)
             inspection.expect(new, survey)
@@ -58,6 +65,37 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
     ledger.hold_back(briefing.filter)
     ledger.cap_opinions(policy.review.max_findings, briefing.filter)
     return ledger.close(means.model.usage.since(before), means.deadline.elapsed)
+
+
+def review_without_units(plan: Plan, policy: Policy, verifier: Verifier, deadline: Deadline) -> Review:
+    """A change with no lines for a model to read, such as a deletion, can still break a test."""
+    ledger = Ledger.open(plan)
+    try:
+        if others := _changes_without_units(plan, policy):
+            with _blaming_the_tests():
+                survey = survey_tests(verifier, [], others)
+            ledger.problems, ledger.notes = survey.problems, survey.notes
+            ledger.findings += unmended_failures([], survey, [], verifier.sandbox_name)
+    except (OutOfTime, SandboxError) as error:
+        ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
+    return ledger.close(Usage(), deadline.elapsed)
+
+
+def _changes_without_units(plan: Plan, policy: Policy) -> list[FileDiff]:
+    """With renames and changes of mode, which no unit shows. What is excluded or vendored runs no tests."""
+    change, excluded = plan.change, GitIgnoreSpec.from_lines(policy.review.exclude)
+    shown = {file.path for file in plan.files if file.units}
+    vendored = {file.path for file in plan.files if (file.reason or "").startswith("vendored")}
+    return [
+        file
+        for file in diff_files(change.repository, change.base, change.head.tree)
+        if not (is_prose_file(file.path) or excluded.match_file(file.path) or file.path in vendored)
+        and (
+            file.path not in shown
+            or file.path != file.old_path
+            or file.old_mode not in (file.new_mode, ABSENT_MODE)
+        )
+    ]
 
 
 @contextmanager

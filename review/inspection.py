@@ -22,7 +22,7 @@ from review.probes.own_tests import try_new_tests, weak_spots
 from review.probes.probe import Probe
 from review.stack.caller import cache_key
 from review.stack.prober import propose_calls
-from review.suspects import Survey
+from review.survey import Survey
 from review.trace import UnitTrace
 from review.verify.baseline import Baseline
 from review.verify.evidence import Evidence, Reproduction, judge

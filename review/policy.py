@@ -1,6 +1,7 @@
 """A repository's `.cupper.toml`: inert data that cannot name an endpoint, a credential or a host path."""
 
 import difflib
+import re
 from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
@@ -23,6 +24,19 @@ MAX_POLICY_BYTES = 64_000
 
 
 def _checked_pattern(pattern: str) -> str:
+    """As in .gitignore, where a path that is typed as for a shell would silently match nothing."""
+    negation, path = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+    path = re.sub(r"\\(?=[\w.]|\*\*|$)", "/", path.strip())  # a backslash that escapes nothing is Windows's
+    parts = path.split("/")
+    if ".." in parts or path.startswith("~/") or re.match(r"[A-Za-z]:/", path):
+        raise ValueError("it must lie inside the repository")
+    if re.search(r"\{[^{}]*,[^{}]*\}", path):
+        raise ValueError("braces are not expanded, so list each pattern")
+    if not path or path.startswith("#"):
+        raise ValueError("it matches nothing")
+    inner = "/".join(part for part in parts if part not in ("", "."))
+    is_anchored, is_folder = parts[0] in ("", "."), parts[-1] in ("", ".")
+    pattern = negation + (f"{'/' * is_anchored}{inner}{'/' * is_folder}" if inner else "*")
     GitIgnoreSpec.from_lines([pattern])
     return pattern
 

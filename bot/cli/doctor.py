@@ -21,7 +21,7 @@ from review.models.opening import open_model, require_local_extra
 from review.models.protocol import Call, Message, Request
 from review.progress import silent
 from review.report.safe_text import one_line
-from review.suspects import describe_run
+from review.survey import describe_run
 from review.verify.sandbox.bubblewrap import Bubblewrap
 from review.verify.verifier import NO_TESTS, Verifier
 

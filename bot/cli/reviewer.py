@@ -10,10 +10,10 @@ from bot.cli.target import Target
 from bot.settings import Settings, open_own_model, own_tuning
 from review.change.plan import plan_review
 from review.deadline import Deadline
-from review.engine import review
+from review.engine import review, review_without_units
 from review.errors import ModelError, OutOfTime
 from review.finding import Review
-from review.ledger import failure, preview
+from review.ledger import failure
 from review.means import Means
 from review.models.protocol import Model
 from review.progress import Progress, silent
@@ -40,7 +40,7 @@ class Reviewer:
         plan, settings = plan_review(target.change, target.policy), self.settings
         progress = self._progress = progress_since(deadline)
         if not plan.units:
-            return preview(plan)
+            return review_without_units(plan, target.policy, verifier, deadline)
         try:
             model = self._model = self._model or open_own_model(
                 settings, deadline, lambda line: self._progress(line)

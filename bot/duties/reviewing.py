@@ -10,10 +10,11 @@ from bot.github.faults import BranchMoved, Unavailable
 from bot.github.fetch import fetch_pull
 from bot.github.history import History
 from review.change.plan import Plan, plan_review
-from review.engine import review
+from review.change.revisions import find_head
+from review.engine import review, review_without_units
 from review.errors import InputError, ModelError, OutOfTime
 from review.finding import Review
-from review.ledger import failure, preview
+from review.ledger import failure
 from review.policy import Policy, PullRequestPolicy
 from review.report.as_json import review_as_data
 from review.report.from_json import review_from_data
@@ -99,7 +100,7 @@ def _review_change(
     elif desk.only_posts:
         raise BranchMoved("the pull request was pushed to after the review")
     else:
-        seen = _seen(desk, plan, reviewed, history) if in_shadow == reviewed.in_shadow else set()
+        seen = _seen(desk, plan, policy, reviewed, history) if in_shadow == reviewed.in_shadow else set()
         with desk.equipment.verifier(plan.change, policy, desk.deadline, desk.progress) as verifier:
             result = _run_engine(desk, plan, policy, verifier, seen)
             passing = [] if in_shadow or desk.overspent else _now_passing(history, verifier)
@@ -124,21 +125,24 @@ def _review_change(
     return replace(done, summary=f"In shadow, so not posted. {done.summary}") if in_shadow else done
 
 
-def _seen(desk: Desk, plan: Plan, reviewed: Reviewed, history: History) -> set[str]:
+def _seen(desk: Desk, plan: Plan, policy: Policy, reviewed: Reviewed, history: History) -> set[str]:
     if desk.task.ask:
         return set()
-    head, repository = desk.pull.head, plan.change.repository
-    follows_review = reviewed.head and repository.commit(f"{head}^") == reviewed.head
-    if follows_review and any(marker.pushed == head for marker in history.replies):
-        return {unit.digest() for unit in plan.units}  # Cupper's own fix: the tests run, and no critic
-    return set(reviewed.seen)
+    head, change, seen = desk.pull.head, plan.change, set(reviewed.seen)
+    follows_review = reviewed.head and change.repository.commit(f"{head}^") == reviewed.head
+    if not (follows_review and any(marker.pushed == head for marker in history.replies)):
+        return seen
+    # Cupper's own fix: the tests run, and the critic only where the last review did not get to.
+    before = plan_review(replace(change, head=find_head(change.repository, reviewed.head)), policy)
+    due = {(unit.path, unit.name) for unit in before.units if unit.digest() not in seen}
+    return seen | {unit.digest() for unit in plan.units if (unit.path, unit.name) not in due}
 
 
 def _run_engine(desk: Desk, plan: Plan, policy: Policy, verifier: Verifier, seen: set[str]) -> Review:
-    if not plan.units:
-        return preview(plan)
     if desk.overspent:
         return failure(plan, None, desk.overspent)
+    if not plan.units:
+        return review_without_units(plan, policy, verifier, desk.deadline)
     try:
         means = desk.equipment.means(desk, verifier, is_fresh=desk.task.ask is not None)
         taste = desk.logbook.taste if desk.logbook else means.taste

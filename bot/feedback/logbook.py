@@ -16,7 +16,7 @@ from review.errors import CupperError
 from review.finding import Finding, Review
 from review.progress import Progress
 from review.taste import Taste
-from review.verify.evidence import Verdict
+from review.verify.evidence import Evidence, judge
 
 
 class StoredLogbook:
@@ -87,7 +87,7 @@ def _revived(held: LoggedFinding, change: Change) -> Finding | None:
     source = source_at(change.repository, change.head.tree, was.path)
     if source is None or (lines := record.lines_in(source)) is None:
         return None
-    verdict = Verdict("unverified", "This opinion was held back, and someone asked to see it")
+    verdict = judge(Evidence(obstacle="This opinion was held back, and someone asked to see it"))
     return Finding(
         source, was.definition, *lines, record.preference, record.severity, was.confidence, verdict, held.text
     )

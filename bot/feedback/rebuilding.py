@@ -33,7 +33,7 @@ from review.stack.prompts import Subject, prompt_version, render, visible
 from review.stack.replies import MAX_COMMENT, Feedback, LineEdit, show_feedback
 from review.stack.selector import selector_prompt
 from review.trace import Exchange, Scored, Trace, UnitTrace
-from review.verify.evidence import Label, Verdict
+from review.verify.evidence import Evidence, Label, judge, restore_verdict
 
 
 class Rebuilder:
@@ -45,7 +45,7 @@ class Rebuilder:
         """Without the commit there is no code to follow, and only votes can tell."""
         source = source_at(self._repository, commit, record.path) if commit else None
         lines = record.line, record.line + record.length - 1
-        verdict = Verdict(
+        verdict = restore_verdict(
             cast(Label, record.label), post.text.partition("\n")[0].partition("): ")[2].rstrip(".")
         )
         finding = Finding(
@@ -76,7 +76,7 @@ class Rebuilder:
         offered = next((b.content.split("\n")[:-1] for b in blocks if b.info.strip() == "suggestion"), None)
         prose = " ".join(" ".join(b.content for b in blocks if b.type == "inline").split())[:MAX_COMMENT]
         lines = comment.get("original_start_line") or end, end
-        verdict = Verdict("unverified", "A reviewer's own comment")
+        verdict = judge(Evidence(obstacle="A reviewer's own comment"))
         finding = Finding(source, "", *lines, "instruction-following", "medium", 1.0, verdict, prose)
         entry = self._entry(
             replace(finding, fix=self._fix(finding, commit, offered)),

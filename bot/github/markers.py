@@ -1,6 +1,7 @@
 """What Cupper records in its own posts, unseen, so that GitHub alone can say what has been done."""
 
 import base64
+import hashlib
 import json
 import re
 from typing import Literal
@@ -34,6 +35,7 @@ class PostedFinding(BaseModel):
     length: int
     explanation: str = ""
     tests: list[str] = []
+    suite: str = ""  # a digest of the name of the tests' suite, as two suites can use one id
     offered: list[str] | None = None  # the lines that its fix puts in place of these
     patch: str | None = None  # its fix, where `offered` cannot hold that
     confidence: float = 1.0
@@ -77,6 +79,11 @@ class Marker(BaseModel):
     seen: list[str] = []
 
 
+def suite_of(finding: Finding) -> str:
+    name = finding.verdict.checks.suite if finding.verdict.checks and finding.tests else ""
+    return name and hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+
+
 def record_of(finding: Finding) -> PostedFinding:
     offered = _offered(finding)
     patch = (
@@ -95,6 +102,7 @@ def record_of(finding: Finding) -> PostedFinding:
         length=finding.end_line - finding.start_line + 1,
         explanation=printable(finding.explanation),
         tests=[test for test in finding.tests if len(test) < 300][:MAX_TESTS],
+        suite=suite_of(finding),
         offered=offered,
         patch=patch if patch and len(patch) <= MAX_OFFER else None,
         confidence=round(finding.confidence, 3),

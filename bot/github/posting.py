@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from bot.github.comments import Inline, as_inline, hunks_of, review_body
 from bot.github.faults import BranchMoved, GitHubError, Refused, retrying, speaking_to_github
 from bot.github.history import History
-from bot.github.markers import PostedFinding
+from bot.github.markers import PostedFinding, suite_of
 from bot.github.pull import Pull
 from review.finding import Finding, Review
 from review.report.markdown import summary
@@ -48,7 +48,10 @@ def is_news(finding: Finding, said: Collection[PostedFinding]) -> bool:
     if finding.tests:
         # A fix is news where there was only a failure.
         as_strong = (each for each in unsettled if each.label in ("proven", finding.verdict.label))
-        return not any(test in each.tests for each in as_strong for test in finding.tests)
+        alike = (
+            each for each in as_strong if each.path == finding.path or each.suite in ("", suite_of(finding))
+        )
+        return not any(test in each.tests for each in alike for test in finding.tests)
     places = (
         each.lines_in(finding.source)
         for each in unsettled

@@ -11,7 +11,7 @@ from review.errors import InputError
 from review.finding import FileOutcome, Finding, Preference, Review, Severity, Status
 from review.models.protocol import Usage
 from review.trace import Trace
-from review.verify.evidence import Checks, Verdict
+from review.verify.evidence import Checks, restore_verdict
 from review.verify.guards import refusal_of
 
 MAX_FINDINGS = 200
@@ -102,7 +102,7 @@ def _finding(given: _Finding, change: Change) -> Finding:
         given.preference,
         given.severity,
         given.confidence,
-        Verdict(given.evidence, given.reason, given.tests, given.output),
+        restore_verdict(given.evidence, given.reason, given.tests, given.output),
         given.explanation,
         fix,
         given.regression_test or "",

@@ -22,7 +22,7 @@ from review.stack.caller import Caller
 from review.stack.editor import FailedAttempt, write_instructed_edits, write_tests
 from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
-from review.suspects import survey_tests
+from review.survey import survey_tests
 from review.trace import UnitTrace
 from review.verify.guards import is_protected
 from review.verify.protected import is_test_case_file

@@ -13,7 +13,8 @@ from review.policy import Policy
 from review.repair import Candidate, Repair
 from review.requested.mending import Mending, why_none
 from review.stack.replies import Feedback, LineEdit
-from review.suspects import Survey, Suspicion, survey_tests
+from review.survey import Survey, survey_tests
+from review.suspects import Suspicion
 from review.trace import UnitTrace
 from review.undoing import UNDOES, undoes_purpose
 from review.verify.bundle import Bundle
@@ -68,11 +69,10 @@ def _grant_one(
         return f"it is {kind}, which no fix may touch"
     if wish.unit not in survey.testable and wish.unit not in survey.suspicions:
         return "no tests could be run on it"
-    if wish.tests and wish.tests <= bundle.mended:
-        return None
     suspicion = _unmended(wish, survey, bundle)
     if wish.tests and suspicion is None:
-        return "the tests that showed it no longer fail here"
+        is_mended = wish.tests <= {test for _, test in bundle.mended}
+        return None if is_mended else "the tests that showed it no longer fail here"
     subject, means = briefing.subject(wish.unit, suspicion), briefing.means
 
     def objection(fix: Fix) -> str | None:
@@ -108,9 +108,8 @@ def _unmended(wish: Wish, survey: Survey, bundle: Bundle) -> Suspicion | None:
     suspicion = survey.suspicions.get(wish.unit)
     if suspicion is None:
         return None
-    return suspicion.without(
-        bundle.mended | (suspicion.failures.keys() - wish.tests if wish.tests else set())
-    )
+    unwanted = {key for key in suspicion.keys if wish.tests and key[1] not in wish.tests}
+    return suspicion.without(bundle.mended | unwanted)
 
 
 def _search(wish: Wish, suspicion: Suspicion | None, repair: Repair) -> None:

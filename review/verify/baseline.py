@@ -6,26 +6,27 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
-from review.verify.coverage import find_unreached
 from review.verify.evidence import Comparison
-from review.verify.results import WHOLE_SUITE, CheckRun, Lines
+from review.verify.matching import base_matched_to_head, matched_to_head
+from review.verify.results import WHOLE_SUITE, CheckRun, Lines, group_of
 from review.verify.runners.pytest import PytestRunner
 from review.verify.suite import Files, Suite
 from review.verify.tidiness import Tidiness
 
 Selection = frozenset[str] | None
 _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
+MAX_WHOLE_RERUN_SECONDS = 30  # for all of a fix's reruns; a slower suite reruns only the related tests
 
 
 class Baseline:
     def __init__(self, suite: Suite, base_files: Callable[[], Files | None], reruns: int) -> None:
         self.suite, self.tidiness = suite, Tidiness(suite)
         self._base_files, self._reruns = base_files, reruns
-        self._head_runs: dict[Selection, list[CheckRun]] = {}
+        self._head_runs: dict[tuple[Selection, int], CheckRun] = {}
 
-    @property
+    @cached_property
     def head(self) -> CheckRun:
-        return self._on_head(None)
+        return self.suite.run()
 
     @property
     def caveats(self) -> list[str]:
@@ -37,7 +38,7 @@ class Baseline:
     @cached_property
     def base(self) -> CheckRun | None:
         files = self._base_files()
-        return None if files is None else self.suite.run(files)
+        return None if files is None else base_matched_to_head(self.suite.run(files), self.head)
 
     @cached_property
     def without_fix(self) -> Comparison:
@@ -48,35 +49,52 @@ class Baseline:
 
     def lines_reached_by(self, tests: Collection[str], paths: Collection[str]) -> dict[str, Lines]:
         """Empty where the runner cannot trace."""
-        selection = self.select(tests)
-        can_trace = selection and isinstance(self.suite.runner, PytestRunner)
-        return dict(self.suite.run(only=selection, trace=paths).reached) if can_trace else {}
+        can_trace = self._can_select(tests) and isinstance(self.suite.runner, PytestRunner)
+        return dict(self.suite.run(only=self.select(tests), trace=paths).reached) if can_trace else {}
 
-    def compare(self, fix: Fix, aimed_at: Collection[str], needs_coverage: bool = True) -> Comparison:
-        """The relevant tests first; the whole suite only for a fix that they do not rule out."""
+    def screen(self, fix: Fix, aimed_at: Collection[str]) -> Comparison | None:
+        """A quick run of the relevant tests, which can rule a fix out. None where it would tell nothing."""
+        only = self.select(aimed_at or self._named_after(fix))
+        if not only or self.head.problem or not (aimed_at or 2 * len(only) < len(self.head.outcomes)):
+            return None
+        head = self._on_head(only)
+        if head.problem or any(head.outcomes.get(test) != self.head.outcomes[test] for test in only):
+            return None  # they need their neighbours, or the runner did not find them
+        comparison = self._compare(fix, only, self._patience_with_guesses if aimed_at else None)
+        run = comparison.with_fix
+        assert run is not None
+        lost = [t for t in only - head.unloaded if t not in run.outcomes and not run.unloaded_group_of(t)]
+        return None if lost and not run.problem else comparison
+
+    def compare(self, fix: Fix, is_a_guess: bool = False) -> Comparison:
+        """One run of the whole suite. Only a test that got worse is rerun, to see whether it is flaky."""
         if self.head.problem or not self.head.outcomes:
             return Comparison(self.head)
-        relevant = self.select(aimed_at or self._named_after(fix))
-        patience = self._patience_with(relevant) if aimed_at else None
-        if relevant and (aimed_at or 2 * len(relevant) < len(self.head.outcomes)):
-            first = self._compare(fix, relevant, patience)
-            if first.with_fix and (
-                first.with_fix.problem or first.regressions or (aimed_at and not first.fixed)
-            ):
-                return first
-        comparison = self._compare(fix, None, None if relevant else patience)
-        with_fix = comparison.with_fix
-        if with_fix is None or with_fix.problem or comparison.regressions:
-            return comparison
+        return self._compare(fix, None, self._patience_with_guesses if is_a_guess else None)
+
+    def confirm(self, fix: Fix, comparison: Comparison) -> Comparison:
+        """Reruns on other hash seeds, so that a label does not rest on luck."""
+        head, flaky = self.head, comparison.flaky
         if comparison.fixed:
-            comparison = replace(
-                comparison, flaky=comparison.flaky | self._unsteady_fixes(fix, comparison.fixed)
-            )
-        if comparison.fixed or aimed_at or with_fix.exit_code_only or not with_fix.having("passed"):
-            return comparison
-        if not needs_coverage:
-            return replace(comparison, unreached=None)
-        return replace(comparison, unreached=find_unreached(self.suite, fix, with_fix, comparison.flaky))
+            failing = head.having("failed") | head.expected_failures.intersection(comparison.fixed)
+            flaky |= self._unsteady_failures(failing)
+        fixed = set(replace(comparison, flaky=flaky).fixed)
+        if comparison.fixed and not fixed:
+            return replace(comparison, flaky=flaky)
+        passing = head.having("passed") - flaky
+        if head.seconds * self._reruns <= MAX_WHOLE_RERUN_SECONDS:
+            only = None
+        else:
+            groups = set(map(group_of, fixed))
+            passing &= self._named_after(fix) | {test for test in passing if group_of(test) in groups}
+            only = self.select(fixed | passing)
+            if only is None and not fixed:
+                return comparison
+        unsteady = self._not_always_passing(fix, fixed | passing, only)
+        if unsteady and only:  # they may only need their neighbours
+            unsteady = self._not_always_passing(fix, fixed | passing, None)
+        flaky |= self._wavering_on_head(unsteady & passing, None)
+        return replace(comparison, flaky=flaky, unsteady=unsteady - flaky)
 
     @property
     def patience(self) -> float:
@@ -87,80 +105,88 @@ class Baseline:
         """What it costs to try an edit on these tests."""
         return self._on_head(self.select(tests)).seconds
 
-    def _patience_with(self, only: Selection) -> float:
+    def select(self, tests: Collection[str]) -> Selection:
+        """None stands for the whole suite."""
+        only = frozenset(tests)
+        return only if self._can_select(only) and not only.issuperset(self.head.outcomes) else None
+
+    def _can_select(self, tests: Collection[str]) -> bool:
+        can_select = self.suite.runner.can_select and not self.head.exit_code_only
+        return can_select and bool(tests) and WHOLE_SUITE not in tests
+
+    @property
+    def _patience_with_guesses(self) -> float:
         """Many a wrong guess at a fix loops for ever, and is not worth the whole timeout."""
         slowest = max(self.head.seconds, self.base.seconds if self.base else 0)
         # Where nothing is compiled, a run with an edit takes as long as one without.
-        return (2 + 3 * slowest) if only and isinstance(self.suite.runner, PytestRunner) else 10 + 5 * slowest
-
-    def compare_once(self, fix: Fix) -> Comparison:
-        """One run of the whole suite, with nothing rerun or traced."""
-        return Comparison(self.head, with_fix=self.suite.run(fix.files))
+        return 2 + 3 * slowest if isinstance(self.suite.runner, PytestRunner) else 10 + 5 * slowest
 
     def _compare(self, fix: Fix, only: Selection, timeout: float | None) -> Comparison:
-        head = self._on_head(only)
-        with_fix = self.suite.run(fix.files, only, timeout=timeout)
+        head, with_fix = self._on_head(only), self._with(fix, only, timeout=timeout)
         comparison = Comparison(
             head, self.base if head.unloaded else None, with_fix, is_whole_suite=only is None
         )
         if not head.having("passed") or with_fix.problem or with_fix.unloaded - head.unloaded:
             return comparison
-        return replace(comparison, flaky=self._flaky_regressions(comparison))
+        return replace(comparison, flaky=self._flaky_regressions(fix, comparison))
 
-    def _flaky_regressions(self, comparison: Comparison) -> frozenset[str]:
-        """Those that waver on head as well. One that is steady there settles the matter."""
-        worse = comparison.regressions
-        if worse and comparison.with_fix and not comparison.with_fix.having("failed") & worse.keys():
-            return (
-                self._renamed(worse.keys(), comparison.with_fix) if comparison.is_whole_suite else frozenset()
-            )
-        if not worse or len(worse) > _MAX_SUSPECTED_FLAKES or comparison.head.exit_code_only:
+    def _flaky_regressions(self, fix: Fix, comparison: Comparison) -> frozenset[str]:
+        """Those that waver on head as well, and can still pass with the fix. Any other settles the matter."""
+        worse, with_fix = frozenset(comparison.regressions), comparison.with_fix
+        if not with_fix or with_fix.exit_code_only or len(worse) > _MAX_SUSPECTED_FLAKES:
+            return frozenset()
+        if not worse or not all(with_fix.fails(test) and not self.head.fails(test) for test in worse):
             return frozenset()
         # Only like runs are compared: a test that needs its neighbours fails steadily alone.
-        runs = [self._on_head(self.select(worse), number) for number in range(self._reruns + 1)]
-        return frozenset(
-            test for test in worse if {"passed", "failed"} <= {r.outcomes.get(test) for r in runs}
-        )
-
-    def _renamed(self, missing: Collection[str], with_fix: CheckRun) -> frozenset[str]:
-        """Some ids hold a time or a random value, and never come back. As many tests must still pass."""
-        passed = len(self.head.having("passed"))
-        if (
-            len(with_fix.having("passed") - self.head.having("failed")) < passed
-            or len((again := self._on_head(None, 1)).having("passed")) != passed
-        ):
+        only = self.select(worse)
+        if self._wavering_on_head(worse, only) != worse:
             return frozenset()
-        return frozenset(self.head.having("passed").intersection(missing) - again.outcomes.keys())
+        failing = set(worse)
+        for seed in self._seeds:
+            failing -= self._with(fix, only, seed).having("passed")
+            if not failing:
+                return worse
+        return frozenset()
+
+    def _wavering_on_head(self, tests: Collection[str], only: Selection) -> frozenset[str]:
+        runs = [self._on_head(only, seed) for seed in (0, *self._seeds) if tests]
+        return frozenset(
+            test
+            for test in tests
+            if any(run.fails(test) for run in runs) and any(r.outcomes.get(test) == "passed" for r in runs)
+        )
 
     def _unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
-        selection = self.select(failing)
-        first = 1 if selection is None else 0  # run 0 of the whole suite is the one being checked
-        reruns = [self._on_head(selection, first + number) for number in range(self._reruns)]
-        return frozenset(
-            test for test in failing if any(run.outcomes.get(test) != "failed" for run in reruns)
-        )
+        """Those that do not fail every time. Rerunning them alone is quick, and settles most."""
+        only = self.select(failing)
+        reruns = [self._on_head(only, seed) for seed in self._seeds]
+        doubted = {test for test in failing if not all(run.fails(test) for run in reruns)}
+        flaky = {test for test in doubted if any(run.fails(test) for run in reruns)}
+        # One that never fails alone may need its neighbours, or the runner may not have found it.
+        for seed in self._seeds:
+            if flaky != doubted:
+                flaky |= {test for test in doubted if not self._on_head(None, seed).fails(test)}
+        return frozenset(flaky)
 
-    def _unsteady_fixes(self, fix: Fix, fixed: Collection[str]) -> frozenset[str]:
-        failed_as = {test: self.head.unloaded_group_of(test) or test for test in fixed}
-        on_head = self._unsteady_failures(self.head.having("failed"))
-        unsteady = {test for test in fixed if {test, failed_as[test]} & on_head}
-        for _ in range(self._reruns):
-            if unsteady.issuperset(fixed):
-                break
-            run = self.suite.run(fix.files, self.select(fixed))
-            unsteady |= {test for test in fixed if run.problem or run.outcomes.get(test) != "passed"}
-        return frozenset(unsteady)
+    def _not_always_passing(self, fix: Fix, tests: set[str], only: Selection) -> frozenset[str]:
+        runs = [self._with(fix, only, seed) for seed in self._seeds if tests]
+        return frozenset(t for t in tests if any(r.problem or r.outcomes.get(t) != "passed" for r in runs))
 
     def _named_after(self, fix: Fix) -> set[str]:
         stems = {PurePosixPath(edit.path).stem.strip("_") for edit in fix.edits}
-        return {test for test in self.head.outcomes if any(stem in test.partition("::")[0] for stem in stems)}
+        return {test for test in self.head.outcomes if any(stem in group_of(test) for stem in stems)}
 
-    def select(self, tests: Collection[str]) -> Selection:
-        can_select = self.suite.runner.can_select and not self.head.exit_code_only
-        return frozenset(tests) if can_select and tests and WHOLE_SUITE not in tests else None
+    @property
+    def _seeds(self) -> range:
+        return range(1, self._reruns + 1)
 
-    def _on_head(self, only: Selection, number: int = 0) -> CheckRun:
-        runs = self._head_runs.setdefault(only, [])
-        while len(runs) <= number:
-            runs.append(self.suite.run(only=only))
-        return runs[number]
+    def _with(self, fix: Fix, only: Selection, seed: int = 0, timeout: float | None = None) -> CheckRun:
+        return matched_to_head(self.suite.run(fix.files, only, timeout=timeout, seed=seed), self.head, only)
+
+    def _on_head(self, only: Selection, seed: int = 0) -> CheckRun:
+        if only is None and not seed:
+            return self.head
+        if (only, seed) not in self._head_runs:
+            run = self.suite.run(only=only, seed=seed)
+            self._head_runs[only, seed] = matched_to_head(run, self.head, only)
+        return self._head_runs[only, seed]

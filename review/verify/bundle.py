@@ -4,6 +4,7 @@ from review.change.fix import Fix, combine
 from review.errors import OutOfTime
 from review.progress import Progress
 from review.verify.evidence import Verdict
+from review.verify.results import TestKey
 from review.verify.verifier import Verifier
 
 
@@ -15,7 +16,7 @@ class Bundle:
         self.verdict: Verdict | None = None  # of exactly `fix`
 
     @property
-    def mended(self) -> set[str]:
+    def mended(self) -> set[TestKey]:
         return _fixed(self.verdict)
 
     def add(self, fix: Fix, verdict: Verdict) -> str | None:
@@ -33,10 +34,11 @@ class Bundle:
             if not verdict.backs_fix:
                 return f"together with the other fixes, {verdict.reason}"
             if lost := promised - _fixed(verdict):
-                return f"together with the other fixes, {min(lost)} still fails"
+                return f"together with the other fixes, {min(lost)[1]} still fails"
         self.fix, self.verdict, self._size = fix, verdict, self._size + 1
         return None
 
 
-def _fixed(verdict: Verdict | None) -> set[str]:
-    return set(verdict.checks.fixed) if verdict and verdict.checks else set()
+def _fixed(verdict: Verdict | None) -> set[TestKey]:
+    comparisons = verdict.evidence.comparisons if verdict else ()
+    return {(each.head.suite, test) for each in comparisons for test in each.fixed}

@@ -1,47 +1,65 @@
 """Whether passing tests execute the lines that a fix changes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import is_prose_file
+from review.verify.evidence import Comparison
 from review.verify.markers import Unmarkable, mark
-from review.verify.results import CheckRun
 from review.verify.suite import Files, Suite
 
+_NO_CODE = "the fix changes no code that a test could execute"
 
-def find_unreached(suite: Suite, fix: Fix, with_fix: CheckRun, flaky: frozenset[str]) -> str | None:
-    """None if they do; otherwise the reason for doubt."""
+
+def find_unreached(fix: Fix, runs: Sequence[tuple[Suite, Comparison]]) -> str | None:
+    """None if they do, in one suite or another; otherwise the reason for doubt."""
     edits = [edit for edit in fix.edits if not is_prose_file(edit.path)]
-    if not edits:
-        return "the fix changes no code that a test could execute"
-    passing = with_fix.having("passed") - flaky
-    only = None if len(passing) == len(with_fix.outcomes) or not suite.runner.can_select else passing
     written = {
         Source(edit.path, edit.after or b""): {line for each in edit.replacements for line in each.new_lines}
         for edit in edits
     }
-    # A deleted line can only be seen to run on head.
-    deleted = {
+    # A line that is deleted or replaced can only be seen to run on head.
+    removed = {
         Source(edit.path, edit.before or b""): {
-            line for each in edit.replacements if not each.lines for line in range(each.start, each.end + 1)
+            line for each in edit.replacements for line in range(each.start, each.end + 1)
         }
         for edit in edits
     }
-    return _first_unreached(suite, fix.files, written, only) or _first_unreached(suite, {}, deleted, only)
+    try:
+        sides = [(fix.files, _with_code(written)), ({}, _with_code(removed))]
+    except Unmarkable as error:
+        return str(error)
+    if not any(wanted for _, wanted in sides):
+        return _NO_CODE
+    return next(filter(None, (_first_unreached(runs, files, wanted) for files, wanted in sides)), None)
+
+
+def _with_code(wanted: Mapping[Source, set[int]]) -> dict[Source, set[int]]:
+    return {source: lines for source, lines in wanted.items() if lines and mark(source, lines, "").lines}
 
 
 def _first_unreached(
-    suite: Suite, files: Files, wanted: Mapping[Source, set[int]], only: Iterable[str] | None
+    runs: Sequence[tuple[Suite, Comparison]], files: Files, wanted: Mapping[Source, set[int]]
 ) -> str | None:
-    try:
-        missed = unreached_lines(suite, files, wanted, only)
-    except Unmarkable as error:
-        return str(error)
-    return next(
-        (f"no passing test executes {path}:{lines[0]}" for path, lines in missed.items() if lines), None
-    )
+    doubt = None
+    for suite, comparison in runs if wanted else ():
+        run = comparison.with_fix or comparison.head
+        passing = run.having("passed") - comparison.flaky
+        if run.exit_code_only or not passing:
+            continue
+        only = None if len(passing) == len(run.outcomes) or not suite.runner.can_select else passing
+        try:
+            missed = unreached_lines(suite, files, wanted, only)
+        except Unmarkable as error:
+            doubt = doubt or str(error)
+            continue
+        wanted = {source: set(missed[source.path]) for source in wanted if missed[source.path]}
+        if not wanted:
+            return None
+    unreached = (f"no passing test executes {source.path}:{min(lines)}" for source, lines in wanted.items())
+    return doubt or next(unreached, None)
 
 
 def unreached_lines(
@@ -62,10 +80,10 @@ def unreached_lines(
         return {}
     contents = {path: each.content for path, each in marked.items()}
     run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only), (), timeout)
-    if run.problem or run.unloaded or run.having("failed"):
+    if run.problem or run.exit_code or not run.having("passed"):
         raise Unmarkable("coverage could not be measured, as that takes a run in which no test fails")
     if not any(each.lines for each in marked.values()):
-        raise Unmarkable("the fix changes no code that a test could execute")
+        raise Unmarkable(_NO_CODE)
     return {
         path: sorted({line for marker, line in each.lines.items() if PurePosixPath(marker).name not in left})
         for path, each in marked.items()

@@ -1,25 +1,27 @@
 """What ran, and the one function that turns it into a label."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from review.verify.results import EXAMPLES, WHOLE_SUITE, CheckRun, is_in_group
+from review.verify.results import EXAMPLES, WHOLE_SUITE, CheckRun, TestKey, is_in_group
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
+MENDS_NOTHING = "it mends none of the tests that it was aimed at"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One suite's results on base, on head, and on head with the fix."""
+    """One suite's results on base, on head, and on head with the fix, all under head's ids."""
 
     head: CheckRun
     base: CheckRun | None = None
     with_fix: CheckRun | None = None
-    flaky: frozenset[str] = frozenset()
+    flaky: frozenset[str] = frozenset()  # these waver on head
     unreached: str | None = "coverage was not measured"  # None once passing tests ran every changed line
     is_whole_suite: bool = True
+    unsteady: frozenset[str] = frozenset()  # these are steady on head, and waver with the fix
 
     def without(self, tests: Collection[str]) -> "Comparison":
         def kept(run: CheckRun) -> CheckRun:
@@ -32,15 +34,44 @@ class Comparison:
     @cached_property
     def broken_by_change(self) -> list[str]:
         """Steady failures on head that the base does not have."""
-        if self.base is None or self.base.problem or self.head.problem:
-            return []
-        failing = self.head.having("failed") - self.flaky - self.base.having("failed")
-        return sorted(failing)
+        return sorted(self._new_failures - self.inconclusive.keys())
+
+    @cached_property
+    def inconclusive(self) -> Mapping[str, str]:
+        """Failures on head that the sandbox or an incomplete checkout may cause, and how."""
+        head, failing = self.head, self.head.having("failed")
+        found = {test: cause for test, cause in head.blocked.items() if test in failing}
+        if head.missing and self.base:
+            # Only a test that passed on the base is known to do without what is missing.
+            path, why = min(head.missing.items())
+            unknown = self._new_failures - self.base.having("passed")
+            found = dict.fromkeys(unknown - self._loaded_on_base, f"{path} is missing: {why}") | found
+        return found
 
     @property
     def other_failures(self) -> list[str]:
         """Steady failures on head that the change is not shown to cause."""
-        return sorted(self.head.having("failed") - self.flaky - set(self.broken_by_change))
+        return sorted(self.head.having("failed") - self.flaky - self._new_failures - self.inconclusive.keys())
+
+    @cached_property
+    def _new_failures(self) -> set[str]:
+        head, base = self.head, self.base
+        if base is None or base.problem or head.problem:
+            return set()
+        if not (head.having("passed") or base.having("passed")) and head.having("failed") == head.unloaded:
+            return set()  # nothing shows that the tests can be loaded here at all
+
+        def failed_on_base(test: str) -> bool:
+            if base.outcomes.get(test) == "failed":
+                return not head.loses_subtests_of(base, test)
+            return base.unloaded_group_of(test) not in (None, WHOLE_SUITE)
+
+        return {test for test in head.having("failed") - self.flaky if not failed_on_base(test)}
+
+    @property
+    def _loaded_on_base(self) -> set[str]:
+        passed = self.base.having("passed") if self.base else ()
+        return {group for test in passed if (group := self.head.unloaded_group_of(test))}
 
     @cached_property
     def regressions(self) -> Mapping[str, str]:
@@ -63,6 +94,8 @@ class Comparison:
                 worse[test] = "no longer loads" if fixed.unloaded_group_of(test) else "no longer runs"
             elif outcome == "failed" and test in expected:
                 worse[test] = "now fails"
+            elif fixed.loses_subtests_of(head, test):
+                worse[test] = "no longer passes a subtest"
         for test in fixed.having("failed") - head.having("failed") - expected:
             if not head.unloaded_group_of(test) and not (self.base and test in self.base.having("failed")):
                 worse[test] = "now fails"
@@ -71,16 +104,23 @@ class Comparison:
     @cached_property
     def fixed(self) -> list[str]:
         """What steadily fails on head and passes with the fix."""
+        head = self.head
         if self.with_fix is None:
             return []
         passing = self.with_fix.having("passed") - self.flaky
         newly_failing = self.with_fix.having("failed") - (self.base.having("failed") if self.base else set())
-        fixed = passing & self.head.having("failed")
-        for group in self.head.unloaded - self.flaky - self.with_fix.unloaded:
+        fixed = {test for test in passing if head.fails(test) and test not in head.blocked}
+        for group in head.unloaded - self.flaky - self.with_fix.unloaded - head.blocked.keys():
             # Making a module import is no proof while its tests go on to fail.
             if not any(is_in_group(test, group) for test in newly_failing):
-                fixed |= {test for test in passing - self.head.outcomes.keys() if is_in_group(test, group)}
+                fixed |= {test for test in passing - head.outcomes.keys() if is_in_group(test, group)}
         return sorted(fixed)
+
+    @property
+    def settled(self) -> set[TestKey]:
+        """Head's failures that a verdict on this comparison mends or, where there is no fix, reports."""
+        still_failing = self.with_fix.having("failed") if self.with_fix else set()
+        return {(self.head.suite, test) for test in self.head.having("failed") - still_failing}
 
 
 @dataclass(frozen=True)
@@ -99,7 +139,8 @@ class Evidence:
     obstacle: str | None = None  # why the tests could not be run
     sandbox: str | None = None
     caveats: tuple[str, ...] = ()
-    only_adds_tests: bool = False  # so there is no changed line to execute, and nothing can be proven
+    # Each suite without and with the tests that the fix brings along. Those can only lower a label.
+    added_tests: tuple[Comparison, ...] = ()
     reproduction: Reproduction | None = None
 
 
@@ -112,6 +153,7 @@ class Checks:
     flaky: tuple[str, ...]
     exit_code_only: bool
     sandbox: str | None
+    suite: str = ""  # the one that decided the label
 
 
 @dataclass(frozen=True)
@@ -128,11 +170,19 @@ class Verdict:
 
 
 def judge(evidence: Evidence) -> Verdict:
+    """The only source of a label."""
     label, reason, output = _decide(evidence)
-    unsandboxed = ["run without a sandbox"] if evidence.sandbox == "none" and evidence.comparisons else []
-    if caveats := [*unsandboxed, *evidence.caveats]:
+    ran = evidence.comparisons or evidence.added_tests
+    unsandboxed = ["run without a sandbox"] if evidence.sandbox == "none" and ran else []
+    about_tests = _caveats_on_tests(evidence) if label in ("proven", "tested") else []
+    if caveats := [*unsandboxed, *evidence.caveats, *about_tests]:
         reason += f" ({'; '.join(dict.fromkeys(caveats))})"
     return Verdict(label, reason, _summarise(evidence), output, evidence)
+
+
+def restore_verdict(label: Label, reason: str, checks: Checks | None = None, output: str = "") -> Verdict:
+    """One that `judge` gave earlier, read back from a saved review or a posted comment."""
+    return Verdict(label, reason, checks, output)
 
 
 def _decide(evidence: Evidence) -> tuple[Label, str, str]:
@@ -142,82 +192,113 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     if seen := evidence.reproduction:
         before = f"; on the base it {seen.on_base}" if seen.on_base else "; the function is new"
         return "reproduced", f"`{seen.call}` {seen.on_head}{before}", ""
-    if evidence.obstacle or not comparisons:
+    if evidence.obstacle or not (comparisons or evidence.added_tests):
         return "unverified", evidence.obstacle or "no test was run", ""
-    for comparison in comparisons:
-        if objection := _objection(comparison):
-            return objection
-    if all(comparison.with_fix is None for comparison in comparisons):
-        return _without_fix(comparisons[0])
+    objections = [
+        *(objection_to(each) for each in comparisons),
+        *(objection_to(each, "the added tests") for each in evidence.added_tests),
+    ]
+    if objection := min(filter(None, objections), key=lambda each: each[0] != "rejected", default=None):
+        return objection
+    if comparisons and all(comparison.with_fix is None for comparison in comparisons):
+        return _without_fix(comparisons)
     if not all(comparison.is_whole_suite and comparison.with_fix for comparison in comparisons):
-        return (
-            "unverified",
-            "it mends none of the tests that it was aimed at",
-            _still_failing_output(comparisons[0]),
-        )
-    if evidence.only_adds_tests:
+        return "unverified", MENDS_NOTHING, _still_failing_output(comparisons[0])
+    if evidence.added_tests and not _added_passing(evidence):
+        return "unverified", "none of the added tests was seen to run", ""
+    earned = _earned(comparisons)
+    if earned[0] != "unverified":
+        for comparison in (*comparisons, *evidence.added_tests):
+            if doubt := _doubt_about(comparison):
+                return "unverified", doubt, _still_failing_output(comparison)
+    return earned
+
+
+def _earned(comparisons: Sequence[Comparison]) -> tuple[Label, str, str]:
+    if not comparisons:
         return "tested", "existing tests still pass, and no code changed", ""
-    for comparison in comparisons:
-        if comparison.fixed:
-            output = _message_on_head(comparison, comparison.fixed[0])
-            if comparison.with_fix and comparison.with_fix.exit_code_only:
-                return (
-                    "proven",
-                    "the command fails without the fix and exits 0 with it; only its exit code was seen",
-                    output,
-                )
-            verb = (
-                "fails without the fix and passes"
-                if len(comparison.fixed) == 1
-                else "fail without the fix and pass"
-            )
-            return (
-                "proven",
-                f"{list_tests(comparison.fixed)} {verb} with it, and no other test got worse",
-                output,
-            )
-    for comparison in comparisons:
-        if shortfall := _short_of_tested(comparison):
-            return "unverified", shortfall, _still_failing_output(comparison)
+    if proof := next((each for each in comparisons if each.fixed), None):
+        output = _message_on_head(proof, proof.fixed[0])
+        if proof.with_fix and proof.with_fix.exit_code_only:
+            reason = "the command fails without the fix and exits 0 with it; only its exit code was seen"
+            return "proven", reason, output
+        verb = (
+            "fails without the fix and passes" if len(proof.fixed) == 1 else "fail without the fix and pass"
+        )
+        return "proven", f"{list_tests(proof.fixed)} {verb} with it, and no other test got worse", output
+    shortfalls = [_short_of_tested(each) for each in comparisons]
+    if all(shortfalls):
+        return "unverified", shortfalls[0] or "", _still_failing_output(comparisons[0])
     return "tested", "existing tests still pass, and they execute the changed lines", ""
 
 
-def _objection(comparison: Comparison) -> tuple[Label, str, str] | None:
+def objection_to(comparison: Comparison, edit: str = "the fix") -> tuple[Label, str, str] | None:
+    """What rules a fix out, whatever else runs."""
     head, fixed = comparison.head, comparison.with_fix
     if head.problem:
-        return "unverified", f"without the fix, the test run {head.problem}", ""
-    if not head.outcomes:
+        return "unverified", f"without {edit}, the test run {head.problem}", ""
+    if not head.outcomes and not (fixed and fixed.outcomes):
         return "unverified", "the test command ran no tests", ""
     if fixed is None:
         return None
     if fixed.problem:
-        return "rejected", f"with the fix, the test run {fixed.problem}", ""
+        return "rejected", f"with {edit}, the test run {fixed.problem}", ""
     if worse := comparison.regressions:
         test = min(worse, key=lambda test: (worse[test] != "now fails", test))
         others = f", and {len(worse) - 1} more got worse" if len(worse) > 1 else ""
         name = "the test command" if test == WHOLE_SUITE else test
-        return "rejected", f"with the fix, {name} {worse[test]}{others}", fixed.messages.get(test, "")
-    if fixed.exit_code and not fixed.having("failed"):
-        label: Label = "rejected" if head.exit_code == 0 else "unverified"
-        return label, f"with the fix, the test command exits {fixed.exit_code} though no test fails", ""
+        return "rejected", f"with {edit}, {name} {worse[test]}{others}", fixed.messages.get(test, "")
+    if fixed.exit_code and not fixed.having("failed") - {WHOLE_SUITE} and not fixed.unloaded:
+        label: Label = "unverified" if head.cut_short else "rejected"
+        return label, f"with {edit}, the test command exits {fixed.exit_code} though no test fails", ""
     return None
 
 
-def _without_fix(comparison: Comparison) -> tuple[Label, str, str]:
-    broken = comparison.broken_by_change
-    if not broken or comparison.base is None:
+def _doubt_about(comparison: Comparison) -> str | None:
+    """No test got worse among those that ran. A label also needs all of them to have run, and steadily."""
+    run = comparison.with_fix
+    assert run is not None
+    if run.cut_short:
+        return f"with the fix, `{run.suite}` met {run.cut_short}, so some of its tests may not have run"
+    if comparison.unsteady:
+        return f"a flaky test proves nothing: {list_tests(comparison.unsteady)} passed in only some runs"
+    return None
+
+
+def _added_passing(evidence: Evidence) -> int:
+    runs = ((each.head, each.with_fix) for each in evidence.added_tests)
+    return sum(len(after.having("passed") - before.outcomes.keys()) for before, after in runs if after)
+
+
+def _caveats_on_tests(evidence: Evidence) -> Iterator[str]:
+    if added := _added_passing(evidence):
+        yield f"{added} added {'test passes' if added == 1 else 'tests pass'}, which proves nothing by itself"
+    for comparison in evidence.comparisons:
+        if marked := comparison.head.expected_failures.intersection(comparison.fixed):
+            yield f"remove the mark that expects {list_tests(marked)} to fail"
+
+
+def _without_fix(comparisons: Sequence[Comparison]) -> tuple[Label, str, str]:
+    showing = [each for each in comparisons if each.broken_by_change]
+    if not showing:
         return "unverified", "no test shows it", ""
-    passed_before = all(comparison.base.outcomes.get(test) == "passed" for test in broken)
-    before = "passed on the base" if passed_before else "did not fail on the base"
-    verb = "fails" if len(broken) == 1 else "fail"
-    if comparison.head.command == EXAMPLES and not passed_before:
-        return (
-            "reproduced",
-            f"{list_tests(broken)} {verb} with this change",
-            _message_on_head(comparison, broken[0]),
-        )
-    reason = f"{list_tests(broken)} {verb} with this change and {before}"
-    return "reproduced", reason, _message_on_head(comparison, broken[0])
+    # The examples say again what a test has shown.
+    suites = [each for each in showing if each.head.command != EXAMPLES] or showing
+    reasons = [
+        _describe_failures(each) + (f", in `{each.head.suite}`" if len(suites) > 1 else "") for each in suites
+    ]
+    return "reproduced", "; ".join(reasons), _message_on_head(suites[0], suites[0].broken_by_change[0])
+
+
+def _describe_failures(comparison: Comparison) -> str:
+    broken, base = comparison.broken_by_change, comparison.base
+    assert base is not None
+    failure = f"{list_tests(broken)} {'fails' if len(broken) == 1 else 'fail'} with this change"
+    if all(base.outcomes.get(test) == "passed" for test in broken):
+        return f"{failure} and passed on the base"
+    if any(base.outcomes.get(test) == "failed" for test in broken):
+        return f"{failure}, in subtests that passed on the base"
+    return failure if comparison.head.command == EXAMPLES else f"{failure} and did not fail on the base"
 
 
 def _short_of_tested(comparison: Comparison) -> str | None:
@@ -251,16 +332,19 @@ def list_tests(tests: Collection[str]) -> str:
 
 
 def _summarise(evidence: Evidence) -> Checks | None:
-    if not evidence.comparisons:
+    comparisons = evidence.comparisons or evidence.added_tests
+    if not comparisons:
         return None
-    runs = [comparison.with_fix or comparison.head for comparison in evidence.comparisons]
+    runs = [comparison.with_fix or comparison.head for comparison in comparisons]
     commands = [run for run in runs if run.command != EXAMPLES] or runs[:1]
+    deciding = next((each for each in comparisons if each.fixed), comparisons[0])
     return Checks(
-        command=" && ".join(run.command for run in commands),
-        fixed=tuple(test for comparison in evidence.comparisons for test in comparison.fixed),
+        command=" && ".join(dict.fromkeys(run.command for run in commands)),
+        fixed=tuple(dict.fromkeys(test for comparison in comparisons for test in comparison.fixed)),
         passed=sum(len(run.having("passed")) for run in commands),
-        failing=tuple(sorted(test for run in runs for test in run.having("failed"))),
-        flaky=tuple(sorted(test for comparison in evidence.comparisons for test in comparison.flaky)),
+        failing=tuple(sorted({test for run in runs for test in run.having("failed")})),
+        flaky=tuple(sorted(test for comparison in comparisons for test in comparison.flaky)),
         exit_code_only=any(run.exit_code_only for run in runs),
         sandbox=evidence.sandbox,
+        suite=deciding.head.suite,
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from review.deadline import Deadline
+from review.verify.blocked import blocked_failures
 from review.verify.results import WHOLE_SUITE, CheckRun
 from review.verify.runners.protocol import Order, Report, Runner
 from review.verify.sandbox.mounts import SYSTEM_PATH
@@ -27,14 +28,19 @@ class Suite:
     deadline: Deadline
     preamble: list[str] = field(default_factory=list)  # starts the services
 
+    @property
+    def name(self) -> str:
+        return f"{self.command} in {self.directory}" if self.directory else self.command
+
     def run(
         self,
         files: Files | None = None,
         only: Collection[str] | None = None,
         trace: Collection[str] = (),
         timeout: float | None = None,
+        seed: int = 0,
     ) -> CheckRun:
-        return self.run_for_outputs(files or {}, only, trace, timeout)[0]
+        return self.run_for_outputs(files or {}, only, trace, timeout, seed)[0]
 
     def run_for_outputs(
         self,
@@ -42,11 +48,17 @@ class Suite:
         only: Collection[str] | None,
         trace: Collection[str] = (),
         timeout: float | None = None,
+        seed: int = 0,
     ) -> tuple[CheckRun, Mapping[str, bytes]]:
-        """The run, and the files that it left in the outputs folder."""
+        """The run, and the files that it left in the outputs folder.
+
+        `seed` is Python's hash seed. Runs that are compared share one, and each rerun has another.
+        """
         order = Order(self.command, self.workspace.places, only, trace)
         invocation = self.runner.invoke(order)
-        result = self.shell("\n".join([*self.preamble, invocation.script]), files, invocation.inputs, timeout)
+        is_fixed = "PYTHONHASHSEED" in self.recipe.settings_variables
+        lines = [*([] if is_fixed else [f"export PYTHONHASHSEED={seed}"]), *self.preamble, invocation.script]
+        result = self.shell("\n".join(lines), files, invocation.inputs, timeout)
         return self._check_run(result, self.runner.read(order, result)), result.outputs
 
     def shell(
@@ -63,6 +75,9 @@ class Suite:
     def _check_run(self, result: JobResult, report: Report | None) -> CheckRun:
         problem = result.stopped
         exit_code_only = report is None
+        # Runners exit 0 on the failures that they report, so any other code may have ended a chain of steps.
+        ran_to_end = not result.exit_code or bool(report and report.explains_exit)
+        cut_short = (report and report.cut_short) or (None if ran_to_end else f"exit code {result.exit_code}")
         if report is None:
             report = Report()
             report.add(
@@ -76,9 +91,11 @@ class Suite:
             problem = (
                 problem or f"ended early with exit code {result.exit_code}, before every test had reported"
             )
+        elif not ran_to_end and report.outcomes and not report.messages:
+            report.add(WHOLE_SUITE, "failed", result.output)
         return CheckRun(
             self.command,
-            result.exit_code,
+            result.exit_code or int(bool(report.messages)),
             report.outcomes,
             report.messages,
             frozenset(report.unloaded),
@@ -86,6 +103,12 @@ class Suite:
             exit_code_only,
             problem,
             result.seconds,
+            self.name,
+            cut_short,
+            report.subtests,
+            frozenset(report.expected_failures),
+            blocked_failures(report.messages, self.recipe.missing),
+            self.recipe.missing,
         )
 
 

@@ -1,10 +1,8 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-
-from pathspec import GitIgnoreSpec
 
 from review.change.fix import Fix
 from review.change.git import Repository
@@ -13,20 +11,22 @@ from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
 from review.deadline import Deadline
 from review.errors import SandboxError
-from review.policy import ChecksPolicy, SuitePolicy
+from review.policy import ChecksPolicy
 from review.probes.documented import ExampleRunner, Examples, sessions_for
 from review.probes.languages import language_for
 from review.progress import Progress, silent
 from review.stack.prompts import visible
-from review.verify.added_tests import judge_with_tests, refusal_of_tests
+from review.verify.added_tests import compare_added_tests, refusal_of_tests
 from review.verify.baseline import Baseline
 from review.verify.checkout import base_as_edits
-from review.verify.evidence import Comparison, Evidence, Verdict, judge
+from review.verify.coverage import find_unreached
+from review.verify.evidence import MENDS_NOTHING, Comparison, Evidence, Verdict, judge, objection_to
 from review.verify.gaming import gaming_in
 from review.verify.guards import refusal_of
 from review.verify.lab import Lab
-from review.verify.preparation import Preparer, Toolchains
+from review.verify.preparation import Preparer
 from review.verify.protected import protected_as
+from review.verify.reach import Reach, SuiteSpec
 from review.verify.suite import Files, Suite
 from review.verify.toolchains.detection import detect
 from review.verify.toolchains.project import SetupError, Tree
@@ -50,7 +50,8 @@ class Verifier:
         self._tree = Tree(repository, tree, files, lab.local, base or "HEAD")
         self._base, self._policy, self._lab = base, policy, lab
         self._deadline, self._progress = deadline, progress
-        self._prepared: dict[tuple[str, Toolchains], Baseline | SetupError | None] = {}
+        self._prepared: dict[SuiteSpec, Baseline | SetupError | None] = {}
+        self._reach = Reach(self._tree, policy)
         self._description = visible(description)
         self._examples: dict[tuple[str, str], Examples] = {}
         self._base_edits: Files | None = None
@@ -77,8 +78,20 @@ class Verifier:
 
     def baselines_for(self, *paths: str) -> list[Baseline]:
         """The suites that test these files. Raises SetupError or SandboxError where one cannot run."""
-        found = (self._baseline(settings, path) for path in paths for settings in self._settings_for(path))
+        found = (self._own_baseline(spec, path) for path in paths for spec in self._reach.owners(path))
         return list(dict.fromkeys(filter(None, found)))
+
+    def baselines_reaching(self, *paths: str) -> list[Baseline]:
+        """The same, and then the suites of the projects that use these files."""
+        own, users = self.baselines_for(*paths), []
+        for spec in self._reach.users(paths):
+            try:
+                users.append(self._baseline(spec))
+            except SetupError as error:
+                folder = spec.settings.directory or spec.toolchains[0][1]
+                raise SetupError(f"the tests in ./{folder} can reach this code, and {error}") from error
+        tested = (each for each in users if each and (each.head.outcomes or each.head.problem))
+        return list(dict.fromkeys([*own, *tested]))
 
     def environment_for(self, path: str) -> Suite | None:
         """Where this file's functions can be called, with or without tests.
@@ -91,13 +104,14 @@ class Verifier:
         if tested := self.baselines_for(path):
             return tested[0].suite
         bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
-        prepared = self._baseline(self._settings_for(path)[0].model_copy(update=bare), path)
+        settings = self._reach.owners(path)[0].settings.model_copy(update=bare)
+        prepared = self._baseline(self._reach.spec(settings, path))
         return prepared.suite if prepared else None
 
     def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
         """The documented examples that bear on these lines of head."""
         language, content = language_for(path), self._tree.read(path)
-        if language is None or content is None or not self._policy.examples or protected_as(path):
+        if language is None or content is None or not self._policy.examples or protected_as(path, self._tree):
             return None
         sessions = sessions_for(Source(path, content), lines, self._description, language)
         key = (path, repr([(session.target.start, session.is_from_description) for session in sessions]))
@@ -115,7 +129,7 @@ class Verifier:
     def formatted(self, fix: Fix) -> Fix:
         """The fix as the project's own formatter would leave it."""
         with suppress(SetupError, SandboxError):  # `verify` reports these
-            for baseline in self.baselines_for(*fix.files) if refusal_of(fix) is None else ():
+            for baseline in self.baselines_for(*fix.files) if refusal_of(fix, self._tree) is None else ():
                 fix = baseline.tidiness.formatted(fix)
         return fix
 
@@ -123,7 +137,7 @@ class Verifier:
         """`aimed_at` names failing tests that the fix is meant for; one that mends none is not pursued."""
         if fix.tree != self._tree.id:
             raise ValueError("the fix was made for another tree")
-        if refusal := refusal_of(fix):
+        if refusal := refusal_of(fix, self._tree):
             return judge(Evidence(refusal=refusal))
         try:
             return judge(self._gather(fix, aimed_at))
@@ -140,7 +154,11 @@ class Verifier:
             for baseline in baselines:
                 tests = baseline.tidiness.formatted(tests)
             whole = Fix(fix.tree, (*fix.edits, *tests.edits))
-            return whole, judge_with_tests(baselines, whole, tests, earned, self.sandbox_name)
+            alone = earned.evidence if earned else Evidence(sandbox=self.sandbox_name)
+            added = tuple(compare_added_tests(baseline, whole, alone) for baseline in baselines)
+            refusal = alone.refusal or _first(baseline.tidiness.objection(tests) for baseline in baselines)
+            obstacle = alone.obstacle if baselines else NO_TESTS
+            return whole, judge(replace(alone, added_tests=added, refusal=refusal, obstacle=obstacle))
         except (SetupError, SandboxError) as error:
             return whole, judge(Evidence(obstacle=str(error)))
 
@@ -153,31 +171,63 @@ class Verifier:
         return set()
 
     def _gather(self, fix: Fix, aimed_at: Collection[str]) -> Evidence:
+        """The cheapest runs first, and none after one that rules the fix out."""
         # A changelog beside the code does not call for a suite of its own.
-        baselines = self.baselines_for(
-            *([path for path in fix.files if not is_prose_file(path)] or fix.files)
-        )
-        # Examples are quick, so they go first. They count only where they tell for or against the fix.
-        shown = [each for each in self._compare_examples(fix) if each.fixed or each.regressions]
-        aims = [[test for test in aimed_at if test in baseline.head.outcomes] for baseline in baselines]
+        paths = [path for path in fix.files if not is_prose_file(path)] or list(fix.files)
+        baselines = self.baselines_reaching(*paths)
+        # Examples count only where they tell for or against the fix.
+        shown = tuple(each for each in self._compare_examples(fix) if each.fixed or each.regressions)
         if any(each.regressions for each in shown):
-            return Evidence(tuple(shown), sandbox=self.sandbox_name)
-        if aimed_at and not shown and not any(aims):
-            return Evidence(obstacle="it mends none of the tests that it was aimed at")
+            return Evidence(shown, sandbox=self.sandbox_name)
+        aims = {each: [test for test in aimed_at if each.head.fails(test)] for each in baselines}
+        aimed = [baseline for baseline in baselines if aims[baseline]]
+        if aimed_at and not shown and not aimed:
+            return Evidence(obstacle=MENDS_NOTHING)
         if not (baselines or shown):
             return Evidence(obstacle=NO_TESTS)
-        comparisons = [
-            baseline.compare(fix, aim, needs_coverage=not shown)
-            for baseline, aim in zip(baselines, aims, strict=True)
-        ]
-        evidence = Evidence((*comparisons, *shown), sandbox=self.sandbox_name)
-        refusal = next(filter(None, (gaming_in(fix, each, self._tree, "") for each in shown)), None)
-        for baseline, comparison in zip(baselines, comparisons, strict=True):
-            refusal = refusal or gaming_in(fix, comparison, self._tree, baseline.suite.directory)
-            if refusal is None and judge(evidence).backs_fix:
-                refusal = baseline.tidiness.objection(fix)
-        caveats = tuple(caveat for baseline in baselines for caveat in baseline.caveats)
-        return replace(evidence, refusal=refusal, caveats=caveats)
+
+        screened = {each: each.screen(fix, aims[each]) for each in aimed or baselines[:1]}
+        partial = {each: comparison for each, comparison in screened.items() if comparison}
+        mends_nothing = aimed and not shown and all(each and not each.fixed for each in screened.values())
+        if mends_nothing or any(map(objection_to, partial.values())):
+            return self._ruled_out(fix, partial)
+
+        whole: dict[Baseline, Comparison] = {}
+        for baseline in dict.fromkeys([*aimed, *baselines]):
+            whole[baseline] = baseline.compare(fix, is_a_guess=baseline in aimed and not screened[baseline])
+            if objection_to(whole[baseline]):
+                return self._ruled_out(fix, whole)
+        return self._scrutinise(fix, whole, shown, is_aimed=bool(aimed_at))
+
+    def _ruled_out(self, fix: Fix, runs: Mapping[Baseline, Comparison]) -> Evidence:
+        """A cheat is named, as it explains what the runs show."""
+        cheats = (gaming_in(fix, runs[each], self._tree, each.suite.directory) for each in runs)
+        return Evidence(tuple(runs.values()), _first(cheats), sandbox=self.sandbox_name)
+
+    def _scrutinise(
+        self, fix: Fix, whole: dict[Baseline, Comparison], shown: tuple[Comparison, ...], is_aimed: bool
+    ) -> Evidence:
+        """What is left to check of a fix that makes no test worse."""
+
+        def gathered(refusal: str | None = None) -> Evidence:
+            caveats = tuple(caveat for baseline in whole for caveat in baseline.caveats)
+            return Evidence((*whole.values(), *shown), refusal, sandbox=self.sandbox_name, caveats=caveats)
+
+        if not any(each.fixed for each in (*whole.values(), *shown)) and not is_aimed:
+            unreached = find_unreached(fix, [(each.suite, comparison) for each, comparison in whole.items()])
+            whole = {each: replace(comparison, unreached=unreached) for each, comparison in whole.items()}
+        elif shown:
+            whole = {each: replace(comparison, unreached=None) for each, comparison in whole.items()}
+        refusal = _first(gaming_in(fix, each, self._tree, "") for each in shown) or _first(
+            gaming_in(fix, whole[each], self._tree, each.suite.directory, each.suite.run) for each in whole
+        )
+        if refusal or not judge(gathered()).backs_fix:
+            return gathered(refusal)
+        whole = {each: each.confirm(fix, comparison) for each, comparison in whole.items()}
+        if not judge(gathered()).backs_fix:
+            return gathered()
+        owners = self.baselines_for(*(path for path in fix.files if not is_prose_file(path)))
+        return gathered(_first(each.tidiness.objection(fix) for each in owners or whole))
 
     def _compare_examples(self, fix: Fix) -> Iterator[Comparison]:
         for edit in fix.edits:
@@ -187,39 +237,40 @@ class Verifier:
             if examples := self.examples_for(edit.path, lines):
                 # One that the fix rewrites is no longer the project's word, for the fix or against it.
                 void = examples.about_the_past | examples.rewritten_in(Source(edit.path, edit.after or b""))
-                comparison = examples.compare(fix, (), needs_coverage=False).without(void)
+                comparison = examples.compare(fix).without(void)
+                if comparison.fixed and not comparison.regressions:
+                    comparison = examples.confirm(fix, comparison)
                 # Nor is one that failed before the change, and still does.
                 stale = examples.failing_on_base & (comparison.with_fix or comparison.head).having("failed")
                 yield comparison.without(comparison.flaky | stale)
 
-    def _settings_for(self, path: str) -> list[SuitePolicy]:
-        suites = self._policy.suites
-        matching: list[SuitePolicy] = [
-            s for s in suites if GitIgnoreSpec.from_lines(s.paths).match_file(path)
-        ]
-        return matching or [self._policy]
+    def _own_baseline(self, spec: SuiteSpec, path: str) -> Baseline | None:
+        baseline = self._baseline(spec)
+        if baseline is None and language_of(path):  # such as JavaScript that only Python's tests reach
+            return self._baseline(self._reach.spec(spec.settings, ""))
+        return baseline
 
-    def _baseline(self, settings: SuitePolicy, path: str) -> Baseline | None:
+    def _baseline(self, spec: SuiteSpec) -> Baseline | None:
         sandbox = self._lab.sandbox
         if isinstance(sandbox, SandboxError):
             raise sandbox
-        toolchains = detect(self._tree, path, settings.command)
-        key = (settings.model_dump_json(), toolchains)
-        if key not in self._prepared:
+        if spec not in self._prepared:
             preparer = Preparer(self._tree, self._policy, self._lab, sandbox, self._deadline, self._progress)
             try:
-                suite = preparer.prepare(settings, toolchains)
-                self._prepared[key] = Baseline(suite, self.base_files, self._policy.reruns) if suite else None
+                suite = preparer.prepare(spec.settings, spec.toolchains)
+                self._prepared[spec] = suite and Baseline(suite, self.base_files, self._policy.reruns)
             except SetupError as error:
-                self._prepared[key] = error
-        prepared = self._prepared[key]
+                self._prepared[spec] = error
+        prepared = self._prepared[spec]
         if isinstance(prepared, SetupError):
             raise prepared
-        if prepared is None and language_of(path):
-            return self._baseline(settings, "")  # such as JavaScript that only a Python project's tests reach
         return prepared
 
     def base_files(self) -> Files | None:
         if self._base is not None and self._base_edits is None:
             self._base_edits = base_as_edits(self._tree, self._base)
         return self._base_edits
+
+
+def _first(reasons: Iterable[str | None]) -> str | None:
+    return next(filter(None, reasons), None)

@@ -83,7 +83,7 @@ def test_a_stop_during_the_tests_says_so_and_leaves_the_unit_for_the_next_review
 ):
     surveyed, criticised, form_opinion = [], [], UnitReview.form_opinion
 
-    def stopped(verifier, units):
+    def stopped(verifier, units, others):
         surveyed.extend(units)
         time.sleep(0.3)  # the critic's head start
         wait_until(lambda: threshold is None or len(criticised) == len(units))

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from review import critics
-from review.suspects import survey_tests
+from review.survey import survey_tests
 from tests.support.command import cupper, review, wait_until
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, FAULTY_LINE, QUICK
@@ -74,9 +74,9 @@ def test_the_critic_works_while_slow_tests_run_and_a_suspect_is_asked_again_with
 ):
     cache = {}
 
-    def slowly(verifier, units):
+    def slowly(verifier, units, others):
         wait_until(lambda: len(model.prompts("critic")) >= len(units) or cache.get("warm"))
-        return survey_tests(verifier, units)
+        return survey_tests(verifier, units, others)
 
     monkeypatch.setattr(critics, "HEAD_START_SECONDS", 0)
     monkeypatch.setattr("review.engine.survey_tests", slowly)

@@ -1,5 +1,8 @@
 import json
+import re
 import shlex
+from collections import defaultdict
+from collections.abc import Sequence
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,6 +13,7 @@ from review.verify.scripts import script
 
 _PLUGIN = "cupper_pytest"
 _RAN_TO_THE_END = (0, 1, 5)  # all passed, some failed, none collected
+_REPEAT = re.compile(r" #\d+$")
 
 
 class _Event(BaseModel):
@@ -17,8 +21,11 @@ class _Event(BaseModel):
     outcome: Outcome | None = None
     message: str = ""
     unloaded: bool = False
+    is_subtest: bool = False
+    is_expected: bool = False
     reached: dict[str, frozenset[int]] = {}
     finished: int | None = None
+    unreported: int = 0
 
 
 class PytestRunner:
@@ -26,15 +33,18 @@ class PytestRunner:
 
     def invoke(self, order: Order) -> Invocation:
         settings = {
-            "only": None if order.only is None else sorted(order.only),
+            "only": None if order.only is None else sorted({_REPEAT.sub("", test) for test in order.only}),
             "trace": sorted(order.trace),
             "tree": str(order.places.tree),
             "outputs": str(order.places.outputs),
         }
         folder = shlex.quote(str(order.places.inputs / "pytest"))
         import_path = f'"${{PYTHONPATH:+$PYTHONPATH:}}"{folder}'
+        # A command that sets the import path must still find the plugin, and a pytest that was lent.
+        lent = shlex.quote(str(order.places.tools / "lent"))
+        command = re.sub(r"\bPYTHONPATH=", lambda found: f"{found[0]}{folder}:{lent}:", order.command)
         return Invocation(
-            f"export PYTEST_PLUGINS={_PLUGIN} PYTHONPATH={import_path}\n{order.command}",
+            f"export PYTEST_PLUGINS={_PLUGIN} PYTHONPATH={import_path}\n{command}",
             {
                 f"pytest/{_PLUGIN}.py": script(f"{_PLUGIN}.py"),
                 "pytest/order.json": json.dumps(settings).encode(),
@@ -51,11 +61,27 @@ class PytestRunner:
                 events = [_Event.model_validate(json.loads(line)) for line in session.splitlines()]
             except (ValidationError, ValueError):
                 events = []
-            if not events or events[-1].finished not in _RAN_TO_THE_END:
+            if not events or events[-1].finished not in _RAN_TO_THE_END or events[-1].unreported:
                 report.is_complete = False
+            by_test = defaultdict[str, list[_Event]](list)
             for event in events:
                 if event.outcome:
-                    report.add(event.test or WHOLE_SUITE, event.outcome, event.message, event.unloaded)
-                if event.outcome and order.trace:
-                    report.reached[event.test] = event.reached
+                    by_test[event.test or WHOLE_SUITE].append(event)
+            for test, own in by_test.items():
+                # A command can start pytest more than once, in other folders or with other settings.
+                report.times_seen[test] += 1
+                again = report.times_seen[test] > 1 and "::" in test
+                _add(report, f"{test} #{report.times_seen[test]}" if again else test, own, bool(order.trace))
         return report
+
+
+def _add(report: Report, test: str, events: Sequence[_Event], is_traced: bool) -> None:
+    for event in events:
+        if event.outcome and (event.outcome == "failed" or not event.is_subtest):
+            report.add(test, event.outcome, event.message, event.unloaded)
+    if subtests := tuple(event.outcome == "passed" for event in events if event.is_subtest):
+        report.subtests[test] = subtests
+    if report.outcomes.get(test) == "skipped" and any(event.is_expected for event in events):
+        report.expected_failures.add(test)
+    if is_traced:
+        report.reached[test] = events[-1].reached

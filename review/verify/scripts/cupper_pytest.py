@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import threading
-import uuid
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
@@ -23,12 +23,16 @@ ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="ut
 ONLY = None if ORDER["only"] is None else set(ORDER["only"])
 TRACED = {str(Path(ORDER["tree"], path)): path for path in ORDER["trace"]}
 MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half
+_UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success")
 
-_report = Path(ORDER["outputs"], f"pytest-{uuid.uuid4().hex}.jsonl")
+_report = Path(ORDER["outputs"], f"pytest-{time.time_ns()}-{os.getpid()}.jsonl")  # in order of starting
 # Opened now and written by descriptor, as tests may mock `open` or the whole file system.
 _is_worker = "PYTEST_XDIST_WORKER" in os.environ
 _descriptor = None if _is_worker else os.open(_report, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 _write, _dumps = os.write, json.dumps
+_collected: set[str] = set()
+_reported: set[str] = set()
+_failed: set[str] = set()
 if hasattr(gc, "freeze"):
     gc.freeze()  # pytest would search its own objects for garbage, which is a fifth of a short run
 
@@ -44,8 +48,10 @@ def _message(report: Any) -> str:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
-    if ONLY is not None and hasattr(early_config.known_args_namespace, "no_cov"):
-        early_config.known_args_namespace.no_cov = True  # a part of the suite would miss any coverage floor
+    options = early_config.known_args_namespace
+    if hasattr(options, "no_cov"):
+        options.cov_fail_under = 0  # a floor is no test, and deleting untested code would "mend" it
+        options.no_cov = options.no_cov or ONLY is not None
     yield
 
 
@@ -58,6 +64,16 @@ def pytest_configure(config: Any) -> None:
     config.option.showlocals = False
     if ONLY is not None and hasattr(config.option, "no_cov"):
         config.option.no_cov = True
+    case = getattr(sys.modules.get("_pytest.unittest"), "TestCaseFunction", None)
+    if case is not None and not hasattr(case, "addSubTest"):
+        case.addSubTest = _add_subtest
+
+
+def _add_subtest(item: Any, case: Any, subtest: Any, error: Any) -> None:
+    """Before pytest 9, the first subtest that failed kept the rest from running."""
+    _emit(test=item.nodeid, outcome="skipped" if error else "passed", is_subtest=True)
+    if error and not item._excinfo:
+        item.addFailure(case, error)  # which reports the failure, with its traceback
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -86,8 +102,18 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         items[:] = [item for item in items if item.nodeid in ONLY or item.nodeid.startswith(groups)]
 
 
+def pytest_collection_finish(session: Any) -> None:
+    _collected.update(item.nodeid for item in session.items)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(ids: list[str]) -> None:
+    _collected.update(ids)
+
+
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
+        _failed.add(report.nodeid)
         _emit(test=report.nodeid, outcome="failed", message=_message(report), unloaded=True)
 
 
@@ -121,20 +147,29 @@ def pytest_runtest_makereport(item: Any) -> Iterator[None]:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    is_subtest = hasattr(report, "context")
+    _reported.add(report.nodeid)
     if report.outcome in ("failed", "rerun"):
-        outcome = "failed"
-    elif report.skipped and not is_subtest:
-        outcome = "skipped"
-    elif report.when == "call" and not is_subtest:
-        outcome = "passed"
+        _failed.add(report.nodeid)
+        # The test passed. What failed is its mark, which says that it should not.
+        outcome = "passed" if report.longreprtext.startswith(_UNEXPECTED_PASS) else "failed"
+    elif report.skipped or report.when == "call":
+        outcome = report.outcome
     else:
         return
-    message = _message(report) if outcome == "failed" else ""
-    _emit(test=report.nodeid, outcome=outcome, message=message, reached=getattr(report, "cupper_reached", {}))
+    _emit(
+        test=report.nodeid,
+        outcome=outcome,
+        message=_message(report) if outcome == "failed" else "",
+        is_subtest=hasattr(report, "context"),
+        is_expected=hasattr(report, "wasxfail"),
+        reached=getattr(report, "cupper_reached", {}),
+    )
 
 
 def pytest_sessionfinish(session: Any, exitstatus: int) -> None:
-    _emit(finished=int(exitstatus))
-    if ONLY is not None and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-        session.exitstatus = 0  # the command may go on to a pytest that has the selected tests
+    unreported = 0 if session.config.option.collectonly else len(_collected - _reported)
+    _emit(finished=int(exitstatus), unreported=unreported)
+    # The command may go on to more tests, as in `pytest unit && pytest integration`.
+    has_reported_why = exitstatus == pytest.ExitCode.TESTS_FAILED and _failed
+    if has_reported_why or (ONLY is not None and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED):
+        session.exitstatus = 0

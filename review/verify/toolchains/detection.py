@@ -1,7 +1,9 @@
 """Which toolchain, in which folder, tests a given file."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from review.change.syntax import language_of
@@ -45,7 +47,31 @@ TOOLCHAINS = (
 )
 
 
-def detect(tree: Tree, path: str, command: str | None) -> tuple[tuple[Toolchain, str], ...]:
+Toolchains = tuple[tuple[Toolchain, str], ...]
+_DECLARED_NAMES = {
+    "pyproject.toml": r'^name\s*=\s*["\']([^"\']+)',
+    "Cargo.toml": r'^name\s*=\s*"([^"]+)',
+    "package.json": r'"name"\s*:\s*"([^"]+)',
+    "go.mod": r"^module\s+(\S+)",
+}
+
+
+def project_folder(tree: Tree, path: str) -> str:
+    """The nearest folder with a manifest of the file's toolchain, whether or not it has tests."""
+    return next(iter(_holders(tree, path, detect(tree, path, None)[0][0])), "")
+
+
+def declared_names(tree: Tree, folder: str) -> set[str]:
+    """Under which other projects' manifests and imports refer to the project in this folder."""
+    names = set()
+    for manifest, pattern in _DECLARED_NAMES.items():
+        content = tree.read(str(PurePosixPath(folder, manifest))) or b""
+        if found := re.search(pattern, content.decode(errors="replace"), re.MULTILINE):
+            names |= {found[1], found[1].replace("-", "_")}
+    return names
+
+
+def detect(tree: Tree, path: str, command: str | None) -> Toolchains:
     """The toolchains that a command names, or else the one for the file; each with its project's folder."""
     words = {PurePosixPath(word).name.rstrip("0123456789.") for word in programs_in(command or "")}
     chosen = [toolchain for toolchain in TOOLCHAINS if words & set(toolchain.programs.split())]
@@ -72,7 +98,14 @@ def _folder(tree: Tree, path: str, toolchain: Toolchain) -> str:
     if toolchain.builds_from_top:
         return folders[-1]
     # A member with no tests of its own is tested from further up.
-    has_tests = (
-        f for f in folders if any(p.startswith(f"{f}/") and "test" in p[len(f) :].lower() for p in tree.files)
-    )
-    return next(has_tests, folders[-1])
+    return next((folder for folder in folders if folder in _folders_with_tests(tree.files)), folders[-1])
+
+
+@lru_cache(maxsize=4)
+def _folders_with_tests(files: frozenset[str]) -> set[str]:
+    folders = set[str]()
+    for file in files:
+        parts = file.split("/")
+        last = max((depth for depth, part in enumerate(parts) if "test" in part.lower()), default=0)
+        folders.update("/".join(parts[:depth]) for depth in range(1, last + 1))
+    return folders

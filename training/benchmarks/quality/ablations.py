@@ -10,7 +10,8 @@ from review.repair import Repair
 from review.stack import critic, selector
 from review.stack.editor import write_edits
 from review.stack.replies import Feedback
-from review.suspects import mends_whole_tests, survey_tests
+from review.survey import survey_tests
+from review.suspects import mends_whole_tests
 from review.trace import UnitTrace
 from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
 from training.benchmarks.quality.results import Result, Samples
