@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
+from review.change.source import Source
+from review.change.syntax import language_of, lines_of, parse, text_of, walk
 from review.verify.evidence import Comparison
 from review.verify.matching import base_matched_to_head, matched_to_head
 from review.verify.results import WHOLE_SUITE, CheckRun, Lines, group_of
@@ -15,6 +17,7 @@ from review.verify.tidiness import Tidiness
 
 Selection = frozenset[str] | None
 _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
+_SEEDS_FOR_SETS = 12  # a set of two strings has the wanted order on half of all seeds
 MAX_WHOLE_RERUN_SECONDS = 30  # for all of a fix's reruns; a slower suite reruns only the related tests
 
 
@@ -169,8 +172,13 @@ class Baseline:
         return frozenset(flaky)
 
     def _not_always_passing(self, fix: Fix, tests: set[str], only: Selection) -> frozenset[str]:
-        runs = [self._with(fix, only, seed) for seed in self._seeds if tests]
-        return frozenset(t for t in tests if any(r.problem or r.outcomes.get(t) != "passed" for r in runs))
+        seeds = range(1, max(self._reruns, _SEEDS_FOR_SETS) + 1) if _adds_a_set(fix) else self._seeds
+        failed = set[str]()
+        for seed in seeds:
+            if failed != tests:
+                run = self._with(fix, only, seed)
+                failed |= tests if run.problem else tests - run.having("passed")
+        return frozenset(failed)
 
     def _named_after(self, fix: Fix) -> set[str]:
         stems = {PurePosixPath(edit.path).stem.strip("_") for edit in fix.edits}
@@ -190,3 +198,16 @@ class Baseline:
             run = self.suite.run(only=only, seed=seed)
             self._head_runs[only, seed] = matched_to_head(run, self.head, only)
         return self._head_runs[only, seed]
+
+
+def _adds_a_set(fix: Fix) -> bool:
+    """Whether it writes Python whose result may depend on the hash seed."""
+    for edit in (each for each in fix.edits if language_of(each.path) == "python"):
+        lines = {line for each in edit.replacements for line in each.new_lines}
+        root = parse(Source(edit.path, edit.after or b""))
+        for node in walk(root) if root else ():
+            callee = node.child_by_field_name("function") if node.type == "call" else None
+            kind = text_of(callee) if callee else node.type
+            if kind in ("set", "frozenset", "set_comprehension", "hash") and lines_of(node)[0] in lines:
+                return True
+    return False
