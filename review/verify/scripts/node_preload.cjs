@@ -25,7 +25,7 @@ const RUNNERS = {
   mocha: {
     dropped: /^(b|bail|w|watch|R|reporter)$/i,
     valued: /^(R|reporter)$/i,
-    added: () => ["--no-bail", "--no-watch", `--reporter=${path.join(__dirname, "node_mocha.cjs")}`],
+    added: () => ["--no-bail", `--reporter=${path.join(__dirname, "node_mocha.cjs")}`],
   },
 };
 // A part of the suite would miss any coverage floor.

@@ -13,11 +13,17 @@ function newReport(runner, content = "") {
 
 // Runners set their exit code in listeners of their own, so this must come after all of them.
 function atVeryEnd(action) {
-  const emit = process.emit;
+  const { emit, reallyExit } = process;
   process.emit = function (event, ...rest) {
     const result = emit.call(this, event, ...rest);
     if (event === "exit") action();
     return result;
+  };
+  // A listener that calls process.exit() never returns.
+  process.reallyExit = function (code) {
+    process.exitCode = code;
+    action();
+    return reallyExit.call(this, process.exitCode);
   };
 }
 
