@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from review.verify.results import Outcome
+from review.verify.results import WHOLE_SUITE, Outcome
 from review.verify.runners.protocol import Invocation, Order, Report
 from review.verify.runners.wrapping import selection, wrapped
 from review.verify.sandbox.protocol import JobResult
@@ -38,7 +38,10 @@ class CargoRunner:
     def read(self, order: Order, result: JobResult) -> Report | None:
         report = Report()
         for name, content in sorted(result.outputs.items()):
-            parts = _BINARY.split(content.decode(errors="replace"))[1:] if name.startswith("cargo-") else []
+            log = content.decode(errors="replace") if name.startswith("cargo-") else ""
+            unnamed, *parts = _BINARY.split(log)
+            if _FAILED_TARGET.search(unnamed):  # the wrapper has exited 0, which must not count as a pass
+                report.add(WHOLE_SUITE, "failed", unnamed, unloaded=True)
             for path, crate, documented, output in zip(*(parts[n::4] for n in range(4)), strict=True):
                 group = f"{documented} (documentation)" if documented else f"{crate} ({path})"
                 _read_target(group, output, bool(documented), report)

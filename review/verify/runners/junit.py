@@ -6,14 +6,16 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from review.verify.results import Outcome
+from review.verify.results import WHOLE_SUITE, Outcome
 from review.verify.runners.protocol import Invocation, Order, Report
 from review.verify.sandbox.protocol import JobResult
 
 # Surefire records a test that failed and then passed on a retry with the last two.
 _FAILURES = ("failure", "error", "flakyFailure", "flakyError")
-# Told to ignore failing tests, Maven may ignore the death of their JVM too.
+# Told to ignore failing tests, Maven may ignore the death of their JVM too. These two are in its words, which
+# every_test.gradle also uses.
 _DEAD_FORK = re.compile(r"The forked VM terminated without|There was (a timeout|an error) .*in the fork")
+_TOTALS = re.compile(r"Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(?:, Flakes: \d+)?$", re.M)
 _SUREFIRE_REPORT = re.compile(r"junit-\d+-TEST-(.+)\.xml")
 _CLASS = re.compile(r"[\w$.]+")
 
@@ -38,6 +40,8 @@ class JUnitRunner:
         if self.select and groups and all(map(_CLASS.fullmatch, groups)):
             command += f" {self.select(groups)}"
         lines = [
+            # Maven and Gradle may go on after a failure only where its report will be read.
+            'export CUPPER_READS_JUNIT=1 MAVEN_OPTS="$MAVEN_OPTS $CUPPER_MAVEN_TEST_OPTS"',
             f"{reports} -delete",  # a report that was committed or left by set-up shows nothing
             f"(\n{command}\n)",
             "status=$?",
@@ -48,15 +52,18 @@ class JUnitRunner:
 
     def read(self, order: Order, result: JobResult) -> Report | None:
         names = sorted(name for name in result.outputs if name.startswith("junit-"))
-        if not names:
-            return None
         report = Report()
         for name in names:
             source = _SUREFIRE_REPORT.fullmatch(name) if self.select else None
             read_junit(result.outputs[name], report, source[1] if source else None)
         if _DEAD_FORK.search(result.output):
             report.cut_short = "the death of the tests' JVM"
-        return report
+        announced = sum(int(failed) + int(errors) for failed, errors in _TOTALS.findall(result.output))
+        if announced > len(report.messages):
+            report.cut_short = "failures that no JUnit report holds"
+        if report.cut_short and not names:  # an exit code of 0 is then no pass
+            report.add(WHOLE_SUITE, "failed", result.output, unloaded=True)
+        return report if names or report.outcomes else None
 
 
 def read_junit(document: bytes, report: Report, source: str | None = None) -> None:

@@ -3,6 +3,7 @@ const { readFileSync, writeFileSync } = require("fs"); // taken now, as tests ma
 const path = require("path");
 
 const order = JSON.parse(readFileSync(path.join(__dirname, "order.json"), "utf8"));
+const MAX_REPORT_BYTES = 32 << 20; // a larger one may not be read
 
 // It starts empty, so a run that never reports is seen to have begun. The names sort in the order of the runs.
 function newReport(runner, content = "") {
@@ -31,7 +32,9 @@ function atVeryEnd(action) {
 function exitCleanlyAfter(report) {
   atVeryEnd(() => {
     try {
-      const results = JSON.parse(readFileSync(report, "utf8")).testResults.flatMap((file) => [file, ...file.assertionResults]);
+      const content = readFileSync(report);
+      if (content.length > MAX_REPORT_BYTES) return;
+      const results = JSON.parse(content).testResults.flatMap((file) => [file, ...file.assertionResults]);
       if (results.some((each) => each.status === "failed")) process.exitCode = 0;
     } catch {} // there is no report, so the exit code stands
   });

@@ -9,6 +9,7 @@ from xml.sax.saxutils import escape
 
 from review.verify.runners.junit import JUnitRunner
 from review.verify.sandbox.protocol import PROXY_PORT
+from review.verify.scripts import script
 from review.verify.toolchains.programs import find_program, programs_in, use_program
 from review.verify.toolchains.project import Project, SetupError
 from review.verify.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
@@ -18,6 +19,7 @@ _DECLARED_VERSION = (
     r"(?:<(?:maven\.compiler\.)?(?:release|source)>|<java\.version>|LanguageVersion\.of\(|VERSION_)"
     r"(?:1[._])?(\d+)"
 )
+_IGNORE_FAILURES = "-Dmaven.test.failure.ignore=true"
 _JDK_FOLDERS = ("/usr/lib/jvm", "~/.sdkman/candidates/java")
 # Only the sandbox sets HTTPS_PROXY to its relay, and the JVM does not read that variable.
 _THROUGH_PROXY = f"""case $HTTPS_PROXY in *:{PROXY_PORT}) export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS \
@@ -26,14 +28,6 @@ _THROUGH_PROXY = f"""case $HTTPS_PROXY in *:{PROXY_PORT}) export JAVA_TOOL_OPTIO
 """
 _RESOLVE_ALL = b"""allprojects { task cupperResolve { doLast { configurations.matching {
   it.canBeResolved && it.name ==~ /(?i)(test)?(compile|runtime)Classpath/ }.each { it.resolve() } } } }
-"""
-# Set once the task graph is ready, these win over the build's own settings and its command line.
-_RUN_EVERY_TEST = b"""gradle.taskGraph.whenReady { graph -> graph.allTasks.each { task ->
-  if (task instanceof Test) {
-    task.ignoreFailures = true
-    if (task.hasProperty('failFast')) task.failFast = false
-  }
-} }
 """
 # These win over the project's. A cached configuration is out of a running task's reach, and no job keeps one.
 _GRADLE_PROPERTIES = b"""org.gradle.configuration-cache=false
@@ -110,17 +104,15 @@ def _plan_maven(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     # Maven leaves out each module that depends on one with a failing test, even with --fail-at-end. But where
     # Surefire is told to skip the tests after a failure, only the exit code shows that it did.
     settings = b"".join([*manifests.values(), (project.settings.command or "").encode()])
-    goes_on = (
-        ""
-        if re.search(rb"skipAfterFailureCount[>=]\s*[^0\s]", settings)
-        else " -Dmaven.test.failure.ignore=true"
-    )
+    if not re.search(rb"skipAfterFailureCount[>=]\s*[^0\s]", settings):
+        recipe.variables["CUPPER_MAVEN_TEST_OPTS"] = _IGNORE_FAILURES
     recipe.variables |= {
-        "MAVEN_OPTS": f"-Duser.home={tools}/maven -XX:TieredStopAtLevel=1{goes_on}",
+        "MAVEN_OPTS": f"-Duser.home={tools}/maven -XX:TieredStopAtLevel=1",
         "MAVEN_USER_HOME": str(tools / "maven"),
     }
     # The idle JVM may fail the first module with tests, and the later ones need their artifacts too.
-    fetch = f'{maven} -B -q -Djvm="$CUPPER_TOOLS/maven/idle/bin/java" test || {maven} -B -q -DskipTests test'
+    fetch = f'{maven} -B -q {_IGNORE_FAILURES} -Djvm="$CUPPER_TOOLS/maven/idle/bin/java" test'
+    fetch += f" || {maven} -B -q -DskipTests test"
     resolve = in_directory(project.directory, f"{_THROUGH_PROXY}{fetch}")
     recipe.installs.append(
         Install("fetch the Maven artifacts", resolve, manifests, f"{home} {mirrors}", True)
@@ -143,13 +135,13 @@ def _plan_gradle(recipe: SuiteRecipe, project: Project, home: Path) -> None:
     gradle = _program(recipe, project, "gradle", "gradlew", prefers_wrapper=True) + " --no-daemon -q"
     recipe.variables["GRADLE_USER_HOME"] = str(project.places.tools / "gradle")
     recipe.tools["gradle/resolve.gradle"] = _RESOLVE_ALL
-    recipe.tools["gradle/init.d/cupper.gradle"] = _RUN_EVERY_TEST
+    recipe.tools["gradle/init.d/cupper.gradle"] = script("every_test.gradle")
     recipe.tools["gradle/gradle.properties"] = _GRADLE_PROPERTIES
-    script = f'{_THROUGH_PROXY}{gradle} -I "$CUPPER_TOOLS/gradle/resolve.gradle" cupperResolve'
+    resolve = f'{_THROUGH_PROXY}{gradle} -I "$CUPPER_TOOLS/gradle/resolve.gradle" cupperResolve'
     manifests = project.contents(*GRADLE_FILES, "gradle.properties", "gradlew", "/gradle/", "gradle.lockfile")
     recipe.installs.append(
         Install(
-            "fetch the Gradle dependencies", in_directory(project.directory, script), manifests, str(home)
+            "fetch the Gradle dependencies", in_directory(project.directory, resolve), manifests, str(home)
         )
     )
     recipe.command = f"{gradle} --offline --continue --no-build-cache test"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from review.verify.runners.protocol import Order
 from tests.support.command import needs
 from tests.support.verifying import verifying
 
+JUNIT = "/usr/share/java/junit4.jar"
 DEBIAN_MAVEN = "/usr/share/maven-repo"
 
 
@@ -260,6 +260,7 @@ public class %s {
     @org.junit.Test public void b() { }
 }
 """
+QUICK_JVM = {".cupper.toml": "[tests.env]\nJAVA_TOOL_OPTIONS = '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"}
 FAILS = "org.junit.Assert.fail()"
 
 
@@ -312,17 +313,16 @@ def test_maven_modules_behind_a_failure(repo, tmp_path, monkeypatch):
         assert code or report.cut_short
 
 
-@needs("gradle", DEBIAN_MAVEN)
+@needs("gradle", JUNIT)
 @pytest.mark.slow
 def test_gradle_subprojects_under_the_configuration_cache(repo):
-    fails_fast = "test { failFast = true }" if "Gradle 4.4" not in subprocess.getoutput("gradle -v") else ""
     build = f"""apply plugin: 'java'
-        repositories {{ maven {{ url = 'file://{DEBIAN_MAVEN}' }} }}
-        dependencies {{ testImplementation 'junit:junit:4.x' }}
-        {fails_fast}"""
+        dependencies {{ testImplementation files('{JUNIT}') }}
+        if (test.hasProperty('failFast')) test.failFast = true"""
     core = "core/src/test/java/SameTest.java"
     repo.commit(
         {
+            **QUICK_JVM,
             "settings.gradle": "include 'core', 'app'",
             "gradle.properties": "org.gradle.configuration-cache=true\n",
             "core/build.gradle": build,
@@ -338,6 +338,5 @@ def test_gradle_subprojects_under_the_configuration_cache(repo):
             0,
             {"a": "passed", "b": "passed", "a #2": "failed", "b #2": "passed"},
         )
-        for status in (0, 1):
-            code, report = run(suite, files={core: JAVA_TEST % ("SameTest", f"System.exit({status})")})
-            assert code or report.cut_short
+        assert report.cut_short is None
+        assert run(suite, files={core: JAVA_TEST % ("SameTest", "System.exit(0)")})[1].cut_short

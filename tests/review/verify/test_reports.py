@@ -54,6 +54,15 @@ def test_surefires_display_names_stay_under_a_class_that_can_be_asked_for():
     assert "-Dtest" not in runner.invoke(replace(ORDER, only=["when empty::pops"])).script
 
 
+def test_an_ignored_failure_with_no_report_is_not_a_pass():
+    totals = "[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0\n"
+    assert read(JUnitRunner(["*"]), totals).outcomes == {"(whole suite)": "failed"}
+    assert read(JUnitRunner(["*"]), totals, junit=b"<testsuite><testcase/></testsuite>").cut_short
+    assert not read(
+        JUnitRunner(["*"]), totals, junit=b"<testsuite><testcase><error/></testcase></testsuite>"
+    ).cut_short
+
+
 def test_a_go_test_that_never_ends_has_failed_and_may_hide_others():
     events = [{"Action": "run", "Package": "p", "Test": "TestA"}, {"Action": "fail", "Package": "p"}]
     report = read(GoRunner(), go="\n".join(map(json.dumps, events)).encode())
