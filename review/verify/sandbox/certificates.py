@@ -16,6 +16,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, pkcs12
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from review.verify.toolchains.mirrors import CERTIFICATE_VARIABLES
 
@@ -50,7 +51,7 @@ class JobAuthority:
         server = (
             _unsigned(x509.Name.from_rfc4514_string("CN=Cupper proxy"), server_key, own_key)
             .add_extension(x509.SubjectAlternativeName(map(_name, {"localhost", *hosts})), critical=False)
-            .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             .sign(own_key, SHA256())
         )
         self.server_context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

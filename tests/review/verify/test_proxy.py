@@ -166,3 +166,21 @@ def test_programs_in_the_sandbox_trust_both_the_proxy_and_a_named_host(tmp_path,
         job = Job(script, 120, view=view, inputs={"Get.java": _JAVA_CLIENT.encode()}, egress=egress)
         result = bubblewrap().open(tmp_path / "w", None).run(job, Deadline())
     assert result.output.endswith("package")
+
+
+def test_a_download_from_a_registry_goes_through_the_operators_own_proxy(tmp_path, authority, monkeypatch):
+    monkeypatch.setattr("review.verify.sandbox.egress.is_internal", lambda address: False)
+    with socket.create_server((LOOPBACK, 0)) as upstream, socket.socket(socket.AF_UNIX) as client:
+        proxy = Proxy(Egress(registries=(LOOPBACK,), upstream=upstream.getsockname()))
+        upstream.settimeout(60)
+        with proxy.serving(tmp_path / "proxy"):
+            client.connect(str(tmp_path / "proxy"))
+            client.sendall(f"GET https://{LOOPBACK}/a HTTP/1.1\r\nHost: x\r\n\r\n".encode())
+            with upstream.accept()[0] as hop:
+                assert hop.recv(4096).startswith(f"CONNECT {LOOPBACK}:443 ".encode())
+                hop.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                with authority.server_context.wrap_socket(hop, server_side=True) as registry:
+                    assert registry.recv(4096).startswith(b"GET /a ")
+                    registry.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\npackage")
+                    with client.makefile("rb") as answer:
+                        assert answer.read().endswith(b"\r\n\r\npackage")
