@@ -22,6 +22,7 @@ from review.stack.caller import Caller
 from review.stack.replies import LineEdit
 from review.trace import Scored, Trace, UnitTrace
 from review.verify.evidence import Checks, Verdict
+from review.verify.guards import refusal_of
 from tests.support.dummy_secrets import token
 
 SECRET = token(14, 3) + "42"
@@ -66,6 +67,11 @@ def test_a_patch_is_exact_or_withheld():
     legacy = Source("db.py", SOURCE.content.replace(b"retries", b"r\xe9tries"))
     packed = LineEdit(12, 12, ("rétries = 2",)).as_fix("0" * 40, legacy)
     assert reveals_secret(packed) and "+rétries = 2" in recorded_patch(packed)
+
+
+def test_a_fix_that_copies_the_mask_is_refused():
+    assert "copies the mask" in refusal_of(finding_with(1, 'password = "[redacted]".strip()').fix)
+    assert refusal_of(finding_with(2, "port = 2").fix) is None
 
 
 def test_a_post_keeps_its_marker_and_a_suggestion_that_shows_nothing():
