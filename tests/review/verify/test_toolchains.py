@@ -215,6 +215,7 @@ def test_go_in_a_subfolder(repo):
 
 @needs("go")
 @pytest.mark.parametrize("fault", ['panic("unwritten")', "return undefined"])
+@pytest.mark.slow
 def test_go_code_that_panics_or_does_not_compile_can_be_mended(repo, fault):
     repo.commit(
         {"go.mod": "module calc\n", "calc.go": GO.replace("return a - b", fault), "calc_test.go": GO_TEST}
@@ -222,6 +223,18 @@ def test_go_code_that_panics_or_does_not_compile_can_be_mended(repo, fault):
     with verifying(repo) as bench:
         assert bench.judge("calc.go", fault, "return a + b").startswith("proven: calc::TestAdd")
         assert not bench.verdict("calc.go", fault, "return a * b").backs_fix
+
+
+@needs("go")
+@pytest.mark.slow
+def test_a_standing_panic_in_go_neither_hides_a_break_nor_bars_a_label(repo):
+    tests = GO_TEST.replace(
+        "func TestHalf", 'func TestOnline(*testing.T) { panic("offline") }\n\nfunc TestHalf'
+    )
+    repo.commit({"go.mod": "module calc\n", "calc.go": GO, "calc_test.go": tests})
+    with verifying(repo) as bench:
+        assert bench.judge("calc.go", "a - b", "a + b").startswith("proven: calc::TestAdd")
+        assert bench.judge("calc.go", "n / 2", "n / 3").startswith("rejected: with the fix, calc::TestHalf")
 
 
 @needs("cargo")
@@ -264,6 +277,7 @@ def test_gradle(repo):
 
 
 @needs("javac", "/usr/share/java/junit4.jar")
+@pytest.mark.slow
 def test_coverage_of_java_under_any_command_that_writes_junit_xml(repo):
     script = """
         export CLASSPATH=out:/usr/share/java/junit4.jar JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1
