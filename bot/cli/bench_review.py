@@ -32,7 +32,7 @@ _FEWEST_TO_CALIBRATE = 20
 def run(arguments: Namespace, lab: Lab) -> int:
     with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
         folder = arguments.results or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         scored = _Run(arguments, lab, folder).all()
     found = {name: list(_figures(name, each)) for name, each in scored.items()}
     if arguments.format == "json":
