@@ -1,9 +1,9 @@
 """Copies of the project that are ready to test: checked out, installed and built."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from review.change.syntax import is_prose_file, language_of
@@ -14,8 +14,8 @@ from review.verify.sandbox.files import copy_missing, entries, write_files
 from review.verify.sandbox.protocol import Workspace
 from review.verify.set_up import SetUp
 from review.verify.suite import Files
-from review.verify.toolchains.project import SetupError, Tree
-from review.verify.toolchains.recipe import Prebuilt, Step, SuiteRecipe
+from review.verify.toolchains.project import SetupError, Tree, folders_of
+from review.verify.toolchains.recipe import Step, SuiteRecipe
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Copy:
     workspace: Workspace
     recipe: SuiteRecipe
     index: Path
+    # Products that were left out as stale and that no step made again, with what to say of each.
+    unbuilt: dict[str, str] = field(default_factory=dict)
 
 
 class Builder:
@@ -80,7 +82,7 @@ class Builder:
     def _may_be_manifest(self, path: str) -> bool:
         if path in self._tree.files:
             return path in self._tree.manifests
-        return language_of(path) is None and (path.endswith(".txt") or not is_prose_file(path))
+        return not (language_of(path) or is_prose_file(path))
 
     def _lay_out(self, recipe: SuiteRecipe, revision: Revision) -> Path:
         tree, tools = self.folder / "tree", self.folder / "tools"
@@ -127,25 +129,28 @@ class Builder:
         for step in recipe.steps:
             run(step)
         for prebuilt, changed in outdated:
-            if prebuilt.rebuild and not _is_built(prebuilt, tree):
+            cause = f"{prebuilt.name} in your clone was not built from this version of {changed}"
+            if not prebuilt.files:
+                raise SetupError(f"{cause}, and Cupper does not change your environment")
+            if prebuilt.rebuild and _absent(prebuilt.files, tree):
                 run(prebuilt.rebuild)
-            if not _is_built(prebuilt, tree):
-                raise SetupError(
-                    f"{prebuilt.name} in your clone was not built from this version of {changed}; "
-                    "name the command that builds it under `setup` in .cupper.toml"
-                )
+            advice = "name the command that builds it under `setup` in .cupper.toml"
+            copy.unbuilt.update(dict.fromkeys(_absent(prebuilt.files, tree), f"{cause}; {advice}"))
 
 
-def _is_built(prebuilt: Prebuilt, tree: Path) -> bool:
-    """An extension module may come back with another tag in its name."""
+def name_patterns(path: str) -> tuple[str, str]:
+    """What a product's path starts and ends with. An extension module may come back with another tag."""
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + name.partition(".")[0], Path(name).suffix
+
+
+def _absent(paths: Collection[str], tree: Path) -> list[str]:
     start = len(str(tree)) + 1
-
-    def modules(paths: Iterable[str]) -> set[tuple[Path, str, str]]:
-        return {(Path(path).parent, Path(path).name.partition(".")[0], Path(path).suffix) for path in paths}
-
-    folders = {str(folder) for path in prebuilt.files for folder in Path(path).parents}
-    present = (each.path[start:] for each in entries(tree, lambda path: path[start:] in folders))
-    return bool(prebuilt.files) and modules(prebuilt.files) <= modules(present)
+    folders = folders_of(paths)
+    present = {
+        name_patterns(each.path[start:]) for each in entries(tree, lambda path: path[start:] in folders)
+    }
+    return [path for path in paths if name_patterns(path) not in present]
 
 
 def _dependencies(recipe: SuiteRecipe) -> list[tuple[str, str, dict[str, bytes]]]:

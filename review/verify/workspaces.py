@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import shlex
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from review.change.git import GitError
 from review.deadline import Deadline
-from review.verify.builds import Builder, Copy
+from review.verify.builds import Builder, Copy, name_patterns
 from review.verify.checkout import BaseFiles
 from review.verify.sandbox.files import remove
 from review.verify.sandbox.protocol import Job, JobResult
@@ -46,7 +47,21 @@ class CheckoutWorkspace:
                 name: value for name, value in job.variables.items() if usual.variables.get(name) != value
             }
             job = replace(job, variables={**own.variables, **added}, view=own.view)
-        return copy.workspace.run(replace(job, files=files), deadline)
+        job = replace(job, files=files)
+        return self._run_unbuilt(copy, job, deadline) if copy.unbuilt else copy.workspace.run(job, deadline)
+
+    def _run_unbuilt(self, copy: Copy, job: Job, deadline: Deadline) -> JobResult:
+        """The run counts only if its own command makes what is lacking, as `make test` may."""
+        lines = [f"(\n{job.script}\n)", "status=$?"]
+        for number, path in enumerate(copy.unbuilt):
+            start, end = map(shlex.quote, name_patterns(str(self.places.tree / path)))
+            made = shlex.quote(str(self.places.outputs / f".made-{number}"))
+            lines.append(f'set -- {start}{end} {start}.*{end}; [ ! -e "$1" ] && [ ! -e "$2" ] || : >{made}')
+        result = copy.workspace.run(replace(job, script="\n".join([*lines, "exit $status"])), deadline)
+        causes = (
+            cause for n, cause in enumerate(copy.unbuilt.values()) if f".made-{n}" not in result.outputs
+        )
+        return replace(result, stopped=result.stopped or next(causes, None))
 
     def _prepare(self, files: Files) -> tuple[Copy, Files]:
         is_base = isinstance(files, BaseFiles)

@@ -14,7 +14,6 @@ from review.deadline import Deadline
 from review.policy import ChecksPolicy
 from review.verify.lab import Lab
 from review.verify.toolchains.mirrors import read_mirrors
-from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
 from tests.review.verify.test_environments import Index
 from tests.support.command import needs
@@ -89,8 +88,8 @@ def test_a_generated_module_serves_only_the_sources_it_was_made_from(
     on_head, on_base = python_says(code)
     assert on_head == "2" and on_base.startswith(refusal)
     os.utime(repo.root / f"{module}.py", (1, 1))
-    with pytest.raises(SetupError, match="was not built from"):
-        python_says(code)
+    assert python_says(code)[0].startswith(refusal)
+    assert python_says(f'import shutil; shutil.copy("{source}", "{module}.py"); {code}') == ["2", "1"]
     assert python_says(code, setup=[f"cp {source} {module}.py"]) == ["2", "1"]
 
 
