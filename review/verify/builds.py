@@ -15,6 +15,7 @@ from review.verify.sandbox.protocol import Workspace
 from review.verify.set_up import SetUp
 from review.verify.suite import Files
 from review.verify.toolchains.project import SetupError, Tree, folders_of
+from review.verify.toolchains.python_prebuilt import source_name
 from review.verify.toolchains.recipe import Step, SuiteRecipe
 
 
@@ -134,8 +135,17 @@ class Builder:
                 raise SetupError(f"{cause}, and Cupper does not change your environment")
             if prebuilt.rebuild and _absent(prebuilt.files, tree):
                 run(prebuilt.rebuild)
+            if prebuilt.is_declared:
+                continue
+            # A tree that lacks a product's source should lack the product.
+            gone = {source_name(path) for path in prebuilt.inputs if not self._has(path, files)}
             advice = "name the command that builds it under `setup` in .cupper.toml"
-            copy.unbuilt.update(dict.fromkeys(_absent(prebuilt.files, tree), f"{cause}; {advice}"))
+            for path in _absent(prebuilt.files, tree):
+                if source_name(path) not in gone:
+                    copy.unbuilt[path] = f"{cause}; {advice}"
+
+    def _has(self, path: str, files: Files) -> bool:
+        return files[path] is not None if path in files else path in self._tree.files
 
 
 def name_patterns(path: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from review.change.git import Repository, join_paths, split_paths
@@ -28,6 +29,13 @@ def plan_prebuilt(recipe: SuiteRecipe, project: Project, interpreter: Interprete
     tree, local = project.tree, project.tree.local
     if local is None:
         return
+
+    @cache
+    def known() -> set[str]:
+        """The files that the change deletes count too: something may have been built from them."""
+        earlier = tree.repository.list_entries(tree.ancestor) if tree.repository.commit(tree.ancestor) else {}
+        return {path for path, entry in (earlier | tree.entries).items() if entry.is_file}
+
     products = _ignored_products(tree, local)
     extensions = {path: products.pop(path) for path in list(products) if path.endswith(".so")}
     # What is planned, with the files whose times say when it was built.
@@ -36,21 +44,22 @@ def plan_prebuilt(recipe: SuiteRecipe, project: Project, interpreter: Interprete
     installed = interpreter.extensions_from(local.root / project.directory)
     if own or installed:
         step = build_in_place(recipe, project, interpreter) if is_package(project) and not installed else None
-        inputs = _native_sources(tree, project.directory, own)
-        prebuilt = Prebuilt(min(own) if own else installed[0].name, own, inputs, None, step)
+        inputs = _native_sources(known(), project.directory, own)
+        name, is_declared = min(own) if own else installed[0].name, bool(step) and has_extensions(project)
+        prebuilt = Prebuilt(name, own, inputs, None, step, is_declared)
         planned.append((prebuilt, [*installed, *(local.root / path for path in own)]))
     elif has_extensions(project) and project.settings.install:
         recipe.steps.append(replace(build_in_place(recipe, project, interpreter), is_optional=True))
     for other in installed_projects(project, interpreter):
         if binaries := interpreter.extensions_from(local.root / other.directory):
-            inputs = _native_sources(tree, other.directory, ())
+            inputs = _native_sources(known(), other.directory, ())
             planned.append((Prebuilt(binaries[0].name, {}, inputs, None), binaries))
     for path in sorted(extensions.keys() - own.keys()):
         folder = project.at(path.rpartition("/")[0]).nearest_with("pyproject.toml", *_NATIVE_BUILD_FILES)
-        inputs = _native_sources(tree, folder.directory if folder else "", [path])
+        inputs = _native_sources(known(), folder.directory if folder else "", [path])
         planned.append((Prebuilt(path, {path: extensions[path]}, inputs, None), [local.root / path]))
     if products:
-        sources = _Sources(tree)
+        sources = _Sources(tree, known())
         for path, content in products.items():
             prebuilt = Prebuilt(path, {path: content}, sources.of(path, content), None)
             planned.append((prebuilt, [local.root / path]))
@@ -64,21 +73,11 @@ def plan_prebuilt(recipe: SuiteRecipe, project: Project, interpreter: Interprete
 
 def installed_projects(project: Project, interpreter: Interpreter) -> list[Project]:
     """The repository's other projects that the user has installed in the environment."""
-    local = project.tree.local
-    folders = (
-        (
-            "/".join(folder.relative_to(local.root).parts)
-            for folder in interpreter.installed_from
-            if folder.is_relative_to(local.root)
-        )
-        if local
-        else ()
-    )
-    return [
-        project.at(each)
-        for each in sorted(folders)
-        if each != project.directory and each in {"", *project.tree.folders}
-    ]
+    if (local := project.tree.local) is None:
+        return []
+    inside = [folder for folder in interpreter.installed_from if folder.is_relative_to(local.root)]
+    folders = {"/".join(folder.relative_to(local.root).parts) for folder in inside} - {project.directory}
+    return [project.at(each) for each in sorted(folders) if not each or each in project.tree.folders]
 
 
 def _ignored_products(tree: Tree, local: Repository) -> dict[str, bytes]:
@@ -100,29 +99,32 @@ def _ignored_products(tree: Tree, local: Repository) -> dict[str, bytes]:
     return products
 
 
-def _native_sources(tree: Tree, directory: str, extensions: Iterable[str]) -> frozenset[str]:
+def _native_sources(files: Collection[str], directory: str, extensions: Iterable[str]) -> frozenset[str]:
     modules = {f"{_without_suffixes(path)}.py" for path in extensions}  # Cython and mypyc compile these too
+    own = [path for path in files if not directory or path.startswith(f"{directory}/")]
+    sources = {path for path in own if path.endswith(_NATIVE_SUFFIXES) or path in modules}
+    # With no sources, it is a library that the user got from elsewhere.
     return frozenset(
-        path
-        for path, entry in tree.entries.items()
-        if path.endswith(_NATIVE_SUFFIXES)
-        or path.rpartition("/")[2] in _NATIVE_BUILD_FILES
-        or path in modules
-        if entry.is_file and _is_in(path, directory)
+        sources | {path for path in own if sources and path.rpartition("/")[2] in _NATIVE_BUILD_FILES}
     )
+
+
+def source_name(path: str) -> str:
+    """The name that a product shares with its source."""
+    return _without_suffixes(path.rpartition("/")[2]).partition("_pb2")[0]
 
 
 class _Sources:
     """Finds what a generated module was made from."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, files: Iterable[str]) -> None:
         self._tree = tree
         self._by_name: dict[str, set[str]] = defaultdict(set)
         self._data_by_stem: dict[str, set[str]] = defaultdict(set)
         self._data_by_folder: dict[str, set[str]] = defaultdict(set)
-        for path, entry in tree.entries.items():
+        for path in files:
             folder, _, name = path.rpartition("/")
-            if entry.is_file and "." in name[1:] and not name.startswith(".") and not is_prose_file(path):
+            if "." in name[1:] and not name.startswith(".") and not is_prose_file(path):
                 self._by_name[name].add(path)
                 if not name.endswith((".py", ".pyi")):
                     self._data_by_stem[_without_suffixes(name)].add(path)
@@ -134,7 +136,7 @@ class _Sources:
         if fnmatch(name, "*version*.py") and "_pb2" not in name:
             return frozenset()  # made from git's tags
         banner = Source(path, content).lines[:_BANNER_LINES]
-        found = self._data_by_stem[_without_suffixes(name).partition("_pb2")[0]] | self._named_in(banner)
+        found = self._data_by_stem[source_name(name)] | self._named_in(banner)
         found = found.union(
             *(self._named_in(Source(each, self._tree.read(each) or b"").lines) for each in found)
         )
@@ -147,7 +149,7 @@ class _Sources:
 
 def _times_if_unchanged(tree: Tree, local: Repository, paths: Collection[str]) -> dict[str, float]:
     """When each was last written in the user's clone, for those that hold there what the tree holds."""
-    present = [path for path in paths if (local.root / path).is_file()]
+    present = [path for path in paths if path in tree.files and (local.root / path).is_file()]
     if not present:
         return {}
     index = local.new_index_path()

@@ -44,6 +44,7 @@ class Prebuilt:
     inputs: frozenset[str]
     changed_input: str | None  # one in which head differs from what was built
     rebuild: Step | None = None
+    is_declared: bool = False  # by the package, so that `rebuild` makes all of them that a tree should have
 
 
 @dataclass(frozen=True)

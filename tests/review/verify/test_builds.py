@@ -84,13 +84,23 @@ def test_a_generated_module_serves_only_the_sources_it_was_made_from(
     repo.branch({source: "VALUE = 1\n", "make.py": "open('rows.csv')\n", **A_TEST}, {source: "VALUE = 2\n"})
     repo.write({f"{module}.py": f"{banner}VALUE = 2\n"})
     code = f"import {module}; print({module}.VALUE)"
-    refusal = f"{module}.py in your clone was not built from this version of {source}"
+    refusal = f"{module}.py in your clone was not built from this version of "
     on_head, on_base = python_says(code)
-    assert on_head == "2" and on_base.startswith(refusal)
+    assert on_head == "2" and on_base.startswith(refusal + source)
     os.utime(repo.root / f"{module}.py", (1, 1))
     assert python_says(code)[0].startswith(refusal)
     assert python_says(f'import shutil; shutil.copy("{source}", "{module}.py"); {code}') == ["2", "1"]
     assert python_says(code, setup=[f"cp {source} {module}.py"]) == ["2", "1"]
+
+
+@pytest.mark.parametrize("is_added", [True, False])
+def test_a_side_that_lacks_a_source_runs_without_its_product(repo, python_says, is_added):
+    sides = [A_TEST, {"api.proto": "1"}] if is_added else [A_TEST | {"api.proto": "1"}, {"api.proto": None}]
+    repo.branch(*sides)
+    repo.write({"api_pb2.py": ""})
+    said = python_says("import api_pb2; print(1)")
+    assert said[is_added] == "ModuleNotFoundError: No module named 'api_pb2'"
+    assert said[0] == "1" if is_added else "was not built from" in said[1]
 
 
 @pytest.mark.registry
