@@ -137,7 +137,7 @@ class Exclusions:
     @cached_property
     def _lines(self) -> set[str]:
         """What a test may print of these files: a line, a documented example, or a setting's value."""
-        lines = set()
+        lines: set[str] = set()
         for path, source in self._sources.items():
             # A runner has redacted its output before cutting it short.
             written = [line.strip() for line in (*source.lines, *redacted_lines(source))]
