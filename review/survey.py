@@ -63,6 +63,8 @@ def survey_tests(verifier: Verifier, units: Sequence[Unit], others: Sequence[Fil
         has_shown_nothing = not (head.having("passed") or comparison.broken_by_change)
         (survey.problems if head.problem or has_shown_nothing else survey.notes).append(describe_run(head))
         survey.notes += [f"In setting up the tests: {caveat}" for caveat in baseline.caveats]
+        if head.cut_short and not (head.problem or has_shown_nothing or comparison.broken_by_change):
+            survey.problems.append(f"`{head.command}` met {head.cut_short}, so some tests may not have run")
         if is_usable:
             survey.testable.update(covered)
             theirs = [file for file in others if file.path in reached]

@@ -29,7 +29,7 @@ class Baseline:
 
     @cached_property
     def head(self) -> CheckRun:
-        return self.suite.run()
+        return self.suite.run().with_crash_as_failure()
 
     @property
     def caveats(self) -> list[str]:
@@ -41,7 +41,9 @@ class Baseline:
     @cached_property
     def base(self) -> CheckRun | None:
         files = self._base_files()
-        return None if files is None else base_matched_to_head(self.suite.run(files), self.head)
+        if files is None:
+            return None
+        return base_matched_to_head(self.suite.run(files).with_crash_as_failure(), self.head)
 
     @cached_property
     def without_fix(self) -> Comparison:
@@ -189,13 +191,15 @@ class Baseline:
         return range(1, self._reruns + 1)
 
     def _with(self, fix: Fix, only: Selection, seed: int = 0, timeout: float | None = None) -> CheckRun:
-        return matched_to_head(self.suite.run(fix.files, only, timeout=timeout, seed=seed), self.head, only)
+        run = self.suite.run(fix.files, only, timeout=timeout, seed=seed)
+        run = run.with_crash_as_failure() if run.crashed_in == self.head.crashed_in else run
+        return matched_to_head(run, self.head, only)
 
     def _on_head(self, only: Selection, seed: int = 0) -> CheckRun:
         if only is None and not seed:
             return self.head
         if (only, seed) not in self._head_runs:
-            run = self.suite.run(only=only, seed=seed)
+            run = self.suite.run(only=only, seed=seed).with_crash_as_failure()
             self._head_runs[only, seed] = matched_to_head(run, self.head, only)
         return self._head_runs[only, seed]
 

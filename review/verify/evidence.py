@@ -1,5 +1,6 @@
 """What ran, and the one function that turns it into a label."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,11 @@ from review.verify.results import EXAMPLES, WHOLE_SUITE, CheckRun, TestKey, is_i
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
 MENDS_NOTHING = "it mends none of the tests that it was aimed at"
+_NO_PROGRAM_OR_SERVICE = re.compile(
+    r"[Cc]onnection refused|\bECONNREFUSED\b|: (command )?not found\b|\bspawn(Sync)? [\w.-]+ ENOENT"
+    r"|executable file not found|Cannot run program"
+    r"|_execute_child\n.*\n.*No such file or directory: '[\w.-]+'"
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,13 @@ class Comparison:
         """Failures on head that the sandbox or an incomplete checkout may cause, and how."""
         head, failing = self.head, self.head.having("failed")
         found = {test: cause for test, cause in head.blocked.items() if test in failing}
-        if head.missing and self.base:
-            # Only a test that passed on the base is known to do without what is missing.
-            path, why = min(head.missing.items())
-            unknown = self._new_failures - self.base.having("passed")
-            found = dict.fromkeys(unknown - self._loaded_on_base, f"{path} is missing: {why}") | found
+        # Only a test that passed on the base is known to do without what the environment lacks.
+        unproven = self._new_failures - self._passed_on_base
+        for test in sorted(unproven - found.keys()):
+            if head.missing:
+                found[test] = "{} is missing: {}".format(*min(head.missing.items()))
+            elif _NO_PROGRAM_OR_SERVICE.search(head.messages.get(test, "")):
+                found[test] = "it needs a program or a service that the sandbox may lack"
         return found
 
     @property
@@ -69,9 +77,10 @@ class Comparison:
         return {test for test in head.having("failed") - self.flaky if not failed_on_base(test)}
 
     @property
-    def _loaded_on_base(self) -> set[str]:
-        passed = self.base.having("passed") if self.base else ()
-        return {group for test in passed if (group := self.head.unloaded_group_of(test))}
+    def _passed_on_base(self) -> set[str]:
+        """With the groups of those tests that head cannot load."""
+        passed = self.base.having("passed") if self.base else set()
+        return passed | {group for test in passed if (group := self.head.unloaded_group_of(test))}
 
     @cached_property
     def regressions(self) -> Mapping[str, str]:

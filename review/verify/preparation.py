@@ -3,11 +3,13 @@
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from review.deadline import Deadline
 from review.policy import ChecksPolicy, SuitePolicy
 from review.progress import Progress
+from review.verify.blocked import Gaps, is_dependency_of
 from review.verify.builds import Builder
 from review.verify.lab import Lab
 from review.verify.runners.junit import JUnitRunner
@@ -17,13 +19,11 @@ from review.verify.sandbox.protocol import Sandbox
 from review.verify.services import Services, plan_services
 from review.verify.set_up import SetUp
 from review.verify.suite import Suite
-from review.verify.toolchains.detection import Toolchain
+from review.verify.toolchains.detection import Toolchains
 from review.verify.toolchains.programs import use_programs_in
 from review.verify.toolchains.project import Project, SetupError, Tree
 from review.verify.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
 from review.verify.workspaces import CheckoutWorkspace
-
-Toolchains = tuple[tuple[Toolchain, str], ...]
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,11 @@ class Preparer:
         workspace = CheckoutWorkspace(builder, builder.build_head(first))
         command = settings.command or recipe.command or ""
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
+        project = Project(tree, directory, first.places, settings, self.lab.mirrors)
+        gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, project)))
+        timeout = self.policy.timeout
         return Suite(
-            command, directory, runner, recipe, workspace, self.policy.timeout, self.deadline, services.start
+            command, directory, runner, recipe, workspace, timeout, self.deadline, services.start, gaps
         )
 
 

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -30,12 +30,28 @@ class CheckRun:
     expected_failures: frozenset[str] = frozenset()  # marked as known to fail; these are "skipped"
     blocked: Mapping[str, str] = field(default_factory=dict)  # failures that the sandbox causes, and how
     missing: Mapping[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
+    crashed_in: str | None = None  # the test that took the runner down, where that is the problem
 
     @property
     def load_error(self) -> str:
         """Where nothing passes and something does not load, the cause is often the environment."""
         messages = (self.messages[group] for group in sorted(self.unloaded) if not self.having("passed"))
         return next(messages, "").rpartition("\n")[2].strip()[:200]
+
+    def with_crash_as_failure(self) -> "CheckRun":
+        if (test := self.crashed_in) is None:
+            return self
+        return replace(
+            self,
+            exit_code=self.exit_code or 1,
+            outcomes={**self.outcomes, test: "failed"},
+            messages={
+                **self.messages,
+                test: f"The test run ended in this test, with exit code {self.exit_code}.",
+            },
+            problem=None,
+            cut_short=f"a crash in {test}",
+        )
 
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, actual in self.outcomes.items() if actual == outcome}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from review.deadline import Deadline
-from review.verify.blocked import blocked_failures
+from review.verify.blocked import Gaps
 from review.verify.results import WHOLE_SUITE, CheckRun
 from review.verify.runners.protocol import Order, Report, Runner
 from review.verify.sandbox.mounts import SYSTEM_PATH
@@ -27,6 +27,7 @@ class Suite:
     timeout: float
     deadline: Deadline
     preamble: list[str] = field(default_factory=list)  # starts the services
+    gaps: Gaps = field(default_factory=Gaps)
 
     @property
     def name(self) -> str:
@@ -85,7 +86,7 @@ class Suite:
             )
             if result.exit_code in NOT_RUNNABLE or result.last_words.endswith("No module named pytest"):
                 problem = problem or f"could not start: {result.last_words}"
-        elif result.exit_code and not report.outcomes and not report.is_complete:
+        elif result.exit_code and not (report.outcomes or report.is_complete or report.crashed_in):
             report.add(WHOLE_SUITE, "failed", result.output, unloaded=True)
         elif not report.is_complete:
             problem = (
@@ -107,8 +108,9 @@ class Suite:
             cut_short,
             report.subtests,
             frozenset(report.expected_failures),
-            blocked_failures(report.messages, self.recipe.missing),
-            self.recipe.missing,
+            self.gaps.blocked(report.messages),
+            self.gaps.missing,
+            None if result.stopped else report.crashed_in,
         )
 
 

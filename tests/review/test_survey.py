@@ -79,3 +79,21 @@ def test_files_that_nothing_reads_are_left_alone(repo, model):
     repo.branch({"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST}, head)
     assert found(run(repo, model, policy=POLICY)) == [("calc.py", 2, "reproduced")]
     assert not [each for each in model.prompts("editor") + model.prompts("across") if "notes.txt" in each]
+
+
+@slow
+def test_a_change_that_takes_the_runner_down_is_a_finding(repo, model):
+    crashing = "import os\ndef double(x):\n    os.abort()\n"
+    repo.branch({"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST}, {"calc.py": crashing})
+    [finding] = run(repo, model, policy=POLICY).findings
+    assert finding.tests == ("test_calc.py::test_double",) and "ended in this test" in finding.verdict.output
+
+
+@slow
+def test_what_the_environment_lacks_is_not_the_changes_fault(repo, model):
+    tests = "import subprocess, socket\ndef test_program(): subprocess.run(['no-such-program'])\n"
+    tests += "def test_service(): socket.create_connection(('localhost', 5432))\n"
+    head = {"calc.py": "import yaml\n" + DOUBLE, "requirements.txt": "PyYAML\n", "test_new.py": tests}
+    repo.branch({"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, "test_old.py": "def test(): pass\n"}, head)
+    result = run(repo, model, policy=POLICY.replace("]\n", "]\ninstall = false\n", 1))
+    assert result.findings == () and sum("not judged" in note for note in result.notes) == 2

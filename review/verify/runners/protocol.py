@@ -34,6 +34,7 @@ class Report:
     subtests: dict[str, tuple[bool, ...]] = field(default_factory=dict)  # whether each passed, by test
     expected_failures: set[str] = field(default_factory=set)  # marked as known to fail; these are "skipped"
     is_complete: bool = True
+    crashed_in: str | None = None  # the test during which an incomplete run ended
     explains_exit: bool = False  # a non-zero exit code stands for the reported failures, and stopped nothing
     cut_short: str | None = None  # what may have kept other tests from running, whatever the exit code
     times_seen: Counter[str] = field(default_factory=Counter)

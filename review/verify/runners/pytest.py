@@ -24,6 +24,7 @@ class _Event(BaseModel):
     is_subtest: bool = False
     is_expected: bool = False
     reached: dict[str, frozenset[int]] = {}
+    started: str | None = None
     finished: int | None = None
     unreported: int = 0
 
@@ -63,6 +64,9 @@ class PytestRunner:
                 events = []
             if not events or events[-1].finished not in _RAN_TO_THE_END or events[-1].unreported:
                 report.is_complete = False
+                started = [event.started for event in events if event.started is not None]
+                if started and events[-1].finished is None:
+                    report.crashed_in = started[-1] or None
             by_test = defaultdict[str, list[_Event]](list)
             for event in events:
                 if event.outcome:

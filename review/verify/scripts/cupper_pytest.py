@@ -146,6 +146,14 @@ def pytest_runtest_makereport(item: Any) -> Iterator[None]:
     report.cupper_reached = {path: [line for line in lines.copy() if line] for path, lines in reached.items()}
 
 
+def pytest_runtest_logstart(nodeid: str) -> None:
+    _emit(started=nodeid)
+
+
+def pytest_runtest_logfinish() -> None:
+    _emit(started="")
+
+
 def pytest_runtest_logreport(report: Any) -> None:
     _reported.add(report.nodeid)
     if report.outcome in ("failed", "rerun"):

@@ -31,6 +31,17 @@ def test_fix_in_a_findings_thread_pushes_the_fix_that_was_shown(app, faulty):
     assert conclusions(pull) == ["success"] and len(app.model.prompts("critic")) == critics
 
 
+@pytest.mark.slow
+def test_what_a_partial_review_left_is_reviewed_after_cuppers_own_fix(app, faulty):
+    faulty.commit({"other.py": "def one():\n    return 1\n"})
+    app.model.editor, app.model.critic = MENDING_EDIT, about("def one", "Not a review.")
+    pull = app.new_project().open(faulty)
+    app.handle(pull.event())
+    asked, app.model.critic = len(app.model.prompts("critic")), "No problem."
+    app.handle(pull.reply_to(pull.findings[0], "/fix"))
+    assert pull.pushed and ["def one" in each for each in app.model.prompts("critic")[asked:]] == [True]
+
+
 def test_fix_on_the_pull_request_mends_open_findings_and_broken_tests_in_one_commit(app, repo):
     files = {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST}
     pull = app.new_project().open(repo.branch({".cupper.toml": QUICK}, files))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from review.verify.blocked import blocked_failures
+from review.verify.blocked import Gaps
 from review.verify.evidence import Comparison, Evidence, judge
 from review.verify.matching import base_matched_to_head, matched_to_head
 from review.verify.results import CheckRun
@@ -17,7 +17,7 @@ def run(tests, **details):
     """A test's value is True where it passes, or else what it printed."""
     messages = {test: each for test, each in tests.items() if each is not True}
     outcomes = {test: "failed" if test in messages else "passed" for test in tests}
-    blocked = blocked_failures(messages, details.get("missing", {}))
+    blocked = Gaps(details.get("missing", {})).blocked(messages)
     return CheckRun("test", int(bool(messages)), outcomes, messages, blocked=blocked, **details)
 
 
@@ -50,6 +50,8 @@ def test_a_case_is_followed_when_a_fix_changes_its_id(head, with_fix, label):
         ({"t.py::a": "9 != 27", "t.py::b": True}, {"t.py::b": "9 != 27"}, ["t.py::b"]),
         ({"old.py::a": True}, {"new.py::a": "9 != 27"}, ["new.py::a"]),
         ({"t.py::a": True}, {"t.py::a": "getaddrinfo EAI_AGAIN example.org"}, []),
+        ({"t.py::a": True}, {"t.py::a": True, "t.py::b": "[Errno 111] Connection refused"}, []),
+        ({"t.py::a": True}, {"t.py::a": "[Errno 111] Connection refused"}, ["t.py::a"]),
     ],
 )
 def test_only_a_new_failure_is_blamed_on_the_change_whatever_its_id(base, head, blamed):
