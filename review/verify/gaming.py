@@ -59,7 +59,7 @@ def gaming_in(
 
 def _roles(head: CheckRun, directory: str) -> dict[str, str]:
     """The files that the run shows to be part of the suite, whatever their names."""
-    roles = {}
+    roles: dict[str, str] = {}
     for test in head.outcomes:
         group, _, name = test.partition("::")
         file = PurePosixPath(group)

@@ -127,7 +127,7 @@ class Names:
                 is_labelled = not kind.endswith(("annotation", "identifier"))
                 labels = [node.child_by_field_name(name) for name in _NAMING_FIELDS if is_labelled]
                 if kind.endswith("identifier"):  # `std::process::exit`
-                    labels = children[1:]
+                    labels = [*children[1:]]
                 pending.extend(
                     (child, scope)
                     for child in reversed(children)
