@@ -46,7 +46,8 @@ class Inspection:
         self._tests_claim_a_change = False
 
     def expect(self, units: Sequence[Unit], survey: Survey) -> None:
-        self._code = [unit for unit in units if language_of(unit.path) and not is_protected(unit)]
+        tree = self._means.verifier.files
+        self._code = [unit for unit in units if language_of(unit.path) and not is_protected(unit, tree)]
         self.unprobed = [unit for unit in self._code if unit.is_function and unit not in survey.suspicions]
 
     def run(self, survey: Survey) -> None:
@@ -95,7 +96,7 @@ class Inspection:
         return suites
 
     def _try_new_tests(self, baseline: Baseline) -> None:
-        tests = [unit for unit in self._briefing.units if is_test_file(unit.path)]
+        tests = [unit for unit in self._briefing.units if is_test_file(unit.path, self._means.verifier.files)]
         if found := try_new_tests(baseline, self._means.verifier, tests):
             self.notes.append(str(found))
             self._tests_claim_a_change |= bool(found.failing_on_base)

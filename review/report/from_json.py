@@ -13,6 +13,7 @@ from review.models.protocol import Usage
 from review.trace import Trace
 from review.verify.evidence import Checks, restore_verdict
 from review.verify.guards import refusal_of
+from review.verify.toolchains.project import Tree
 
 MAX_FINDINGS = 200
 
@@ -92,7 +93,7 @@ def _finding(given: _Finding, change: Change) -> Finding:
             fix = read_patch(repository, tree, given.fix.patch.encode(errors="replace"))
         except UnsafePatch as unsafe:
             raise InputError(f"a finding's fix is refused: {unsafe}") from unsafe
-        if refusal := refusal_of(fix):
+        if refusal := refusal_of(fix, Tree.at(repository, tree)):
             raise InputError(f"a finding's fix is refused: {refusal}")
     return Finding(
         source,

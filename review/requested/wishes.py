@@ -65,7 +65,7 @@ def _grant_one(
     wish: Wish, survey: Survey, briefing: Briefing, bundle: Bundle, mending: Mending
 ) -> str | None:
     """Why the wish was not met, or None."""
-    if kind := protected_as(wish.unit.path):
+    if kind := protected_as(wish.unit.path, briefing.means.verifier.files):
         return f"it is {kind}, which no fix may touch"
     if wish.unit not in survey.testable and wish.unit not in survey.suspicions:
         return "no tests could be run on it"
