@@ -76,4 +76,4 @@ def _fill_unset_variables(tree: str, value: str) -> None:
                 return value
             raise
 
-    type(os.environ).__getitem__ = get  # type: ignore[method-assign, assignment]
+    type(os.environ).__getitem__ = get  # type: ignore[method-assign]
