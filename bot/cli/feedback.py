@@ -91,7 +91,10 @@ def _export(log: Log, arguments: Namespace) -> None:
                 "all of this is from private or local repositories, which only --private exports"
             )
         tell(f"Private or local repositories left out, for want of --private: {withheld}")
-    written, rows = 0, Export(log, allowed, arguments.private).rows(arguments.format)
+    export = Export(log, allowed, arguments.private)
+    if withheld := export.count_withheld():
+        tell(f"Local reviews and private rows left out, for want of --private: {withheld}")
+    written, rows = 0, export.rows(arguments.format)
     with _output(arguments.output) as file:
         for row in rows if arguments.format == "log" else marking_the_last(rows):
             file.write(json.dumps(redact_data(row), separators=(",", ":")) + "\n")
@@ -159,7 +162,7 @@ def _forget(log: Log, arguments: Namespace) -> None:
         name = name_to_forget(log, given := arguments.repo.lower())
         removal = forget_repository(log, name, given)
         if not (removal.is_known or removal.left):
-            raise _unknown(name)
+            raise InputError(f"{_unknown(name)}. Only the caches were emptied")
         tell(f"Removed {count(removal.rows, 'row')} of {one_line(name)}.")
         others = (e.name for e in log.sources() if e.name != name and short_name(e.name) == short_name(name))
         if namesakes := ", ".join(map(one_line, others)):

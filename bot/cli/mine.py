@@ -37,6 +37,8 @@ def mine(arguments: Namespace) -> tuple[list[Row], Counter[str]]:
         rows += _from_threads(name, arguments.pulls, settings, progress)
     elif arguments.pulls:
         tell("Past review threads were not read: that takes an origin on GitHub, and GITHUB_TOKEN.")
+    last = {row["format"]: row for row in rows}  # so that `feedback import` can tell a cut file
+    rows = [row | {"last": row is last[row["format"]]} for row in rows]
     return redact_data(rows), miner.left_out
 
 

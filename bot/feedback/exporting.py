@@ -54,6 +54,16 @@ class Export:
     def rows(self, name: str) -> Iterator[Row]:
         return self._whole() if name == "log" else self._for_training(name)
 
+    def count_withheld(self) -> int:
+        """The reviews and imported rows of its repositories that it leaves out as private."""
+        whole, total = replace(self, with_private=True), select(sa.func.count())
+        conditions = (
+            whole._covers(LoggedReview) & ~self._covers(LoggedReview),
+            whole._covers_rows() & ~self._covers_rows(),
+        )
+        with self.log.session() as session:
+            return sum(session.exec(total.where(each)).one() for each in conditions)
+
     def _covers(self, table: type[LoggedReview | LoggedFinding]) -> sa.ColumnElement[bool]:
         is_listed = col(table.repository).in_([source.name for source in self.sources])
         return is_listed if self.with_private else is_listed & ~col(table.place).startswith(LOCAL)

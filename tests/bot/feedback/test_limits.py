@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.web.dashboard.charts import acceptance
 from tests.release.scenario import RETRAIN
 from tests.release.stored import FIXTURES
 from tests.support.command import cupper_in_process as cupper
@@ -37,3 +38,23 @@ def test_retraining_says_which_reviews_it_does_not_read(monkeypatch):
     assert "before the latest" not in cupper(*RETRAIN).out
     monkeypatch.setattr("bot.retraining.gathering.MOST_REVIEWS", 1)
     assert "reviews before the latest 1: 1" in cupper(*RETRAIN).out
+
+
+def test_an_export_says_that_it_left_out_local_work(log):
+    with log.session() as session:
+        for change in (
+            "cupper_source set is_private = false",
+            "cupper_review set place = '@a' where place = '1'",
+        ):
+            session.connection().exec_driver_sql(f"update {change}")
+    assert "for want of --private: 1" in cupper("feedback", "export").err
+    assert "left out" not in cupper("feedback", "export", "--private").err
+
+
+def test_a_chart_says_what_it_does_not_show(log):
+    with log.session() as session:
+        session.connection().exec_driver_sql("update cupper_finding set model = id")
+        assert not acceptance(session, "", True).has_earlier
+        session.connection().exec_driver_sql("update cupper_finding set at = 1 where rowid = 1")
+        shown = acceptance(session, "", True)
+    assert shown.has_earlier and (len(shown.charts["model"]), shown.left_out["model"]) == (6, 5)
