@@ -58,8 +58,8 @@ def test_a_variable_changes_the_settings(name, monkeypatch):
 
 def test_the_variables_that_are_no_settings():
     assert set(re.findall(r"\$\{(\w+)", (ROOT / "compose.yaml").read_text())) >= OF_COMPOSE
-    with mock.patch("bot.cli.feedback.run", side_effect=ZeroDivisionError), pytest.raises(ZeroDivisionError):
-        cupper("feedback", "list", CUPPER_DEBUG="1")
+    with mock.patch("bot.cli.feedback.run", side_effect=ZeroDivisionError):
+        assert "Traceback" in cupper("feedback", "list", CUPPER_DEBUG="1").err
 
 
 def test_every_policy_key_is_read():

@@ -37,7 +37,8 @@ PASSWORD = "a password for the dashboard"
 
 def assert_reads_as_the_release_did(name, **variables):
     then = stored(f"{name}.json")
-    assert_whole(cupper("feedback", "list", "--format", "json", **variables).json, then["findings"])
+    newest_first = sorted(then["findings"], key=lambda each: (-each["at"], each["id"]))  # it left ties open
+    assert_whole(cupper("feedback", "list", "--format", "json", **variables).json, newest_first)
     assert_whole(cupper("models", "list", "--format", "json", **variables).json, then["models"])
     plans = cupper(*RETRAIN, "--format", "json", **variables).json
     assert_has_fields(plans, fields_of(then["retrain"]))

@@ -46,7 +46,9 @@ class Pages:
             "state": ["posted", "held", "unposted", "missed"],
             "outcome": OUTCOMES,
         }
-        return _page(session, chosen.order_by(col(LoggedFinding.at).desc()), query) | {"choices": choices}
+        # A review's findings share one time, and without a full order a page could skip some.
+        newest = chosen.order_by(col(LoggedFinding.at).desc(), LoggedFinding.id)
+        return _page(session, newest, query) | {"choices": choices}
 
     def finding(self, session: Session, query: Fields) -> Context:
         finding = _found(session.get(LoggedFinding, query.get("id", "")))
