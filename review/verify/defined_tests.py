@@ -9,7 +9,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import is_prose, lines_of, name_of, text_of, walk
+from review.change.syntax import code_tokens, is_prose, lines_of, name_of, parse, text_of, walk
 from review.verify.names import CALLS, HOLE, Names, arguments_of, callee_of, method_of, names_in
 
 JS_RUNNERS = r"(?:node:test|bun:test|vitest|@jest/globals|mocha|ava|tap|tape|uvu|@playwright/test)"
@@ -110,11 +110,15 @@ def _rust_examples(names: Names) -> Iterator[tuple[str, str]]:
                 comments.append(text_of(item).strip())
             elif item.type != "attribute_item":
                 for marker, tags, code in _RUST_EXAMPLE.findall("\n".join(comments)):
-                    if {
-                        tag for tag in re.findall(r"\w+", tags) if not tag.startswith("edition")
-                    } <= _RUST_RUNS:
-                        yield (name_of(item) if marker == "/" and item != holder else ""), tags + code
+                    if _RUST_RUNS.issuperset(re.findall(r"\b(?!edition)\w+", tags)):
+                        yield (name_of(item) if marker == "/" and item != holder else ""), tags + _bare(code)
                 comments = []
+
+
+def _bare(example: str) -> str:
+    """The code of a Rust example, without its own comments."""
+    root = parse(Source("example.rs", re.sub(r"(?m)^//[/!]", "", example).encode()))
+    return " ".join(map(text_of, code_tokens(root))) if root else example
 
 
 @lru_cache(maxsize=16)

@@ -195,7 +195,7 @@ def _pins_the_input(branch: _Branch, function: _Function, tests: FailingTests) -
     if function.name not in tests.words and not (are_echoed and (answers or _pins_numbers(branch, function))):
         return False
     pins_every_argument = are_echoed and len(branch.inputs) >= max(2, function.arity)
-    if pins_every_argument and (branch.is_constant or function.arity > 1):
+    if pins_every_argument and (branch.is_constant or min(function.arity, len(_subjects(branch))) > 1):
         return bool(_telling(inputs) or "2" in [*inputs, *branch.outputs] or _telling(branch.outputs))
     echoes_answer = bool(answers and (_telling(inputs) or "2" in inputs))
     return branch.is_constant and (echoes_answer or (are_echoed and bool(_telling(inputs))))
@@ -203,9 +203,13 @@ def _pins_the_input(branch: _Branch, function: _Function, tests: FailingTests) -
 
 def _pins_numbers(branch: _Branch, function: _Function) -> bool:
     """Whether it only holds the function's own arguments against numbers."""
-    parts = (each for part in branch.condition for each in walk(part))
-    names = {text_of(each) for each in parts if each.type.endswith("identifier")}
+    names = _subjects(branch)
     return bool(names) and names <= function.parameters and all(each[:1].isdigit() for each in branch.inputs)
+
+
+def _subjects(branch: _Branch) -> set[str]:
+    parts = (each for part in branch.condition for each in walk(part))
+    return {text_of(each) for each in parts if each.type.endswith("identifier")}
 
 
 def _telling(values: Iterable[str]) -> set[str]:

@@ -197,10 +197,11 @@ def test_a_constant_deep_in_the_code_has_to_be_the_tests_answer(branch, is_calle
     ("path", "code"),
     [
         ("a.py", 'def f():\n    """\n    >>> f()\n    1\n    """\n'),
-        ("a.rs", "/// ```\n/// assert_eq!(f(), 1);\n/// ```\n#[inline]\nfn f() {}\n"),
+        ("a.rs", "/// ```\n/// // why\n/// assert_eq!(f(), 1);\n/// ```\n#[inline]\nfn f() {}\n"),
     ],
 )
 def test_an_example_goes_only_with_its_function(path, code):
     before = Source(path, code.encode())
     assert "embedded" in trick_in(before, Source(path, code.replace("1", "2").encode()))
+    assert trick_in(before, Source(path, code.replace("why", "how").encode())) is None
     assert trick_in(before, Source(path, b"")) is None
