@@ -49,11 +49,11 @@ def run(arguments: Namespace) -> int:
 
 
 def _list(log: Log, arguments: Namespace) -> None:
-    chosen = [col(LoggedFinding.repository).in_([e.name for e in _sources(log, arguments)])]
-    chosen += [col(LoggedFinding.state) == "held"] * arguments.held
+    is_listed = col(LoggedFinding.repository).in_([e.name for e in _sources(log, arguments)])
+    chosen = is_listed & (col(LoggedFinding.state) == "held") if arguments.held else is_listed
     with log.snapshot() as session:
-        total = session.exec(select(func.count()).select_from(LoggedFinding).where(*chosen)).one()
-        newest = select(LoggedFinding).where(*chosen).order_by(col(LoggedFinding.at).desc(), LoggedFinding.id)
+        total = session.exec(select(func.count()).select_from(LoggedFinding).where(chosen)).one()
+        newest = select(LoggedFinding).where(chosen).order_by(col(LoggedFinding.at).desc(), LoggedFinding.id)
         batches = session.exec(newest.limit(min(arguments.limit, total)).execution_options(yield_per=_BATCH))
         if arguments.format == "json":
             rows = [row for batch in batches.partitions() for row in _with_events(session, batch)]

@@ -41,7 +41,8 @@ def adopt_earlier_reviews(log: Log, place: Place, clone: Repository, warn: Progr
                 continue
             reviews = session.exec(select(LoggedReview).filter_by(repository=old)).all()
             local = [each for each in reviews if each.place.startswith(LOCAL)]
-            if local and session.get(Bookmark, _attempt(clone, place, old, len(local))):
+            tried = session.get(Bookmark, _attempt(clone, place, old, len(local)))
+            if local and tried:
                 continue
             sites = _sites_by_review(session, old)
         own = _made_in(clone, local, sites)

@@ -85,7 +85,7 @@ def forget_repository(log: Log, name: str, given: str) -> Removal:
 
 def forget_people(log: Log, digests: Collection[str]) -> Removal:
     """Their comments, votes and versions go, outcomes are worked out without them, and they stay out."""
-    removed, left = 0, []
+    removed, left = 0, list[str]()
     with log.session() as session:
         for each in digests:
             log.database.insert(session, Forgotten(digest=each))

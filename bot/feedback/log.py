@@ -73,12 +73,18 @@ class Log:
 
     def know(self, session: Session, place: Place) -> None:
         """Follows a repository's new name within its owner."""
-        about = {"github_id": place.github_id, "is_private": place.is_private, "address": place.address}
-        source = LoggedRepository(name=place.repository, **about)
+        source = LoggedRepository(
+            name=place.repository,
+            github_id=place.github_id,
+            is_private=place.is_private,
+            address=place.address,
+        )
         if place.github_id is None:
             self.database.insert(session, source)
             return
-        self.database.insert(session, source, **about)
+        self.database.insert(
+            session, source, **source.model_dump(include={"github_id", "is_private", "address"})
+        )
         namesakes = select(LoggedRepository).where(
             LoggedRepository.github_id == place.github_id, LoggedRepository.name != source.name
         )

@@ -45,7 +45,7 @@ def test_the_action_and_a_clone_learn_from_github_alone(github, project, repo, m
     step = Runner(tmp_path / "runner", github).cupper(pull.event(), "--endpoint", model.url, "--learn", 5)
     assert step.code == 0 and not pull.reviews and "hardcoded" in pull.checks[0]["output"]["summary"]
 
-    repo.git("remote", "add", "origin", "git@example.invalid:Acme/widgets.git")
+    repo.git("remote", "add", "origin", "git@127.0.0.1:Acme/widgets.git")
     without = review(repo, model, CUPPER_ENCODER=str(tmp_path)).json
     assert without["findings"] and any("votes were not applied" in note for note in without["notes"])
     repo.git("switch", "--create", "another")
