@@ -17,7 +17,7 @@ from bot.feedback.people import Given
 from bot.feedback.places import github_place
 from bot.feedback.reading import read_pull
 from bot.feedback.watching import note_reading
-from bot.github.access import Access, client_for
+from bot.github.access import WORKFLOW_LOGIN, Access, client_for
 from bot.github.faults import BranchMoved, GitHubError, Refused, Unavailable, retrying, speaking_to_github
 from bot.github.history import seconds_of
 from bot.github.pull import pull_of
@@ -26,7 +26,6 @@ from bot.store.log import LoggedRepository, Watch
 from review.change.git import GitError
 from review.progress import Progress
 
-WORKFLOW_LOGIN = "github-actions[bot]"
 RESERVE = 100  # requests that are left to whatever else uses the token
 _PAGE = 100
 
@@ -46,7 +45,7 @@ class Import:
 
     def run(self, limit: int | None = None) -> bool:
         """Whether the limit left some unread. Raises Unavailable where it had to stop."""
-        self.logins = sorted({*self.logins, WORKFLOW_LOGIN, *filter(None, [self.access.login])})
+        self.logins = sorted({*self.logins, WORKFLOW_LOGIN, self.access.login})
         source, watches = self._progress_so_far()
         # A reaction or a revert does not touch the pull request, so those that are watched are read again.
         watched = {number: watch for number, watch in watches.items() if watch.due_at}

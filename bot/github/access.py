@@ -16,6 +16,7 @@ from review.errors import InputError
 
 PUBLIC_API = "https://api.github.com"
 API_VERSION = "2022-11-28"
+WORKFLOW_LOGIN = "github-actions[bot]"
 
 
 class Access(Protocol):
@@ -23,8 +24,7 @@ class Access(Protocol):
     def settings(self) -> Settings: ...
 
     @property
-    def login(self) -> str | None:
-        """None for a workflow's token, which may not ask who it is."""
+    def login(self) -> str: ...
 
     def token(self) -> str | None: ...
 
@@ -41,14 +41,22 @@ class TokenAccess:
         self.settings = settings
 
     @cached_property
-    def login(self) -> str | None:
+    def login(self) -> str:
+        client = client_for(self)
         try:
             with speaking_to_github("ask whose token this is"):
-                return client_for(self).get_user().login
+                return client.get_user().login
         except Refused as refusal:
-            if refusal.status in (403, 404):
-                return None
-            raise
+            if refusal.status not in (403, 404):
+                raise
+        # An installation's token, which a workflow's is, may ask who it is only through GraphQL.
+        try:
+            with speaking_to_github("ask whose token this is"):
+                return str(
+                    client.requester.graphql_query("{viewer{login}}", {})[1]["data"]["viewer"]["login"]
+                )
+        except Refused:
+            return WORKFLOW_LOGIN
 
     def token(self) -> str | None:
         return self.settings.github_token

@@ -107,17 +107,17 @@ class History:
         own = []
         for each in posts:
             text, marker = split_marker(each.body)
-            if marker and each.user and self._is_own(each.user.login, each.user.type):
+            if marker and each.user and self._is_own(each.user.login):
                 given = each._rawData  # an absent attribute would cost a request
                 commit = given.get("original_commit_id") or given.get("commit_id") or ""
                 at = seconds_of(given.get("created_at") or given.get("submitted_at"))
                 own.append(Post(place, each.id, text, marker, commit, at))
         return own
 
-    def _is_own(self, login: str, kind: str) -> bool:
+    def _is_own(self, login: str) -> bool:
         if self._logins:
             return login.lower() in self._logins
-        return login == self._pull.access.login if self._pull.access.login else kind == "Bot"
+        return login == self._pull.access.login
 
 
 def seconds_of(time: str | None) -> float:

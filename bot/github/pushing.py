@@ -10,7 +10,6 @@ from review.change.fix import Fix
 from review.change.git import GitError
 from review.change.revisions import Change
 
-_WORKFLOW_LOGIN = "github-actions[bot]"
 _NO_ANSWER = re.compile(
     r"error: (429|5\d\d)|HTTP (429|5\d\d)|hung up|disconnect|connect|timed? ?out|Empty reply|too slow"
 )
@@ -40,7 +39,7 @@ def commit_fix(pull: Pull, change: Change, fix: Fix, message: str) -> str:
         blob = repository.git("hash-object", "-w", "--no-filters", "--stdin", stdin=edit.after).strip()
         entries += b"%b %b\t%b\0" % (mode.encode(), blob, os.fsencode(edit.path))
     repository.git("update-index", "--add", "-z", "--index-info", stdin=entries, index=index)
-    tree, login = repository.text("write-tree", index=index), pull.access.login or _WORKFLOW_LOGIN
+    tree, login = repository.text("write-tree", index=index), pull.access.login
     identity = {"user.name": login, "user.email": f"{login}@users.noreply.github.com"}
     made = repository.git(
         "commit-tree", "--no-gpg-sign", "-p", pull.head, tree, stdin=message.encode(), settings=identity

@@ -161,11 +161,13 @@ def test_nothing_is_said_twice_after_a_push_a_rebase_or_a_force_push(
     assert "said already" in run.err and len(pull.reviews) == 1
 
 
-def test_a_marker_in_someone_elses_comment_silences_nothing(opinion, pull, github, model, post):
+@pytest.mark.parametrize(("own", "other"), [(LOGIN, "another-account"), ("reviewer[bot]", "helper[bot]")])
+def test_a_marker_in_someone_elses_comment_silences_nothing(opinion, pull, github, model, post, own, other):
+    github.tokens.grants[TOKEN].login = own
     post()
-    pull.add_review(pull.comments.pop()["body"], "another-account")
+    pull.add_review(pull.comments.pop()["body"], other)
     post()
-    assert len(pull.comments) == 1
+    assert len(pull.comments) == 1 and "said already" in post().err
 
 
 def test_a_sound_change_gets_no_comment(pull, github, model, post):

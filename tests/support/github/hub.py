@@ -54,6 +54,8 @@ class FakeGitHub(Server):
                     return self._app(request, parts)
                 case "GET", "api", "v3", "user":
                     return self._user(self.tokens.grant_for(request))
+                case "POST", "api", "graphql" if "".join(request.json["query"].split()) == "{viewer{login}}":
+                    return 200, {"data": {"viewer": {"login": self.tokens.grant_for(request).login}}}
                 case "DELETE", "api", "v3", "installation", "token":
                     self.tokens.grant_for(request).is_revoked = True
                     return 204, b""
