@@ -40,7 +40,9 @@ def plant_copies(settings, model):
     (settings.home / "scratch/dead/lock").touch()
 
 
-@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=needs(PG_CTL))])
+@pytest.mark.parametrize(
+    "database", ["sqlite", pytest.param("postgresql", marks=[needs(PG_CTL), pytest.mark.slow])]
+)
 def test_each_thing_that_is_left_is_named_until_nothing_is(database, home, monkeypatch, tmp_path):
     monkeypatch.setattr("bot.store.database.SCRUB_WAIT_MILLISECONDS", 300)
     monkeypatch.delenv("CUPPER_NO_CACHE")

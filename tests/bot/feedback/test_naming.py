@@ -86,7 +86,7 @@ def old_log(tmp_path):
     log.database.engine.dispose()
 
 
-@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("order", [1, pytest.param(-1, marks=pytest.mark.slow)])
 def test_each_clone_takes_its_own_earlier_votes_and_model(old_log, tmp_path, order):
     for name in list(CLONES)[::order]:
         repo = clone(tmp_path, name)
@@ -107,6 +107,7 @@ def test_each_clone_takes_its_own_earlier_votes_and_model(old_log, tmp_path, ord
     assert len(listed()) == len(CLONES) - 1
 
 
+@pytest.mark.slow
 def test_a_clone_with_other_code_takes_nothing_until_it_is_told_to(old_log, model, tmp_path):
     script(model)
     repo = clone(tmp_path, "shop", rates("other"))
