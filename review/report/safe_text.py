@@ -1,13 +1,14 @@
 """Text from a model, a test or a repository, made inert for the place where it is shown."""
 
 import re
+from itertools import groupby
 
 from review.fences import fence_for, fenced
 from review.redaction import redact
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 # GitHub finds mentions, issue numbers and links after it has removed escapes; only code is exempt.
-_LIVE_WORD = re.compile(r"(\S*(?:@|://|www\.|#\d|\bGH-\d|mailto:)\S*)", re.IGNORECASE)
+_LIVE_WORD = re.compile(r"(?<!\S)(\S*(?:@|://|www\.|#\d|\bGH-\d|mailto:)\S*)", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -37,13 +38,10 @@ def markdown_prose(text: str) -> str:
         words = (
             [(True, part)] if index % 2 else [(bool(i % 2), w) for i, w in enumerate(_LIVE_WORD.split(part))]
         )
-        for is_code, word in words:
-            # Two spans side by side would merge their backticks, so they become one.
-            if is_code and pieces and pieces[-1][0]:
-                word = pieces.pop()[1] + word
-            if word:
-                pieces.append((is_code, word))
+        pieces += [(is_code, word) for is_code, word in words if word]
+    # Two spans side by side would merge their backticks, so they become one.
+    runs = ((is_code, "".join(word for _, word in run)) for is_code, run in groupby(pieces, lambda p: p[0]))
     return "".join(
         markdown_code(word) if is_code else re.sub(r"[\\`*_\[\]<>&~|$#]|^[-+/=]", r"\\\g<0>", word)
-        for is_code, word in pieces
+        for is_code, word in runs
     )

@@ -71,8 +71,9 @@ def mark(source: Source, lines: Collection[int], prefix: str) -> Marked:
         raise Unmarkable(f"coverage of {source.path} cannot be measured")
     text = "".join(f"{line}\n" for line in source.lines).encode()
     places: dict[tuple[Insertion, ...], int] = {}
-    for token, line in _touched(root, lines):
-        insertions = _witness(token, language, text)
+    witnesses = _Witnesses(root, language, text)
+    for token, line in _touched(root, set(lines)):
+        insertions = witnesses.of(token)
         if insertions is None:
             raise Unmarkable(f"{source.path}:{line} is not in a statement whose execution can be measured")
         places.setdefault(insertions, line)
@@ -86,78 +87,123 @@ def mark(source: Source, lines: Collection[int], prefix: str) -> Marked:
     if language == "go" and markers:
         package = next(child for child in root.children if child.type == "package_clause")
         edits.append((package.end_byte, '; import cupperos "os"'))
-    for offset, added in sorted(edits, key=lambda edit: -edit[0]):
-        text = text[:offset] + added.encode() + text[offset:]
-    return Marked(text.decode().encode(source.encoding), markers)
+    pieces, done = [], 0
+    edits.reverse()  # at one offset, the latest goes first
+    for offset, added in sorted(edits, key=lambda edit: edit[0]):
+        pieces += [text[done:offset], added.encode()]
+        done = offset
+    return Marked(b"".join([*pieces, text[done:]]).decode().encode(source.encoding), markers)
 
 
 def _touched(root: Node, lines: Collection[int]) -> Iterator[tuple[Node, int]]:
     tokens = list(code_tokens(root))
     on_lines = [token for token in tokens if any(line in lines for line in lines_of(token))]
     # A line that is only a brace can move code between branches, so the code after it must run.
-    following = [
-        token for token in tokens if lines_of(token)[0] > min(lines) and token.type not in _PUNCTUATION
-    ]
+    first = min(lines, default=0)
+    following = [token for token in tokens if lines_of(token)[0] > first and token.type not in _PUNCTUATION]
     for token in [token for token in on_lines if token.type not in _PUNCTUATION] or following[:1] or on_lines:
         yield token, next((line for line in lines_of(token) if line in lines), lines_of(token)[0])
 
 
-def _witness(token: Node, language: str, text: bytes) -> tuple[Insertion, ...] | None:
-    """Where a marker shows that this token's code ran: nowhere for an import, None if it cannot be shown."""
-    dialect, node = _DIALECTS[language], token
-    while (parent := node.parent) is not None:
+class _Witnesses:
+    """Each node is looked at once, however many tokens lie under it."""
+
+    def __init__(self, root: Node, language: str, text: bytes) -> None:
+        self._language, self._dialect, self._text = language, _DIALECTS[language], text
+        self._known: dict[int, tuple[Insertion, ...] | None] = {}
+        self._parents: dict[int, Node] = {}  # tree-sitter finds a parent by searching from the root
+        self._bodies: dict[int, list[Node]] = {}
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            for child in node.children:
+                self._parents[child.id] = node
+                pending.append(child)
+                if child.type in (*self._dialect.blocks, "block"):
+                    self._bodies.setdefault(node.id, []).append(child)
+
+    def of(self, token: Node) -> tuple[Insertion, ...] | None:
+        """Where a marker shows that its code ran: nowhere for an import, None if that cannot be shown."""
+        node, climbed = token, []
+        while node.id not in self._known:
+            parent = self._parents.get(node.id)
+            found = self._at(node, parent) if parent else None
+            if (
+                found is not None
+                or parent is None
+                or parent.type == "switch_rule"
+                or _is_deferred(node, parent)
+            ):
+                self._known[node.id] = found
+            else:
+                climbed.append(node.id)
+                node = parent
+        self._known |= dict.fromkeys(climbed, self._known[node.id])
+        return self._known[node.id]
+
+    def _at(self, node: Node, parent: Node) -> tuple[Insertion, ...] | None:
+        dialect, language = self._dialect, self._language
         if node.type in ("import_declaration", "use_declaration", "future_import_statement"):
             return ()
-        if parent.type in _DEFERRED and node == parent.child_by_field_name(_DEFERRED[parent.type]):
+        if _is_deferred(node, parent):
             wrapper = dialect.lambda_wrapper
             return wrapper and ((node.start_byte, wrapper[0]), (_end_of(node), wrapper[1]))
-        if language != "python" and _is_unbraced_branch(node, dialect):
+        if language != "python" and _is_unbraced_branch(node, parent, dialect):
             return (node.start_byte, "{ %s "), (_end_of(node), " }")
-        if parent.type in dialect.blocks and _is_statement(node):
-            return _before(node, language, text)
+        if parent.type in dialect.blocks and _is_statement(node, parent):
+            return _before(node, language, self._text)
         # A signature, an `else` or a `case` has been exercised only once its body is entered.
         is_header = (
             not parent.type.endswith(("_statement", "_expression", "_block")) and parent.type not in _DEFERRED
         )
-        if is_header and (first := _first_statement(parent, node, dialect)):
-            return _before(first, language, text)
-        if parent.type == "switch_rule":
+        if is_header and (first := self._first_statement(parent, node)):
+            return _before(first, language, self._text)
+        return None
+
+    def _first_statement(self, holder: Node, after: Node) -> Node | None:
+        body = next((child for child in self._bodies.get(holder.id, ()) if child != after), holder)
+        body = next(
+            (child for child in self._bodies.get(body.id, ()) if child.type == "statement_list"), body
+        )
+        if body.type not in self._dialect.blocks:
             return None
-        node = parent
-    return None
+        return next((child for child in body.children if _is_statement(child, body)), None)
 
 
 def _end_of(node: Node) -> int:
     """Before any comment, which a statement with no semicolon takes in."""
-    return max((token.end_byte for token in code_tokens(node)), default=node.end_byte)
+    pending = [node]
+    while pending:
+        last = pending.pop()
+        if is_prose(last):
+            continue
+        if not last.child_count or last.type == "string_content":
+            return last.end_byte
+        pending += last.children
+    return node.end_byte
 
 
-def _is_statement(node: Node) -> bool:
-    is_case_value = node.parent is not None and node == node.parent.child_by_field_name("value")
+def _is_deferred(node: Node, parent: Node) -> bool:
+    return parent.type in _DEFERRED and node == parent.child_by_field_name(_DEFERRED[parent.type])
+
+
+def _is_statement(node: Node, parent: Node) -> bool:
+    is_case_value = node == parent.child_by_field_name("value")
     return node.is_named and not is_prose(node) and node.type not in _LABELS and not is_case_value
 
 
-def _is_unbraced_branch(node: Node, dialect: MarkerSyntax) -> bool:
+def _is_unbraced_branch(node: Node, parent: Node, dialect: MarkerSyntax) -> bool:
     """As in `if (x) return;` and `else if`."""
-    parent = node.parent
-    if parent is None or not node.is_named or node.type in (*dialect.blocks, "block", "else_clause"):
+    if not node.is_named or node.type in (*dialect.blocks, "block", "else_clause"):
         return False
     is_branch = parent.type.endswith("_statement") and node in map(parent.child_by_field_name, _BRANCHES)
     return parent.type == "else_clause" or (is_branch and node.type.endswith("_statement"))
 
 
-def _first_statement(holder: Node, after: Node, dialect: MarkerSyntax) -> Node | None:
-    body = next((c for c in holder.children if c.type in (*dialect.blocks, "block") and c != after), holder)
-    body = next((child for child in body.children if child.type == "statement_list"), body)
-    if body.type not in dialect.blocks:
-        return None
-    return next((child for child in body.children if _is_statement(child)), None)
-
-
 def _before(statement: Node, language: str, text: bytes) -> tuple[Insertion, ...]:
     start = statement.start_byte
-    indent = text[text.rfind(b"\n", 0, start) + 1 : start].decode()
     if language == "python":
+        indent = text[text.rfind(b"\n", 0, start) + 1 : start].decode()
         return ((start, "%s; " if indent.strip() else f"%s\n{indent}"),)
     # Without the semicolon, a JavaScript marker could be read as a call on the line above.
     return ((start, ";%s " if _DIALECTS[language] is _JAVASCRIPT else "%s "),)
