@@ -27,7 +27,7 @@ class FolderCache:
         try:
             value = json.loads((self.folder / key).read_bytes())
             os.utime(self.folder / key)
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             return None
         return value
 

@@ -58,7 +58,15 @@ def name_of(model: str, adapters: Mapping[Role, str]) -> str:
 def find_calibration(folder: Path, model: str, adapters: Mapping[Role, str]) -> Calibration | None:
     """The operator's own measurement, or else the one that Cupper comes with."""
     shipped = _Table.validate_json(files(__package__).joinpath(FILE).read_bytes())
-    return (shipped | _read(folder)).get(name_of(model, adapters))
+    name = name_of(model, adapters)
+    return if_current(_read(folder).get(name)) or if_current(shipped.get(name))
+
+
+def if_current(calibration: Calibration | None) -> Calibration | None:
+    """A measurement made on other prompts says nothing about these."""
+    from review.stack.prompts import prompt_version  # slow to import, and the settings import this module
+
+    return calibration if calibration and calibration.prompt_version == prompt_version() else None
 
 
 def save_calibration(folder: Path, name: str, calibration: Calibration) -> Path:

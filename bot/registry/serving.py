@@ -7,6 +7,7 @@ from bot.feedback.places import Place
 from bot.registry.registry import Registry
 from bot.settings import Settings, own_tuning
 from bot.store.models import TunedModel
+from review.calibration import if_current
 from review.deadline import Deadline
 from review.errors import CupperError, InputError
 from review.models.protocol import Model, Role
@@ -25,7 +26,8 @@ def tuning_for(
         live = registry().serving(locate(registry().log, place).repository, place.is_private)
         if live is None:
             return own
-        return Tuning(load(registry(), live, model, deadline), live.report.calibration or own.calibration)
+        calibration = if_current(live.report.calibration) or own.calibration
+        return Tuning(load(registry(), live, model, deadline), calibration)
     except (CupperError, OSError) as error:
         return Tuning({}, own.calibration, f"The team's tuned model was not used: {error}")
 

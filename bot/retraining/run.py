@@ -17,6 +17,7 @@ from bot.registry.serving import load
 from bot.retraining.gathering import Gathered, gather
 from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import RunReport, Snapshot, TunedModel
+from review.calibration import if_current
 from review.deadline import Deadline
 from review.errors import CupperError, SandboxError
 from review.files import make_private_folder, write_text
@@ -129,7 +130,7 @@ class Retraining:
         untuned = own_tuning(self.registry.log.settings, self.base).calibration
         incumbent = Incumbent(
             self.registry.folders(live) if live else {},
-            (live and live.report.calibration) or untuned,
+            if_current(live.report.calibration if live else None) or untuned,
             kept.own_bar,
             bool(live and live.is_marked),
         )

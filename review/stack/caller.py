@@ -3,13 +3,18 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from review.deadline import Deadline
 from review.models.adapters import identity_of
 from review.models.protocol import Call, Model, Reply, Request, Role, Token
 from review.redaction import redact
 from review.trace import Exchange, UnitTrace
+
+Stored = TypeVar("Stored")
+_REPLIES, _TOKENS = TypeAdapter(list[Reply]), TypeAdapter(list[Token])
 
 
 class Cache(Protocol):
@@ -46,7 +51,7 @@ class Caller:
     def generate(self, role: Role, requests: Sequence[Request]) -> list[list[Reply]]:
         call, requests = self._call(role), list(map(_redacted, requests))
         keys = [self._key(call, request) for request in requests]
-        known = {key: [Reply(**each) for each in stored] for key in keys if (stored := self.cache.get(key))}
+        known = {key: stored for key in keys if (stored := self._cached(key, _REPLIES))}
         missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
         if missing:
             for key, replies in zip(missing, self.model.generate(call, list(missing.values())), strict=True):
@@ -59,8 +64,8 @@ class Caller:
         """The tokens' offsets are those of the redacted text."""
         call, text = self._call(role), redact(text)
         key = self._key(call, text)
-        if (stored := self.cache.get(key)) is not None:
-            return [Token(**each) for each in stored]
+        if stored := self._cached(key, _TOKENS):
+            return stored
         tokens = self.model.read(call, text)
         self.cache[key] = list(map(asdict, tokens))
         return tokens
@@ -69,6 +74,13 @@ class Caller:
         """Replies that were of no use must not be served again, or the review could never succeed."""
         for key in self._used:
             self.cache.pop(key, None)
+
+    def _cached(self, key: str, shape: TypeAdapter[list[Stored]]) -> list[Stored]:
+        """An entry that is damaged, or of another version's shape, is a miss."""
+        try:
+            return shape.validate_python(self.cache.get(key))
+        except ValidationError:
+            return []
 
     def _key(self, call: Call, request: Request | str) -> str:
         """A request holds the prompt and the sampling policy, so a change to either is a miss."""
