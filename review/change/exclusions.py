@@ -75,12 +75,14 @@ class Exclusions:
             return "excluded by .cupper.toml"
         if is_credential_path(path):
             return HOLDS_SECRETS
+        if path in self._change.head.hidden_edits:
+            return "its local edits are hidden from git, by skip-worktree or assume-unchanged"
         if driver := self._filters.get(path):
             return f"the filter {driver} may encrypt it in git; only its staged form is reviewed"
         return None
 
     def _holds_credentials(self, path: str) -> bool:
-        return is_credential_path(path) or path in self._filters
+        return is_credential_path(path) or path in self._filters or path in self._change.head.hidden_edits
 
     def _is_unread(self, printed: str) -> bool:
         """An excluded file in a submodule, one that a build made, or one past the limit."""

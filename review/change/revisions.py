@@ -13,6 +13,7 @@ from review.errors import InputError
 MAX_UNTRACKED_BYTES = 20_000_000
 _MAX_MESSAGES = 30
 _ENVIRONMENT = "untracked virtual environment"
+_EVERY_FILE = {"core.sparseCheckout": "false", "core.ignoreStat": "false"}
 _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
@@ -21,6 +22,7 @@ class Head:
     tree: str
     commit: str | None = None  # None for the index and the working tree
     left_out: Mapping[str, str] = field(default_factory=dict)  # untracked paths, with the reason
+    hidden_edits: frozenset[str] = frozenset()  # working files whose edits the user has told git to overlook
 
 
 @dataclass(frozen=True)
@@ -83,17 +85,37 @@ def find_head(repository: Repository, ref: str | None = None, staged: bool = Fal
     if conflicts := split_paths(repository.git("ls-files", "-z", "--unmerged", index=index)):
         path = conflicts[0].partition("\t")[2]
         raise InputError(f"{path} has unresolved conflicts; resolve them first, or pass --head")
+    marked = {} if staged else _clear_marks(repository, index)
     left_out = {} if staged else _add_working_files(repository, index)
     tree = repository.text("write-tree", index=index)
     repository.commits[tree] = repository.commit("HEAD")
     repository.left_out[tree] = {path: why for path, why in left_out.items() if why != _ENVIRONMENT}
-    return Head(tree, None, left_out)
+    entries = repository.list_entries(tree) if marked else {}
+    edited = (path for path, blob in marked.items() if path in entries and entries[path].id != blob)
+    return Head(tree, None, left_out, frozenset(edited))
+
+
+def _clear_marks(repository: Repository, index: Path) -> dict[str, str]:
+    """Makes git look at files marked assume-unchanged or skip-worktree. Gives the blobs of those so marked.
+
+    A skip-worktree file that is absent lies outside a sparse checkout, and stays as it is.
+    """
+    listing = repository.git("ls-files", "-z", "-v", "--stage", index=index, settings=_EVERY_FILE)
+    rows = [(row[0], row[2:], row.partition("\t")[2]) for row in split_paths(listing) if row[0] != "H"]
+    rows = [row for row in rows if row[0] == "h" or os.path.lexists(repository.root / row[2])]
+    if not rows:
+        return {}
+    entries = join_paths(entry for _, entry, _ in rows)
+    repository.git("update-index", "-z", "--index-info", stdin=entries, index=index, settings=_EVERY_FILE)
+    # With this setting git marks every file itself, so the mark says nothing about the file.
+    marks_all = repository.ask("config", "--type=bool", "core.ignoreStat") == "true"
+    return {path: entry.split()[1] for tag, entry, path in rows if tag != "h" or not marks_all}
 
 
 def _add_working_files(repository: Repository, index: Path) -> dict[str, str]:
     large_files = large_file_entries(repository, index)
     if repository.git("ls-files", "-z", index=index):
-        repository.git("add", "--update", index=index)
+        repository.git("add", "--update", index=index, settings=_EVERY_FILE)
     untracked = split_paths(repository.git("ls-files", "-z", "--others", "--exclude-standard", index=index))
     environments = tuple(
         path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
