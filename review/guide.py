@@ -1,7 +1,7 @@
 """What a team asks of comments on one file: its rules, weights and language, and what no model may see."""
 
-import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -9,17 +9,13 @@ from pathspec import GitIgnoreSpec
 
 from review.change.exclusions import Exclusions
 from review.change.revisions import Change
+from review.change.source import Source
 from review.finding import PREFERENCES, Preference
 from review.policy import Policy, Preferences
-from review.redaction import redact
+from review.rule_files import MAX_READ, MAX_RULES, fit, rule_lines
 from review.texts import as_text
 
-MAX_RULES = 1500  # characters from files; more context makes a model less accurate
-_MAX_CHARACTERS = 200_000
-_DEMAND = re.compile(r"\b(must|should|never|always|prefer|avoid|do not|don't|use|no)\b", re.IGNORECASE)
-_ABOUT_PROCESS = re.compile(
-    r"https?://|\b(pull requests?|PRs?|commits?|issues?|branch\w*|fork|conduct|licen[sc]e|install\w*)\b", re.I
-)
+_MAX_RANGES = 8
 
 
 def _weights(preferences: Preferences, only_written: bool = False) -> dict[str, float]:
@@ -49,8 +45,23 @@ class Guides:
         self._repository, self._policy = change.repository, policy
         self.exclusions = Exclusions(change, policy)
         self._tree = change.base if change.head.commit else change.head.tree
-        self._files = frozenset(self._repository.list_files(self._tree))
-        self._texts: dict[str, str] = {}
+        self._files = self._repository.list_entries(self._tree)
+        self._lines: dict[str, list[str]] = {}
+        self._fitted: dict[tuple[str, ...], str] = {}
+        self._left_out: dict[str, set[int]] = {}
+        self._unread: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def notes(self) -> list[str]:
+        """Which rules the guides that were given out so far lack."""
+        with self._lock:
+            return [f"Rules in {path} were left out: {why}" for path, why in sorted(self._unread.items())] + [
+                f"Rules in {path} were left out, as a prompt holds {MAX_RULES:,} characters of them: "
+                f"lines {_ranges(lines, self._lines[path])}"
+                for path, lines in sorted(self._left_out.items())
+                if lines
+            ]
 
     def for_path(self, path: str) -> Guide:
         policy = self._policy
@@ -60,26 +71,49 @@ class Guides:
             weights |= _weights(rule.preferences, only_written=True)
         folders = (*map(str, PurePosixPath(path).parents), ".github", "docs")
         files = (str(PurePosixPath(folder, name)) for name in policy.review.rule_files for folder in folders)
-        present = (each for each in dict.fromkeys(files) if each in self._files)
-        allowed = (each for each in present if not self.exclusions.reason(each))
-        written = "\n".join(filter(None, map(self._text_of, allowed)))
-        if len(written) > MAX_RULES:
-            written = written[:MAX_RULES].rpartition("\n")[0]
+        written = self._written(tuple(each for each in dict.fromkeys(files) if each in self._files))
         texts = [*(rule.text for rule in rules), written]
         return Guide("\n".join(filter(None, texts)), weights, policy.review.language, self.exclusions)
 
-    def _text_of(self, path: str) -> str:
-        """A short file whole. Of a long one, or one on how to contribute, what it demands of code."""
-        if path not in self._texts:
-            text = as_text(self._repository.read_file(self._tree, path) or b"")
-            text = redact(text[: 2 * _MAX_CHARACTERS])[:_MAX_CHARACTERS].strip()
-            if len(text) > MAX_RULES or "contributing" in path.lower():
-                prose = re.sub(r"^```.*?^```|<!--.*?(-->|\Z)", "", text, flags=re.DOTALL | re.MULTILINE)
-                items = (
-                    " ".join(each.split()) for each in re.split(r"\n\s*\n|\n(?=\s*(?:[-*]|\d+\.) )", prose)
-                )
-                text = "\n".join(
-                    each for each in items if _DEMAND.search(each) and not _ABOUT_PROCESS.search(each)
-                )
-            self._texts[path] = text
-        return self._texts[path]
+    def _written(self, paths: tuple[str, ...]) -> str:
+        with self._lock:
+            if paths not in self._fitted:
+                self._lines |= {path: self._read(path) for path in paths if path not in self._lines}
+                # One rule file is often a link to another.
+                distinct = {tuple(self._lines[path]): path for path in reversed(paths)}.values()
+                fitted = fit({path: self._lines[path] for path in paths if path in distinct})
+                for path, lines in fitted.left_out.items():
+                    self._left_out.setdefault(path, set()).update(lines)
+                self._fitted[paths] = fitted.text
+            return self._fitted[paths]
+
+    def _read(self, path: str) -> list[str]:
+        content = self._repository.read_through_links(self._tree, path)
+        if content is None:
+            self._unread[path] = "it is a link to no file of the repository"
+            return []
+        names = [path]
+        if not self._files[path].is_file:  # however many links lead there, the target has this blob
+            blob = self._repository.git("hash-object", "--no-filters", "--stdin", stdin=content).decode()
+            names += [name for name, entry in self._files.items() if entry.id == blob.strip()]
+        if reason := next(
+            filter(None, (self.exclusions.reason_for(Source(n, content)) for n in names)), None
+        ):
+            self._unread[path] = reason
+            return []
+        if len(text := as_text(content)) > MAX_READ:
+            self._unread[path] = f"only its first {MAX_READ:,} characters are read"
+        return rule_lines(text)
+
+
+def _ranges(numbers: Collection[int], lines: list[str]) -> str:
+    """Blank lines do not end a range."""
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and not any(lines[runs[-1][1] : number - 1]):
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    named = [f"{first}-{last}" if first < last else str(first) for first, last in runs[:_MAX_RANGES]]
+    rest = runs[_MAX_RANGES:]
+    return ", ".join(named) + (f", and parts of {rest[0][0]}-{rest[-1][1]}" if rest else "")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from review.change.disclosure import recorded_patch
 from review.change.fix import FileEdit, Fix, combine
 from review.change.patch import show_patch
 from review.change.plan import Plan
@@ -23,7 +24,7 @@ from review.stack.editor import FailedAttempt, write_instructed_edits, write_tes
 from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
 from review.survey import survey_tests
-from review.trace import UnitTrace
+from review.trace import Attempt, UnitTrace
 from review.verify.guards import is_protected
 from review.verify.protected import is_test_case_file
 
@@ -59,10 +60,9 @@ def _reach(plan: Plan, policy: Policy, instruction: str) -> list[Unit]:
     words, units = set(re.findall(r"\w+", instruction)), plan.units
     for source in dict.fromkeys(unit.source for unit in plan.units):
         for each in outline(source).definitions:
-            is_covered = any(
+            if each.name.rpartition(".")[2] in words and not any(
                 u.source == source and u.start <= each.end and each.start <= u.end for u in units
-            )
-            if each.name.rpartition(".")[2] in words and not is_covered:
+            ):
                 units.append(unit_around(source, each.start, each.end, policy.limits.unit_lines))
 
     def rank(unit: Unit) -> tuple[bool, bool]:
@@ -81,16 +81,38 @@ class _Search:
         self._shortfall: str | None = None
 
     def run(self) -> None:
+        try:
+            self._search()
+        finally:
+            self._mending.notes += self._guides.notes
+
+    def _search(self) -> None:
         tried = self._mending.tried
         for _ in range(1 + self._sampling.retries):
             last = next((each for each in reversed(tried) if each.verdict.output), None)
             failed = FailedAttempt(show_patch(last.fix), last.verdict.output) if last else None
             for candidate in self._candidates(failed):
                 tried.append(candidate)
+                self._trace(candidate)
                 if candidate.verdict.backs_fix:
                     self._mending.whole, self._mending.parts = candidate, [candidate]
                     return
         self._mending.undone.append(("", why_none(tried, self._shortfall)))
+
+    def _trace(self, candidate: Candidate) -> None:
+        """With no `reply`: an edit that follows an instruction is no example for the editor's prompt."""
+        fix, verdict = candidate.fix, candidate.verdict
+        unit = next((unit for unit in self._units if unit.path in fix.files), self._units[0])
+        attempt = Attempt(
+            "instruction",
+            self._instruction,
+            recorded_patch(fix),
+            verdict.label,
+            verdict.reason,
+            verdict.checks,
+            output=verdict.output,
+        )
+        self._mending.traces.append(UnitTrace(unit.path, unit.start, unit.end, attempts=[attempt]))
 
     def _candidates(self, failed: FailedAttempt | None) -> Iterator[Candidate]:
         verifier = self._means.verifier

@@ -41,7 +41,7 @@ def test_weights_choose_between_comments_and_the_language_is_passed_on(repo, mod
     assert "sentences in Deutsch" in model.prompts("critic")[-1]
 
 
-def test_rule_files_are_the_bases_and_only_their_demands_on_code_are_shown(repo, model):
+def test_rule_files_are_the_bases(repo, model):
     guide = "# Hello\n\nYou should open a pull request.\n\n- Never call print.\n"
     repo.branch(
         {"CONTRIBUTING.md": guide, "api/AGENTS.md": "Time is in UTC.".encode("utf-16")},
@@ -49,11 +49,7 @@ def test_rule_files_are_the_bases_and_only_their_demands_on_code_are_shown(repo,
     )
     review(repo, model, "--head", "topic")
     [prompt] = [each for each in model.prompts("critic") if "a = 1" in each]
-    assert (
-        "Time is in UTC.\n- Never call print.\n" in prompt
-        and "Approve" not in prompt
-        and "pull" not in prompt
-    )
+    assert f"Time is in UTC.\n{guide}" in prompt and "Approve" not in prompt
 
 
 def test_a_tidying_edit_that_the_tests_pass_is_dropped_if_it_changes_behaviour(repo, model):
