@@ -21,7 +21,10 @@ def undoes_purpose(fix: Fix, briefing: Briefing) -> bool:
 
 
 def _undoes(fix: Fix, unit: Unit, briefing: Briefing) -> bool:
-    base, fixed = briefing.means.verifier.on_base(unit.path), Source(unit.path, fix.files[unit.path] or b"")
+    base, fixed = (
+        briefing.means.verifier.on_base(unit.old_path),
+        Source(unit.path, fix.files[unit.path] or b""),
+    )
     edit = next(each for each in fix.edits if each.path == unit.path)
     inside = [each for each in edit.replacements if each.start <= unit.end + 1 and unit.start <= each.end + 1]
     if base is None or not inside:

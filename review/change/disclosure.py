@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from review.change.fix import Fix
+from review.change.notebooks import CodeLine, code_in
 from review.change.patch import show_patch, write_patch
 from review.change.source import Source
 from review.redaction import holds_secret, redact
@@ -12,6 +13,13 @@ from review.redaction import holds_secret, redact
 def redacted_lines(source: Source) -> list[str]:
     """The whole file is read, since a few of its lines may show too little to recognise a secret by."""
     return redact("\n".join(source.lines)).split("\n")
+
+
+@lru_cache(maxsize=8)
+def redacted_code(notebook: Source) -> list[CodeLine]:
+    code = code_in(notebook) or []
+    texts = redact("\n".join(line.text for line in code)).split("\n")
+    return [line._replace(text=text) for line, text in zip(code, texts, strict=False)]
 
 
 def reveals_secret(fix: Fix) -> bool:

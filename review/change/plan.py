@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from review.change.diff import SYMLINK_MODE, FileDiff, Hunk, diff_files, diff_hunks
 from review.change.exclusions import Exclusions
+from review.change.notebooks import MAX_NOTEBOOK_BYTES, code_in, is_notebook
 from review.change.revisions import Change
 from review.change.skips import reason_from_content, reason_from_entry, reasons_from_attributes
 from review.change.source import Source
-from review.change.units import Unit, cut_units
+from review.change.units import Unit, cut_cells, cut_units
 from review.policy import Limits, Policy
 
 
@@ -51,7 +52,7 @@ def plan_review(change: Change, policy: Policy) -> Plan:
         old_blob = "0" * len(file.old_blob) if file.old_mode == SYMLINK_MODE else file.old_blob
         file_hunks = hunks.get((old_blob, file.new_blob), [])
         ranges = tuple((hunk.new_start, hunk.new_lines[-1]) for hunk in file_hunks if hunk.new_count)
-        reason = reasons.get(file.path) or reason_from_content(blobs[file.new_blob])
+        reason = reasons.get(file.path) or reason_from_content(blobs[file.new_blob], blobs.get(old_blob))
         units: list[Unit] = []
         if reason is None:
             old = Source(file.old_path, blobs[old_blob]) if old_blob in blobs else None
@@ -70,20 +71,28 @@ def _reasons_before_reading(
     reasons = reasons_from_attributes(change, [file.path for file in files])
     sizes = change.repository.blob_sizes(blob for file in files for blob in (file.old_blob, file.new_blob))
     for file in files:
+        limit = max(policy.limits.file_bytes, MAX_NOTEBOOK_BYTES if is_notebook(file.path) else 0)
         if reason := reason_from_entry(file, exclusions):
             reasons[file.path] = reason
-        elif max(sizes.get(file.old_blob, 0), sizes.get(file.new_blob, 0)) > policy.limits.file_bytes:
-            reasons[file.path] = f"larger than the limit of {policy.limits.file_bytes:,} bytes"
+        elif max(sizes.get(file.old_blob, 0), sizes.get(file.new_blob, 0)) > limit:
+            reasons[file.path] = f"larger than the limit of {limit:,} bytes"
     return reasons
 
 
 def _units_within(
     limits: Limits, source: Source, old: Source | None, hunks: Sequence[Hunk]
 ) -> tuple[list[Unit], str | None]:
-    if not hunks:
-        return [], "git treats it as binary"
-    units = cut_units(source, old, hunks, limits.unit_lines)
-    if not units:
-        return [], "only blank lines changed"
+    if is_notebook(source.path):
+        if code_in(source) is None:
+            return [], "not a valid notebook"
+        units = cut_cells(source, old, limits.unit_lines)
+        if not units:
+            return [], "no code cell changed"
+    else:
+        if not hunks:
+            return [], "git treats it as binary"
+        units = cut_units(source, old, hunks, limits.unit_lines)
+        if not units:
+            return [], "only blank lines changed"
     oversized = [reason for unit in units if (reason := unit.over_limit(limits))]
     return [unit for unit in units if not unit.over_limit(limits)], "; ".join(oversized) or None

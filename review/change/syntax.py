@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
+from review.change.notebooks import code_in, is_notebook
 from review.change.source import Source
 
 _PYTHON_PARSER = threading.Lock()
@@ -195,6 +196,8 @@ def breaks_syntax(before: Source | None, after: Source) -> bool:
 
 
 def _has_error(source: Source) -> bool:
+    if is_notebook(source.path):
+        return code_in(source) is None
     root = parse(source)
     return root is not None and root.has_error
 

@@ -1,11 +1,16 @@
 """Cutting a file's changes into units: the enclosing function or class, or else a window of lines."""
 
 import hashlib
+import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from review.change.diff import Hunk
+from review.change.disclosure import redacted_code
+from review.change.notebooks import code_in, code_view, is_notebook
 from review.change.source import Source
 from review.change.syntax import Definition, language_of, outline
 from review.policy import Limits
@@ -33,8 +38,14 @@ class Unit:
         return self.source.path
 
     @property
+    def old_path(self) -> str:
+        return self.old.path if self.old else self.path
+
+    @property
     def lines(self) -> list[str]:
-        return self.source.between(self.start, self.end)
+        """As a model reads them: of a notebook, only the code that each holds."""
+        lines = code_view(self.source) if is_notebook(self.path) else self.source.lines
+        return lines[self.start - 1 : self.end]
 
     @property
     def title(self) -> str:
@@ -42,7 +53,8 @@ class Unit:
 
     def risk(self) -> tuple[bool, bool, int]:
         """What a budget is spent on first: code before prose, functions before the rest, then by size."""
-        return bool(language_of(self.path)), self.is_function, len(self.changed) + len(self.removed)
+        is_code = bool(language_of(self.path)) or is_notebook(self.path)
+        return is_code, self.is_function, len(self.changed) + len(self.removed)
 
     def digest(self, failing: Iterable[str] = ()) -> str:
         """Names the unit and the tests that fail in it by content, so that it survives a rebase."""
@@ -60,6 +72,7 @@ class Unit:
 
 
 def cut_units(source: Source, old: Source | None, hunks: Sequence[Hunk], max_lines: int) -> list[Unit]:
+    old = old if old and old.lines else None  # git counts a lone BOM as a line
     structure = outline(source)
     owners = _owner_by_line(structure.definitions)
     by_owner: dict[Definition | None, list[int]] = defaultdict(list)
@@ -69,12 +82,7 @@ def cut_units(source: Source, old: Source | None, hunks: Sequence[Hunk], max_lin
     units = []
     for owner, lines in by_owner.items():
         for start, end, changed in _spans(owner, lines, len(source.lines), max_lines):
-            gone = tuple(
-                number
-                for hunk in hunks
-                if old and any(start <= line <= end for line in hunk.new_lines or [max(hunk.new_start, 1)])
-                for number in hunk.old_lines
-            )
+            gone = tuple(_replaced_by(start, end, hunks)) if old else ()
             removed = tuple(old.lines[number - 1] for number in gone) if old else ()
             name, is_function = (owner.name, owner.is_function) if owner else ("", False)
             units.append(
@@ -92,6 +100,49 @@ def cut_units(source: Source, old: Source | None, hunks: Sequence[Hunk], max_lin
                 )
             )
     return sorted(units, key=lambda unit: unit.start)
+
+
+def _replaced_by(start: int, end: int, hunks: Sequence[Hunk]) -> Iterator[int]:
+    """The old lines in whose place these stand."""
+    first = bisect_left(hunks, start, key=lambda hunk: max(hunk.new_start + max(hunk.new_count - 1, 0), 1))
+    for hunk in hunks[first : bisect_right(hunks, end, key=lambda hunk: hunk.new_start)]:
+        if hunk.new_count and hunk.old_count > MAX_WINDOW_LINES:
+            # A long rewrite spans many units, and each takes its share rather than all of it.
+            before, through = max(start - hunk.new_start, 0), end - hunk.new_start + 1
+            scale = hunk.old_count / hunk.new_count
+            yield from hunk.old_lines[math.floor(before * scale) : math.ceil(through * scale)]
+        else:
+            yield from hunk.old_lines
+
+
+def cut_cells(source: Source, old: Source | None, max_lines: int) -> list[Unit]:
+    """A notebook's changed code cells. Git's hunks are of no use, as they mix code with outputs."""
+    code, was = code_in(source) or [], (code_in(old) if old else None) or []
+    shown = redacted_code(old) if old and was else []
+    changed: dict[int, set[int]] = defaultdict(set)
+    removed: dict[int, list[str]] = defaultdict(list)
+    matcher = SequenceMatcher(None, [line.text for line in was], [line.text for line in code])
+    for tag, i1, i2, j1, j2 in matcher.get_opcodes() if code else ():
+        gone, written = shown[i1:i2], [line for line in code[j1:j2] if line.text.strip()]
+        if tag != "equal" and (written or any(line.text.strip() for line in gone)):
+            # A cell that lost its first lines has no line before them.
+            began_cell = 0 < i1 < i2 < len(was) and was[i1 - 1].cell != was[i2 - 1].cell == was[i2].cell
+            places = written or [code[min(j1, len(code) - 1) if began_cell else max(j1 - 1, 0)]]
+            for line in places:
+                changed[line.cell].add(line.number)
+            removed[places[0].number] += [line.text for line in gone]
+
+    starts = {line.cell: line.number for line in reversed(code)}
+    ends = {line.cell: line.number for line in code}
+    spans: dict[tuple[int, int], list[int]] = {}  # cells that share a line of the file are one unit
+    for cell, lines in changed.items():
+        owner = Definition("", starts[cell], ends[cell], is_function=True)
+        for start, end, group in _spans(owner, sorted(lines), len(source.lines), max_lines):
+            spans[start, end] = group
+    return [
+        Unit(source, "", False, *span, tuple(group), tuple(text for n in group for text in removed[n]), ())
+        for span, group in sorted(spans.items())
+    ]
 
 
 def unit_around(source: Source, start: int, end: int, max_lines: int) -> Unit:

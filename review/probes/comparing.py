@@ -34,7 +34,7 @@ def restores_base(probe: Probe, fix: Fix) -> bool:
     old, calls = probe.old, probe.inputs
     if old is None or len(old.parameters) != len(probe.target.parameters):
         return False
-    sides = (probe.driver.run(calls, files) for files in (probe.verifier.base_files() or {}, fix.files))
+    sides = probe.on_base(calls), probe.driver.run(calls, fix.files)
     base, fixed, head = (list(map(_essence, outcomes)) for outcomes in (*sides, probe.on_head(calls)))
     return fixed == base != head
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from review.probes.calls import Call, CallResult
 from review.probes.claims import Claim
-from review.probes.driver import PATIENT_SECONDS, QUICK_SECONDS
+from review.probes.driver import PATIENT_SECONDS
 from review.probes.probe import Probe
 from review.probes.variation import simpler, size_of
 
@@ -55,7 +55,7 @@ class FaultSearch:
                 for call, head in zip(calls, heads, strict=True)
                 if head.kind != "unusable" and (compares_all or self._is_accident(call, head))
             ]
-            bases = self._on_base([call for call, _ in pairs], QUICK_SECONDS)
+            bases = self._probe.on_base([call for call, _ in pairs])
             faults = [Fault(call, head, base) for (call, head), base in zip(pairs, bases, strict=True)]
         return [fault for fault in faults if self._is_fault(fault)]
 
@@ -104,7 +104,7 @@ class FaultSearch:
         """Alone, again and again, and with the base on both sides of head: chance and clocks then show."""
         calls = [fault.call] * (1 if fault.head.kind == "hang" else _REPEATS)
         heads = self._probe.driver.run(calls, {}, PATIENT_SECONDS)
-        bases = [fault.base, *self._on_base(calls, QUICK_SECONDS)] if fault.base else []
+        bases = [fault.base, *self._probe.on_base(calls)] if fault.base else []
         is_steady = all(
             len({(each.kind, each.key, each.arguments_after) for each in outcomes}) <= 1
             for outcomes in ([fault.head, *heads], bases)
@@ -114,6 +114,3 @@ class FaultSearch:
             if is_steady
             else None
         )
-
-    def _on_base(self, calls: Sequence[Call], seconds: float) -> list[CallResult]:
-        return self._probe.driver.run(calls, self._probe.verifier.base_files() or {}, seconds)

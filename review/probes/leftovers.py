@@ -32,8 +32,8 @@ _MAX_PLACES = 10
 
 def leftovers(units: Sequence[Unit], verifier: Verifier) -> Iterator[str]:
     patterns: dict[tuple[str, ...], tuple[Node, str]] = {}
-    for source in dict.fromkeys(unit.source for unit in units):
-        old = verifier.on_base(source.path)
+    for source, old_path in {unit.source: unit.old_path for unit in units}.items():
+        old = verifier.on_base(old_path)
         for node in _corrected(old, source) if old else ():
             patterns.setdefault(_tokens(node), (node, source.path))
     for tokens, (node, path) in list(patterns.items())[:_MAX_PATTERNS]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from review.change.source import Source
@@ -11,7 +12,7 @@ from review.change.syntax import code_tokens, is_prose, lines_of, parse, text_of
 from review.change.units import Unit
 from review.errors import SandboxError
 from review.probes.calls import Call, CallResult, Target, Value, Verbatim, parts_of
-from review.probes.driver import Driver
+from review.probes.driver import QUICK_SECONDS, Driver
 from review.probes.hints import hinted_calls
 from review.probes.languages import language_for, show_call
 from review.probes.preconditions import Preconditions
@@ -24,6 +25,7 @@ from review.verify.verifier import Verifier
 _ENOUGH_SEEDS = 2
 _MAX_RECORDING_SECONDS = 30
 _MAX_CONSTANTS = 12
+_ALIKE = 0.5  # as for git's renames
 
 
 class Probe:
@@ -35,17 +37,33 @@ class Probe:
     @cached_property
     def old(self) -> Target | None:
         """The function on the base, where the same calls mean the same."""
-        source = self.verifier.on_base(self.unit.path)
-        found = (
-            [t for t in self.driver.language.targets(source) if t.title == self.target.title]
-            if source
-            else []
-        )
+        found = self._namesakes(self.verifier.on_base(self.unit.old_path)) or self._moved_here()
         if not found:
             return None
         before, after = ([each.name for each in target.parameters] for target in (found[-1], self.target))
         is_moved = any(name in after and after.index(name) != place for place, name in enumerate(before))
         return None if is_moved or len(after) < len(before) else found[-1]
+
+    def on_base(self, calls: Sequence[Call], seconds: float = QUICK_SECONDS) -> list[CallResult]:
+        driver = replace(self.driver, path=self.old.source.path) if self.old else self.driver
+        return driver.run(calls, self.verifier.base_files() or {}, seconds)
+
+    def _namesakes(self, source: Source | None) -> list[Target]:
+        targets = self.driver.language.targets(source) if source else []
+        return [each for each in targets if each.title == self.target.title]
+
+    def _moved_here(self) -> list[Target]:
+        """The one function of this name and much the same code that the change took out of another file."""
+        name, words = self.target.name.encode(), _body_words(self.target)
+        found = [
+            each
+            for path, content in (self.verifier.base_files() or {}).items()
+            if language_for(path) is self.driver.language and content and name in content
+            for each in self._namesakes(Source(path, content))[-1:]
+            if not self._namesakes(Source(path, self.verifier.files.read(path) or b""))
+            and SequenceMatcher(None, _body_words(each), words).ratio() >= _ALIKE
+        ]
+        return found if len(found) == 1 else []
 
     @cached_property
     def written(self) -> list[Call]:
@@ -185,6 +203,11 @@ def open_probe(unit: Unit, verifier: Verifier, count: int) -> Probe | None:
         if holders and (suite := verifier.environment_for(unit.path)):
             return Probe(unit, holders[-1], Driver(suite, language, unit.path), verifier, count)
     return None
+
+
+def _body_words(target: Target) -> list[str]:
+    """Without the first line, in which unrelated functions of one name are alike too."""
+    return re.findall(r"\w+", target.code.partition("\n")[2] or target.code)
 
 
 def _types(call: Call) -> tuple[frozenset[str], ...]:

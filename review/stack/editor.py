@@ -7,11 +7,13 @@ from typing import Any
 
 from review.change.disclosure import recorded_patch
 from review.change.fix import Fix
+from review.change.notebooks import as_json_lines, is_notebook
 from review.change.source import Source
 from review.change.units import Unit
 from review.models.protocol import Message, Reply, Request
 from review.redaction import REDACTED, holds_secret
 from review.stack.caller import Caller
+from review.stack.indentation import indented_as_meant
 from review.stack.prompts import Subject, describe_lines, render
 from review.stack.replies import (
     Feedback,
@@ -98,7 +100,7 @@ def trace_attempt(
     text, unit, reply = feedback.text if feedback else None, subject.unit, ""
     if (text or "") not in trace.editor_prompts:
         trace.editor_prompts[text or ""] = editor_prompt(subject, feedback)
-    if list(fix.files) == [unit.path] and fix.edits[0].replacements:
+    if list(fix.files) == [unit.path] and fix.edits[0].replacements and not is_notebook(unit.path):
         start, end = fix.edits[0].span
         if unit.start <= start and end <= unit.end:
             reply = show_edit(LineEdit(start, end, tuple(fix.edits[0].lines_for(start, end))), unit)
@@ -184,7 +186,17 @@ def edit_in(reply: Reply, unit: Unit) -> LineEdit:
 
 def _as_meant(edit: LineEdit, unit: Unit) -> LineEdit:
     _refuse_mask("\n".join(edit.lines), unit, unit.removed)
-    return _indented(_unnumbered(edit), unit)
+    edit = _unnumbered(edit)
+    return _in_notebook(edit, unit) if is_notebook(unit.path) else indented_as_meant(edit, unit)
+
+
+def _in_notebook(edit: LineEdit, unit: Unit) -> LineEdit:
+    if any(REDACTED in line for line in edit.lines) and REDACTED not in "".join(unit.lines):
+        raise Unusable("copies of the mask that hid a secret")
+    lines = as_json_lines(unit.source, edit.start, edit.end, edit.lines)
+    if lines is None:
+        raise Unusable("edits to a notebook that is not saved with one line of code on each line")
+    return replace(edit, lines=lines)
 
 
 def _test_file_in(reply: Reply, unit: Unit, example: Source) -> Source:
@@ -204,13 +216,3 @@ def _unnumbered(edit: LineEdit) -> LineEdit:
     if not all(_LINE_NUMBER.match(line) for line in edit.lines):
         return edit
     return replace(edit, lines=tuple(_LINE_NUMBER.sub("", line) for line in edit.lines))
-
-
-def _indented(edit: LineEdit, unit: Unit) -> LineEdit:
-    """Models often write a nested line flush left, as they would in a snippet."""
-    old = next((line for line in unit.source.between(edit.start, edit.end) if line.strip()), "")
-    new = next((line for line in edit.lines if line.strip()), "")
-    if new[:1].isspace():
-        return edit
-    indent = old[: len(old) - len(old.lstrip())]
-    return replace(edit, lines=tuple(indent + line if line.strip() else line for line in edit.lines))

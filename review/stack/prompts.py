@@ -15,7 +15,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from review.change.disclosure import redacted_lines
+from review.change.disclosure import redacted_code, redacted_lines
+from review.change.notebooks import is_notebook
 from review.change.source import Source
 from review.change.syntax import language_of
 from review.change.units import Unit
@@ -106,6 +107,9 @@ def render(
 
 
 def numbered(unit: Unit) -> str:
+    if is_notebook(unit.path):
+        code = (line for line in redacted_code(unit.source) if unit.start <= line.number <= unit.end)
+        return "\n".join(f"{line.number - unit.start + 1}| {line.text}" for line in code)
     lines = redacted_lines(unit.source)[unit.start - 1 : unit.end]
     return "\n".join(f"{number}| {line}" for number, line in enumerate(lines, 1))
 

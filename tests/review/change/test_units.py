@@ -52,3 +52,9 @@ def test_a_deletion_is_reviewed_with_what_it_removed(repo):
     file = repo.plan()["a.py"]
     assert file.changed_lines == ()
     assert [(unit.name, unit.removed) for unit in file.units] == [("f", tuple(guard.splitlines()))]
+
+
+def test_the_units_of_one_long_rewrite_share_its_removed_lines(repo):
+    old, new = ("".join(f"def {name}{n}():\n    return '{name}{n}'\n" for n in range(100)) for name in "fg")
+    units = repo.branch({"a.py": old}, {"a.py": new}).plan()["a.py"].units
+    assert [unit.removed for unit in units] == [(f"def f{n}():", f"    return 'f{n}'") for n in range(100)]

@@ -269,3 +269,13 @@ def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_list
     assert "Changed lines that no test executes: box.py:3\n" in notes
     assert "they still pass on box.py:4 with `-` for `+`" in notes and "`<` for `<=`" not in notes
     assert notes.count("rewrites `used + 1 < size` in box.py, and leaves it at box.py:8") == 1
+
+
+@pytest.mark.parametrize("left_behind", [None, pytest.param("PASS_MARK = 50\n", marks=pytest.mark.slow)])
+def test_a_moved_function_is_compared_with_its_old_self(repo, model, left_behind):
+    moved = {"grades.py": GRADE.replace(">=", ">"), "test_marks.py": GRADE_TEST.replace("marks", "grades")}
+    repo.branch(
+        {"marks.py": GRADE, "test_marks.py": GRADE_TEST}, {"marks.py": left_behind, **moved}, "Refactor"
+    )
+    [reason] = reasons(run(repo, model, policy=NO_OWN_TESTS))
+    assert "grade(50)" in reason and "on the base it returns 'pass'" in reason
