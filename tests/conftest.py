@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import recordings
 from tests.support.model_server import ModelServer
-from tests.support.once import once, run_folder
+from tests.support.once import first_alone, once, run_folder
 from tests.support.repositories import Repo, make_faulty_branch
 
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -32,6 +32,13 @@ LIVE_TESTS = Path(__file__).parent / "review" / "verify"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "live: runs every sandbox job, and reuses no recorded result")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """On a fresh clone one worker compiles the libraries, where each would compile them all in step."""
+    with first_alone("collection"):
+        return (yield)
 
 
 def pytest_collection_finish():
@@ -92,5 +99,5 @@ def model():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest go first, so that no core idles at the end."""
-    items.sort(key=lambda item: item.path.name != "test_train.py")
+    """The longest go first, so that no core idles at the end, and one worker loads the trainers for all."""
+    items.sort(key=lambda item: item.path.name not in ("test_train.py", "test_retrain.py"))

@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 _VARIABLE = "TESTS_RUN_FOLDER"
@@ -18,13 +19,24 @@ def run_folder():
     return Path(os.environ[_VARIABLE])
 
 
+@contextmanager
+def first_alone(name):
+    """Yields whether this process is the first to come. The others wait until it has left, and no longer."""
+    done = run_folder() / f"{name}.done"
+    with done.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            yield True
+            done.touch()
+            return
+    yield False
+
+
 def once(name, make):
     """The path that `make` has filled, in this process or another. Nothing may write to it afterwards."""
     path = run_folder() / name
-    with path.with_name(f"{name}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (done := path.with_name(f"{name}.done")).exists():
-            shutil.rmtree(path, ignore_errors=True)
+    with first_alone(name) as is_first:
+        if is_first:
+            shutil.rmtree(path, ignore_errors=True)  # what a failed attempt left
             make(path)
-            done.touch()
     return path

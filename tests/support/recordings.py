@@ -63,7 +63,13 @@ class RecordedWorkspace:
 
     def _key(self, job):
         """Each test's repository has a path of its own, and a time limit follows from measured times."""
-        seen = ascii((self._sandbox, replace(job, timeout=0), sorted(_contents(self._folder))))
+        edits = [
+            (path, content, getattr(content, "is_executable", None))
+            for path, content in sorted(job.files.items())
+            if _is_steady(Path(path).parts)
+        ]
+        rest = replace(job, timeout=0, files={})
+        seen = ascii((self._sandbox, rest, edits, sorted(_contents(self._folder))))
         return hashlib.sha256(seen.replace(str(self.places.tree), "\0").encode()).hexdigest()
 
 
@@ -74,11 +80,15 @@ def _sees_a_tests_own_files(job):
     return any(path.is_relative_to(temporary) and not path.is_relative_to(run_folder()) for path in paths)
 
 
+def _is_steady(parts):
+    return ".git" not in parts or not _UNSTEADY_IN_GIT & set(parts[parts.index(".git") :])
+
+
 def _contents(folder):
     for entry in entries(folder):
         path = Path(entry.path)
         parts = path.relative_to(folder).parts
-        if ".git" in parts and _UNSTEADY_IN_GIT & set(parts[parts.index(".git") :]):
+        if not _is_steady(parts):
             continue
         content = (
             bytes(path.readlink()) if entry.is_symlink() else path.read_bytes() if entry.is_file() else b""

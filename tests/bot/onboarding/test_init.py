@@ -76,10 +76,10 @@ def test_nothing_is_overwritten_and_the_action_must_be_pinned(repo):
 @needs("actionlint")
 def test_the_workflows_and_the_action_pass_actionlint_and_zizmor(repo):
     cupper("init", "--forks", "--retrain", "--action", ACTION, cwd=repo.root)
-    repo.write({(release := ".github/workflows/release.yml"): (ROOT / release).read_text()})
+    repo.write({path.relative_to(ROOT): path.read_text() for path in ROOT.glob(".github/workflows/*")})
     workflows = sorted(repo.root.glob(".github/workflows/*"))
     uses = [name for path in workflows for name in re.findall(r"uses: (\S+)", path.read_text())]
-    assert len(workflows) == 5 and all(re.fullmatch(r"[\w/-]+@[0-9a-f]{40}", name) for name in uses)
+    assert len(workflows) == 6 and all(re.fullmatch(r"[\w/-]+@[0-9a-f]{40}", name) for name in uses)
     zizmor = [
         Path(sys.executable).with_name("zizmor"),
         "--offline",
