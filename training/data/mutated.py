@@ -1,6 +1,7 @@
 """Bugs whose truth comes from running: mutants that fail their tests, each with its fault described."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from random import Random
@@ -21,8 +22,7 @@ def mutants_of(exercises: Sequence[Exercise], count: int, seed: int, runner: Pro
     """One of each exercise before a second of any. There may be fewer than `count`."""
     random, bugs = Random(seed), list[Bug]()
     sound = tested(random.sample(exercises, len(exercises)), runner)
-    turns = zip_longest(*(_drafts(with_examples(each, random.choice((0, 0, 1, 2))), seed) for each in sound))
-    drafts = (each for turn in turns for each in turn if each)
+    drafts = _in_turn([_drafts(with_examples(each, random.choice((0, 0, 1, 2))), seed) for each in sound])
     while batch := list(islice(drafts, count - len(bugs))):
         runs = runner.on_tests([(each, each.wrong_code) for each in batch])
         bugs += [
@@ -51,6 +51,16 @@ def with_wrong_feedback(bugs: Sequence[Bug], seed: int, runner: ProgramRunner) -
         if share < 1 and (text := describe(bug.wrong_code, code))
     }
     return [bug.model_copy(update=failing.get(bug)) for bug in bugs]
+
+
+def _in_turn(sources: Sequence[Iterator[Bug]]) -> Iterator[Bug]:
+    """Each is asked only when its turn comes, as its first draft costs all of its mutations."""
+    waiting = deque(sources)
+    while waiting:
+        source = waiting.popleft()
+        if (draft := next(source, None)) is not None:
+            yield draft
+            waiting.append(source)
 
 
 def _drafts(sound: Bug, seed: int) -> Iterator[Bug]:
