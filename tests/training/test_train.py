@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.command import cupper_in_process
 from tests.support.forking import CUPPER
-from tests.support.tiny_model import ALL_TOKENS, cut_model
+from tests.support.tiny_model import cut_model
 from training.card import read_card
 from training.recipes import read_recipe, shipped_recipes
 
@@ -30,11 +30,11 @@ MOVED = {
 
 def for_two_layers(name, sft):
     """Such a model writes no words until it has learnt its two bugs by heart, which takes more steps."""
-    changes = ["steps=80", "rank=32", "learning_rate=5e-3", "schedule=linear"] if name == "sft" else []
+    changes = ["steps=70", "rank=32", "learning_rate=3e-3", "schedule=linear"] if name == "sft" else []
     if (recipe := read_recipe(f"smoke/{name}")).start:
         changes += [f"start={sft}", f"editor={sft}"]
     if recipe.is_online:  # so that, however a CPU rounds, some comments are right and some are not
-        changes += ["samples=8", "temperature=1.25"]
+        changes += ["samples=6"]
     return [word for change in changes for word in ("--set", change)]
 
 
@@ -45,12 +45,13 @@ def for_two_layers(name, sft):
     [("sft", "rejection-sampling", "ppo", "grpo"), ("dpo", "kto", "selector", "faithful-editor")],
     ids=" ".join,
 )
-def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(names, size, repo, tmp_path):
-    repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n"})
+def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
+    names, size, repo, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("training.methods.trainers.CHECKPOINTS", 1)  # each costs more than a step
+    repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n[probes]\nunits = 0\n"})
     repo.write({"calc.py": "def double(x):\n    return x + 2\n"})
-    # With fewer tokens, whether a sampled comment leads to a fix turns on how the CPU rounds.
-    vocabulary = {"tokens": ALL_TOKENS} if "ppo" in names else {}
-    model = MODEL if size == "whole" else cut_model(tmp_path / "model", **vocabulary)
+    model = MODEL if size == "whole" else cut_model(tmp_path / "model")
     for name in names:
         changes = () if size == "whole" else for_two_layers(name, tmp_path / "sft")
         output = tmp_path / name
@@ -65,9 +66,16 @@ def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
 
         # The critic is the one role that every review calls.
         trace = tmp_path / "trace.json"
-        arguments = ("--repo", repo.root, "--model", model, "--trace", trace)
+        arguments = ("--repo", repo.root, "--model", model, "--trace", trace, "--format", "json")
         review = cupper_in_process("review", *arguments, CUPPER_CRITIC_ADAPTER=str(output))
-        assert review.code in (0, 3) and json.dumps(str(output)) in trace.read_text(), review.err
+        [unit] = json.loads(trace.read_text())["units"]
+        asked = unit["exchanges"][0]
+        assert (asked["role"], asked["adapter"]) == ("critic", str(output)), review.err
+        assert asked["replies"][0]["text"].startswith(("Lines ", "No problem.")), asked
+        # So small a model may never end its sentence. Nothing else may go wrong.
+        problems = review.json["problems"]
+        assert all(each.endswith("1 of the critic's 1 replies were cut off") for each in problems), problems
+        assert review.code == (3 if asked["replies"][0]["cut_off"] else 0), review.err
 
 
 @pytest.mark.model
