@@ -75,7 +75,7 @@ class GitCommand(Git):
         # GitPython can only add to our environment, so `env` takes the rest away. And `-C` fails on a
         # folder that has gone, where GitPython would run git in the current one.
         unwanted = (name for name in os.environ if name not in own and not _ALLOWED_VARIABLES.fullmatch(name))
-        unset = [argument for name in unwanted if name for argument in ("-u", name)]
+        unset = [f"-u{name}" for name in unwanted if name]
         self._program = ["/usr/bin/env", *unset, "git", "-C", str(directory)]
 
     def output(self, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:

@@ -44,7 +44,7 @@ def outer_mounts(view: View, identity: Path, tree: Path) -> Iterator[str]:
     """Each host path gets a numbered place, as an unprivileged user may not be able to reach its own."""
     yield from _system_folders()
     yield from ("--dir", "/etc")
-    in_etc = [path for path in view.readable if path.is_relative_to("/etc") and path.exists()]
+    in_etc = [path for path in view.readable if _is_in(path, "/etc") and path.exists()]
     shown = _system_settings()
     for path in [*shown, *(path for path in in_etc if not any(map(path.is_relative_to, shown)))]:
         yield from ("--perms", "0755", "--dir", str(path.parent), "--ro-bind", str(path), str(path))
@@ -72,13 +72,11 @@ def inner_mounts(view: View, tree: Path, tree_arguments: Sequence[str]) -> Itera
 
 def _mounts(view: View, tree: Path) -> list[Mount]:
     wanted = {*view.readable, *(path.parent for path in view.hidden if _is_system(path))}
-    paths = sorted(
-        path for path in wanted if path.exists() and path != tree and not path.is_relative_to("/etc")
-    )
+    paths = {path for path in wanted if path.exists() and path != tree and not _is_in(path, "/etc")}
     mounts = [
         Mount(path, path)
-        for path in paths
-        if not any(parent in paths for parent in path.parents)
+        for path in sorted(paths)
+        if paths.isdisjoint(path.parents)
         and (not _is_system(path) or path.is_relative_to(tree) or any(h.parent == path for h in view.hidden))
     ]
     return mounts + [Mount(folder, tree / path) for path, folder in view.borrowed.items()]
@@ -98,7 +96,12 @@ def _hide(hidden: Sequence[Path], mount: Mount, staged: str) -> Iterator[str]:
 
 
 def _is_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in _SYSTEM_FOLDERS)
+    return any(_is_in(path, folder) for folder in _SYSTEM_FOLDERS)
+
+
+def _is_in(path: Path, folder: str) -> bool:
+    """Every job asks this hundreds of times, and `is_relative_to` is far slower."""
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _system_folders() -> Iterator[str]:

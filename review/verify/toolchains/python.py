@@ -5,6 +5,7 @@ import re
 import shlex
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
@@ -111,7 +112,12 @@ def _source_roots(project: Project, interpreter: Interpreter) -> list[Path]:
 def _lend_pytest(recipe: SuiteRecipe, interpreter: Interpreter) -> None:
     for name in _PYTEST_AND_ITS_NEEDS:
         if name not in interpreter.packages:
-            package = distribution(name)
-            for entry in {file.parts[0] for file in package.files or []} - {"..", "__pycache__"}:
-                recipe.tool_links[f"lent/{entry}"] = Path(str(package.locate_file(entry)))
+            recipe.tool_links |= {f"lent/{path.name}": path for path in _top_level_of(name)}
     recipe.readable += recipe.tool_links.values()
+
+
+@cache
+def _top_level_of(name: str) -> list[Path]:
+    package = distribution(name)
+    entries = {file.parts[0] for file in package.files or []} - {"..", "__pycache__"}
+    return [Path(str(package.locate_file(entry))) for entry in sorted(entries)]

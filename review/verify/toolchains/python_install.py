@@ -23,6 +23,13 @@ _MANIFESTS = (
 )
 _NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
 _NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
+# Jobs cannot keep bytecode. Starting pytest compiles what it uses, and not Pygments' hundreds of lexers.
+_ADD_PYTEST = """\
+if ! {python} -Ic 'import pytest' 2>/dev/null; then
+    {uv} pip install -q --python {python} pytest
+    {python} -Im pytest -c /dev/null --noconftest --help >/dev/null 2>&1 || true
+fi
+"""
 
 
 def needs_build(project: Project) -> bool:
@@ -91,7 +98,7 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
         )
         files = [argument for file in needs.files for argument in ("-r", file)]
         script += f'install -c "$CUPPER_TOOLS/pins.txt" {shlex.join([*files, "--", *needs.requirements])}\n'
-    script += "\"$CUPPER_TOOLS/python/bin/python\" -Ic 'import pytest' 2>/dev/null || install pytest\n"
+    script += _ADD_PYTEST.format(uv=uv, python='"$CUPPER_TOOLS/python/bin/python"')
     script += "install pip\n" if project.settings.setup else ""
     script = in_directory(project.directory, script)
     recipe.installs.append(
