@@ -11,6 +11,7 @@ quick_tools="
     javac:default-jdk-headless
     node:nodejs
     npm:npm
+    /usr/bin/python3-config:python3-dev
     /usr/lib/postgresql:postgresql
     /usr/share/java/junit4.jar:junit4
 "

@@ -1,6 +1,7 @@
 import gc
 import os
 import venv
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ def pytest_configure(config):
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """On a fresh clone one worker compiles the libraries, where each would compile them all in step."""
-    with first_alone("collection"):
+    with first_alone("collection") if "PYTEST_XDIST_WORKER" in os.environ else nullcontext():
         return (yield)
 
 
