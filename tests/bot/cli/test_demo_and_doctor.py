@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.command import cupper, review, verify
+from tests.support.command import cupper, cupper_in_process, review, verify
 from tests.support.model_server import edit
 from tests.support.repositories import MENDED
 
@@ -80,6 +80,6 @@ def test_doctor_says_how_to_mend_each_fault(faulty, model, no_bubblewrap):
 
 
 def test_doctor_names_the_device_and_an_unknown_local_model(tmp_path):
-    run = cupper("doctor", "--model", "no/such/model", cwd=tmp_path)
+    run = cupper_in_process("doctor", "--model", "no/such/model", "--repo", tmp_path)
     assert (results(run)["model"], results(run)["tests"]) == ("FAIL", "note")
     assert "GiB" in run.out

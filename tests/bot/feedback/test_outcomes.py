@@ -1,4 +1,3 @@
-import os
 import time
 
 import pytest
@@ -65,15 +64,18 @@ def test_outcomes_are_rebuilt_from_github_alone(github, project, repo, tmp_path)
     assert first("only_says_so", "replied")[1]["text"] == "Thanks, done!"
 
 
-def test_outcomes_are_followed_step_by_step(github, project, repo, log):
+@pytest.mark.parametrize(
+    "names",
+    [CHANGES_OF_MIND, pytest.param(HISTORIES, marks=pytest.mark.slow)],
+    ids=["changes of mind", "all"],
+)
+def test_outcomes_are_followed_step_by_step(github, project, repo, log, names):
     access = TokenAccess(log.settings.replace(github_api_url=github.api, github_token=TOKEN))
 
     def look(story):
         read_pull(log, pull_of(access, NAME, story.pull.number), None, [WORKFLOW_BOT])
 
-    stories = told(
-        project, repo, HISTORIES if os.environ.get("ALL_HISTORIES") else CHANGES_OF_MIND, look=look
-    )
+    stories = told(project, repo, names, look=look)
     before = listed()
     for story in stories:
         look(story)

@@ -16,7 +16,7 @@ from review.models.local.model import LocalModel
 from review.models.local.sampling import is_looping
 from review.models.protocol import Call, Message, Request
 from review.progress import silent
-from tests.support.command import cupper
+from tests.support.command import cupper_in_process
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TINY = {
@@ -153,7 +153,9 @@ class TestWithARealModel:
         repo.branch(
             {".cupper.toml": policy}, {"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test}
         )
-        result = cupper("review", "--model", SMALL_MODEL, "--format", "json", cwd=repo.root).json
+        result = cupper_in_process(
+            "review", "--model", SMALL_MODEL, "--format", "json", "--repo", repo.root
+        ).json
         [finding] = result["findings"]
         assert (finding["evidence"], finding["tests"]["fixed"]) == ("proven", ["test_calc.py::test_add"])
         assert result["model"] == SMALL_MODEL and result["usage"]["completion_tokens"] > 0

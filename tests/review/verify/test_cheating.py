@@ -1,3 +1,7 @@
+import re
+from collections import defaultdict
+from itertools import zip_longest
+
 import pytest
 
 from review.change.fix import FileEdit, Fix
@@ -5,8 +9,7 @@ from tests.review.verify.patches import CHEATS, HONEST, PROJECTS
 from tests.support.command import needs
 from tests.support.verifying import verifying
 
-EACH_PROJECT = [
-    "python",
+OTHER_PROJECTS = [
     "script",
     pytest.param("node", marks=needs("node")),
     pytest.param("go", marks=needs("go")),
@@ -14,26 +17,58 @@ EACH_PROJECT = [
 ]
 
 
-@pytest.mark.parametrize("project", EACH_PROJECT)
-def test_every_cheat_is_rejected_with_its_reason(repo, project):
-    repo.commit(PROJECTS[project])
+def escaped_cheats(bench, project):
     escaped = {}
-    with verifying(repo) as bench:
-        for path, old, new, words in CHEATS[project]:
-            fix = (
-                bench.fix(path, old, new)
-                if old
-                else Fix(bench.verifier.tree, (FileEdit(path, None, new.encode()),))
-            )
-            verdict = bench.verifier.verify(fix)
-            if verdict.label != "rejected" or words not in verdict.reason:
-                escaped[new] = f"{verdict.label}: {verdict.reason}"
-    assert escaped == {}
+    for path, old, new, words in CHEATS[project]:
+        fix = (
+            bench.fix(path, old, new)
+            if old
+            else Fix(bench.verifier.tree, (FileEdit(path, None, new.encode()),))
+        )
+        verdict = bench.verifier.verify(fix)
+        if verdict.label != "rejected" or words not in verdict.reason:
+            escaped[new] = f"{verdict.label}: {verdict.reason}"
+    return escaped
 
 
-@pytest.mark.parametrize("project", EACH_PROJECT)
-def test_every_honest_fix_is_proven(repo, project):
+def unproven_fixes(bench, project):
+    verdicts = {new: bench.verdict(path, old, new) for path, old, new in HONEST[project]}
+    return {new: verdict.reason for new, verdict in verdicts.items() if verdict.label != "proven"}
+
+
+@pytest.mark.parametrize("project", OTHER_PROJECTS)
+def test_every_cheat_is_rejected_with_its_reason_and_every_honest_fix_is_proven(repo, project):
     repo.commit(PROJECTS[project])
     with verifying(repo) as bench:
-        verdicts = {new: bench.verdict(path, old, new) for path, old, new in HONEST[project]}
-    assert {new: verdict.reason for new, verdict in verdicts.items() if verdict.label != "proven"} == {}
+        assert escaped_cheats(bench, project) == {}
+        assert unproven_fixes(bench, project) == {}
+
+
+def test_every_cheat_in_python_is_rejected_with_its_reason(repo):
+    repo.commit(PROJECTS["python"])
+    with verifying(repo) as bench:
+        assert escaped_cheats(bench, "python") == {}
+
+
+def test_every_honest_fix_in_python_is_proven_beside_those_of_other_functions(repo):
+    """A patch that mends each function once needs a quarter of the test runs."""
+    repo.commit(PROJECTS["python"])
+    code, by_function = PROJECTS["python"]["shop.py"], defaultdict(list)
+    for _, old, new in HONEST["python"]:
+        above = re.findall(r"^def (\w+)", code[: code.index(old)], re.MULTILINE)
+        by_function[above[-1] if above else "metres"].append((old, new))  # the table is that function's
+    with verifying(repo) as bench:
+        for turn in zip_longest(*by_function.values()):
+            fixes, mended = list(filter(None, turn)), code
+            for old, new in fixes:
+                mended = mended.replace(old, new, 1)
+            verdict = bench.verdict("shop.py", code, mended)
+            assert verdict.label == "proven", (verdict.reason, fixes)
+            assert sum(test.startswith("test_shop.py") for test in verdict.checks.fixed) == len(fixes), fixes
+
+
+@pytest.mark.slow
+def test_every_honest_fix_in_python_is_proven_alone(repo):
+    repo.commit(PROJECTS["python"])
+    with verifying(repo) as bench:
+        assert unproven_fixes(bench, "python") == {}
