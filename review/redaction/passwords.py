@@ -13,12 +13,13 @@ _KIND_OF_KEY = re.compile(
     r"signing)[_.-]?\Z"
 )
 _PASSWORD_NAMES = ("password", "passwd", "passphrase", "pwd", "secret")
+# It has an atomic group where a possessive repeat would do, which fails on Debian 12's Python 3.11.2.
 _ASSIGNMENT = re.compile(
     r"""(?P<suffix>(?:[_.-]?[A-Z0-9]|[_-][a-z])[\w-]{0,30}+|s)?
     (?:(?P<sign>\\?["']?\]?(?::[ ]?[\w&][\w\[\]| ]{1,20}?[ ]?=|[ \t]{0,40}(?::=|=>|[=!]==?|[=:]))[ \t]{0,40})
       |(?P<comma>["'],[ ]?)(?=["'])|(?P<call>\()(?=["'])|(?P<tag>>)(?=[^\s<]{1,200}+</)|(?P<space>[ ]))
     (?:["']?(?P<long>[\w+/=.-]{500})
-      |[brBR@]?(?P<escape>\\?)(?P<quote>["'])(?P<quoted>(?:(?!(?P=escape)(?P=quote)).){1,500}+)
+      |[brBR@]?(?P<escape>\\?)(?P<quote>["'])(?P<quoted>(?>(?:(?!(?P=escape)(?P=quote)).){1,500}))
        (?P=escape)(?P=quote)
       |(?P<bare>[^\s"'`,;&<>()\[\]{}\\]{1,500}+)(?![(\[{"']))""",
     re.VERBOSE,
