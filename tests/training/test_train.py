@@ -72,10 +72,11 @@ def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
         asked = unit["exchanges"][0]
         assert (asked["role"], asked["adapter"]) == ("critic", str(output)), review.err
         assert asked["replies"][0]["text"].startswith(("Lines ", "No problem.")), asked
-        # So small a model may never end its sentence. Nothing else may go wrong.
+        # So small a model may never end its sentence, or say yes or no. Nothing else may go wrong.
+        excused = ("critic's 1 replies were cut off", "selector's 1 replies were neither yes nor no")
         problems = review.json["problems"]
-        assert all(each.endswith("1 of the critic's 1 replies were cut off") for each in problems), problems
-        assert review.code == (3 if asked["replies"][0]["cut_off"] else 0), review.err
+        assert all(each.endswith(excused) for each in problems), problems
+        assert review.code == (3 if problems else 0), review.err
 
 
 @pytest.mark.model
