@@ -20,13 +20,13 @@ class Briefing:
         self.units: Sequence[Unit] = plan.units
         self.trust = trust_in(means.calibration, policy.review)
         self.filter = Filter(means.taste, policy.review.hold_above)
-        self._guides = Guides(plan.change, policy)
-        self.exclusions = self._guides.exclusions
+        self.guides = Guides(plan.change, policy)
+        self.exclusions = self.guides.exclusions
         self._probes: dict[Unit, Probe | None] = {}
 
     def subject(self, unit: Unit, suspicion: Suspicion | None = None) -> Subject:
         failure, focus = (suspicion.first_failure, suspicion.focus) if suspicion else ("", frozenset[int]())
-        return Subject(unit, self.change.description, failure, self._guides.for_path(unit.path), focus)
+        return Subject(unit, self.change.description, failure, self.guides.for_path(unit.path), focus)
 
     def probe(self, unit: Unit) -> Probe | None:
         """It runs code, so it is for the thread that runs the tests."""

@@ -53,6 +53,7 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
 
     ledger.problems += survey.problems
     ledger.notes += [*survey.notes, *inspection.notes, *filter(None, [means.note, briefing.trust.note])]
+    ledger.notes += briefing.guides.notes
     for work in dict.fromkeys([*done, *critics.finished()]):
         ledger.enter(work, survey.failures_in(work.unit))
     ledger.trace.units += inspection.traces

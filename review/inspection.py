@@ -105,7 +105,8 @@ class Inspection:
         """The model is asked only where other inputs find nothing and leave some changed line unrun."""
         chosen = filter(None, map(self._briefing.probe, units[: self._policy.units]))
         keys, cache = {probe: self._key_of(probe) for probe in chosen}, self._means.cache
-        counts = {probe: cache.get(key) for probe, key in keys.items()}
+        stored = {probe: cache.get(key) for probe, key in keys.items()}
+        counts = {probe: max(each, 0) if type(each) is int else 0 for probe, each in stored.items()}
         probes = [probe for probe, count in counts.items() if not count]
         for probe in probes:
             self._means.progress(f"Trying inputs on {probe.unit.title}")
