@@ -8,6 +8,7 @@ rerun. Nothing outlives the run.
 import hashlib
 import os
 import pickle
+import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -76,8 +77,9 @@ class RecordedWorkspace:
 def _sees_a_tests_own_files(job):
     """Those could change, unlike the machine's programs and what was made once for the run."""
     paths = [*job.view.readable, *job.view.borrowed.values()]
-    temporary = run_folder().parent
-    return any(path.is_relative_to(temporary) and not path.is_relative_to(run_folder()) for path in paths)
+    temporary = [path for path in paths if path.is_relative_to(run_folder().parent)]
+    # A checkout, and with it the pytest that Cupper lends, may be among the temporary files too.
+    return any(not any(map(path.is_relative_to, (run_folder(), sys.prefix))) for path in temporary)
 
 
 def _is_steady(parts):
