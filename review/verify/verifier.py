@@ -258,7 +258,9 @@ class Verifier:
             preparer = Preparer(self._tree, self._policy, self._lab, sandbox, self._deadline, self._progress)
             try:
                 suite = preparer.prepare(spec.settings, spec.toolchains)
-                self._prepared[spec] = suite and Baseline(suite, self.base_files, self._policy.reruns)
+                self._prepared[spec] = (
+                    Baseline(suite, self.base_files, self._policy.reruns) if suite else None
+                )
             except SetupError as error:
                 self._prepared[spec] = error
         prepared = self._prepared[spec]
