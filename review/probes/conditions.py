@@ -73,6 +73,9 @@ def _observe(suite: Suite) -> Conditions:
     for name, ours in (("PATH", f"{folder}:"), ("PYTHONPATH", f":{folder}"), ("NODE_OPTIONS", f" {preload}")):
         if name in seen:
             seen[name] = seen[name].replace(ours, "")
+    if "PYTHONPATH" in seen:  # the probe script lacks the working folder that `python -m` puts on the path
+        folders = f"{seen['PYTHONPATH']}:{before.get('PYTHONPATH', '')}".split(":")
+        seen["PYTHONPATH"] = ":".join(dict.fromkeys(filter(None, folders)))
     changed = {name: value for name, value in seen.items() if value != before.get(name, "")}
     variables = suite.recipe.settings_variables | changed
     try:

@@ -14,6 +14,7 @@ module.exports = function (runner) {
     if (/^"(before|after) each" hook/.test(test.title)) cutShort = `the failure of ${test.fullTitle()}`;
   };
   runner.on("pass", record("passed")).on("fail", record("failed")).on("pending", record("skipped"));
+  runner.on("suite", (suite) => suite.bail?.(false)); // a suite can ask for it in its code
   runner.once("end", () => {
     if (runner._abort) cutShort = "an uncaught error";
     writeFileSync(report, JSON.stringify({ testResults, cutShort }));

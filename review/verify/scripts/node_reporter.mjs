@@ -1,6 +1,6 @@
 // A reporter for node's own test runner. It writes the part of Jest's JSON format that Cupper reads.
 import { writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { inspect } from "node:util";
 
 import { exitCleanlyAfter, newReport } from "./node_reports.cjs";
@@ -11,6 +11,8 @@ export default async function* report(events) {
   if (path) exitCleanlyAfter(path);
   const files = new Map();
   const ancestors = [];
+  const stalled = new Set();
+  let cutShort = null;
   for await (const { type, data } of events) {
     if (type === "test:start") ancestors.splice(data.nesting, Infinity, data.name);
     if (!/^test:(pass|fail|stderr|stdout)$/.test(type)) continue;
@@ -33,8 +35,13 @@ export default async function* report(events) {
         status: isSkipped ? "skipped" : error ? "failed" : "passed",
         failureMessages: error ? [error.cause?.stack ?? inspect(error.cause ?? error)] : [],
       });
+      // After a test that waits for nothing, those behind it get the same error without having run.
+      if (error?.message?.startsWith("Promise resolution is still pending")) {
+        if (stalled.has(name)) cutShort = `a test in ${basename(name)} that never ends`;
+        stalled.add(name);
+      }
       if (error) yield `failed: ${data.name}\n`;
     }
   }
-  if (path) writeFileSync(path, JSON.stringify({ testResults: [...files.values()] }));
+  if (path) writeFileSync(path, JSON.stringify({ testResults: [...files.values()], cutShort }));
 }

@@ -76,7 +76,7 @@ def test_python_examples_get_the_projects_options_fixtures_and_variables(repo):
     repo.commit(
         {
             ".cupper.toml": "[tests]\ncommand = 'sh check.sh'\n",
-            "check.sh": "UNIT=EUR python -m pytest -o doctest_optionflags=NUMBER test_shop.py",
+            "check.sh": "UNIT=EUR PYTHONPATH=lib python -m pytest -o doctest_optionflags=NUMBER test_shop.py",
             "conftest.py": CONFTEST,
             "shop.py": SHOP,
             "test_shop.py": "def test_nothing():\n    pass\n",

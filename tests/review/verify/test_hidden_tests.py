@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -73,11 +74,13 @@ def test_nodes_runner_in_workspaces_and_in_a_file_that_exits(repo):
         code, report = run(suite)
         assert (code, report.cut_short, len(report.outcomes)) == (0, None, 6)
         assert report.outcomes["b/last.js::last inner"] == "passed"
-        for crash in ("process.exit(0)", "process.exit(1)", "process.abort()"):
+        crashes = ["process.exit(0)", "process.exit(1)", "process.abort()"]
+        if subprocess.getoutput("node -v").startswith("v20."):  # later ones may wait until the run times out
+            crashes.append("new Promise(() => {})")
+        for crash in crashes:
             text = f"{member['a.test.js']}\ntest('dies', () => {crash});\ntest('hidden', () => {{}});"
             assert (
-                "a/a.test.js"
-                in run(suite, "node --test a/a.test.js", files={"a/a.test.js": text})[1].cut_short
+                "a.test.js" in run(suite, "node --test a/a.test.js", files={"a/a.test.js": text})[1].cut_short
             )
         for whole in (NODE_TEST + "throw new Error('no load');", "process.exit(0);"):
             assert run(suite, "node --test x.js", files={"x.js": whole})[1].cut_short is None
@@ -146,7 +149,10 @@ def test_mocha_with_bail_in_its_settings(repo):
     manifest = package(scripts, devDependencies={"mocha": "11.8.0"}, mocha={"bail": True, "reporter": "spec"})
     cases = CASES.replace("test(", "it(")
     repo.commit(
-        {"package.json": manifest, **{f"{n}.js": f"describe('{n}', () => {{\n{cases}}});" for n in "ab"}}
+        {
+            "package.json": manifest,
+            **{f"{n}.js": f"describe('{n}', function () {{ this.bail(true);\n{cases}}});" for n in "ab"},
+        }
     )
     with verifying(repo) as bench:
         suite = suite_of(bench, "a.js")
