@@ -25,7 +25,7 @@ from review.verify.toolchains.project import Tree
 from training.data.history import commits_that_fix, without
 
 _TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|testdata|e2e)/|(^|/)(test_[^/]*|conftest)\.py$|(^|/)tests?\.\w+$"
+    r"(^|/)(tests?|__tests__|__mocks__|testdata|e2e|src/it)/|(^|/)(test_[^/]*|conftest)\.py$|(^|/)tests?\.\w+$"
     r"|[._](test|spec|test-d)\.\w+$"
 )
 # A build script is written in code, and is no more source than a `package.json` is.
