@@ -33,6 +33,13 @@ LIVE_TESTS = Path(__file__).parent / "review" / "verify"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "live: runs every sandbox job, and reuses no recorded result")
+    config.addinivalue_line("markers", "quick_cases(*words): cases whose ids hold none of these are slow")
+
+
+def pytest_itemcollected(item):
+    marker = item.get_closest_marker("quick_cases")
+    if marker and not any(words in item.callspec.id for words in marker.args):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import subprocess
+from unittest import mock
 
 import pytest
 
@@ -79,8 +80,22 @@ def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
         assert review.code == (3 if problems else 0), review.err
 
 
+def kill_at_the_third_step():
+    with subprocess.Popen([CUPPER, "train", "tiny.toml"], stderr=subprocess.PIPE) as first:
+        assert any(b"step 3/8" in line for line in first.stderr)
+        first.send_signal(signal.SIGKILL)
+
+
+def interrupt_at_the_third_step():
+    with mock.patch("training.methods.trainers.show_point", side_effect=["1", "2", KeyboardInterrupt]):
+        assert cupper_in_process("train", "tiny.toml").code == 130
+
+
 @pytest.mark.model
-def test_a_killed_run_goes_on_and_what_is_too_long_is_counted(tmp_path):
+@pytest.mark.parametrize(
+    "stop", [interrupt_at_the_third_step, pytest.param(kill_at_the_third_step, marks=pytest.mark.slow)]
+)
+def test_a_stopped_run_goes_on_and_what_is_too_long_is_counted(tmp_path, stop):
     rows = [
         {"prompt": "Name a drink.", "completion": "Coffee."},
         {"prompt": "Why? " * 2000, "completion": "So."},
@@ -88,10 +103,8 @@ def test_a_killed_run_goes_on_and_what_is_too_long_is_counted(tmp_path):
     (tmp_path / "rows.jsonl").write_text("\r\n".join(map(json.dumps, rows)), "utf-16")
     (tmp_path / "tiny.toml").write_text(f"{RECIPE}learning_rate = 2e-3\n", "utf-8-sig")
     output = tmp_path / "adapters" / "tiny"
-    with subprocess.Popen([CUPPER, "train", "tiny.toml"], cwd=tmp_path, stderr=subprocess.PIPE) as first:
-        assert any(b"step 3/8" in line for line in first.stderr)
-        first.send_signal(signal.SIGKILL)
     with contextlib.chdir(tmp_path):
+        stop()
         again = cupper_in_process("train", "tiny.toml")
         assert again.code == 0 and "step 8/8" in again.err and "step 1/8" not in again.err, again.err
         cupper_in_process("train", "tiny.toml").assert_one_line(2, "neither empty nor an unfinished run")

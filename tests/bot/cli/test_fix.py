@@ -24,6 +24,7 @@ def able(model):
         ).encode("latin-1"),
     ],
 )
+@pytest.mark.quick_cases("<lambda>0")
 def test_it_changes_the_faulty_line_and_no_other_byte(repo, able, saved):
     repo.branch(QUICK, {"calc.py": saved(DOUBLE + FAULTY_TOTAL), "test_calc.py": DOUBLE_TEST + TOTAL_TEST})
     (repo.root / "calc.py").chmod(0o755)

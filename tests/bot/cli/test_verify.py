@@ -84,12 +84,12 @@ def test_tested_needs_passing_tests_to_execute_every_changed_line(repo, old, new
         ("", [], "unverified: the test command ran no tests"),
         ("import pytest\n@pytest.mark.skip\ndef test_a(): pass", [], "unverified: no test ran and passed"),
         (
-            "def test_a():\n    while calc.N == 1: pass",
+            "import time\ndef test_a():\n    while calc.N == 1: time.sleep(1)",
             ["--test-timeout", "5"],
             "unverified: without the fix, the test run timed out",
         ),
         (
-            "def test_a():\n    while calc.N == 2: pass",
+            "import time\ndef test_a():\n    while calc.N == 2: time.sleep(1)",
             ["--test-timeout", "5"],
             "rejected: with the fix, the test run timed out",
         ),

@@ -93,6 +93,7 @@ def test_a_forks_pull_request_gets_one_review_whose_suggestion_is_the_tested_fix
     ],
     ids=["no final newline", "backticks", "deletion", "odd name", "CRLF"],
 )
+@pytest.mark.quick_cases("odd name", "CRLF")
 def test_what_is_posted_gives_exactly_the_tested_bytes(
     repo, github, model, post, name, before, reply, has_suggestion
 ):
@@ -276,6 +277,7 @@ def test_an_issue_that_the_pull_request_closes_is_part_of_its_description(opinio
 
 
 @pytest.mark.registry
+@pytest.mark.slow
 def test_a_pull_request_is_built_with_the_version_of_its_nearest_tag(repo, github, post):
     asks = "from importlib.metadata import version\nassert version('calc') == '3.4'\n"
     manifest = '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'

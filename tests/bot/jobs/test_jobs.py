@@ -77,6 +77,7 @@ def test_a_delivery_that_was_missed_is_fetched_again(app, opinion):
     assert [request.method for request in app.github.received if "/attempts" in request.path] == ["POST"]
 
 
+@pytest.mark.quick_cases("postgresql")
 def test_writes_that_fail_after_they_are_stored_are_not_made_twice(app, faulty):
     app.model.editor = MENDING_EDIT
     pull, failed = app.new_project().open(faulty), set()
@@ -98,6 +99,7 @@ def test_writes_that_fail_after_they_are_stored_are_not_made_twice(app, faulty):
     assert pull.answers[0].startswith("Pushed")
 
 
+@pytest.mark.quick_cases("postgresql")
 def test_a_rate_limit_frees_the_worker_and_a_revoked_token_is_replaced(app, repo, opinion):
     limited = app.new_project().open(repo)
     spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 3600)}
@@ -116,6 +118,7 @@ def test_a_rate_limit_frees_the_worker_and_a_revoked_token_is_replaced(app, repo
     assert len(opinion.reviews) == 1 and limited.checks == []
 
 
+@pytest.mark.quick_cases("postgresql")
 def test_a_job_that_keeps_killing_its_worker_is_given_up_and_says_so(app, opinion):
     with held(app.model, "critic") as asked:
         app.send(opinion.event())
@@ -127,6 +130,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up_and_says_so(app, opinio
     assert conclusions(opinion) == ["neutral", "failure"] and "died 6 times" in opinion.answers[0]
 
 
+@pytest.mark.quick_cases("postgresql")
 def test_one_busy_repository_does_not_starve_another(app, repo, opinion):
     busy, quiet = opinion.project, app.new_project().open(repo)
     backlog = [busy.open(repo, f"topic-{number}").event() for number in range(30)]

@@ -168,6 +168,7 @@ def test_nothing_is_made_up_and_run_outside_the_sandbox(repo, model, tmp_path):
 
 @needs("node")
 @pytest.mark.parametrize("export", ["module.exports = { grade };", "export { grade };"])
+@pytest.mark.quick_cases("module.exports")
 def test_javascript_is_compared_with_its_base(repo, model, export):
     code = "/** @param {number} n */\nfunction grade(n) {\n  return n %s 50 ? ['pass'] : [];\n}\n" + export
     manifest = json.dumps({"type": "commonjs" if "module" in export else "module"})
@@ -182,6 +183,7 @@ def test_javascript_is_compared_with_its_base(repo, model, export):
 
 @needs("node", "npm")
 @pytest.mark.registry
+@pytest.mark.slow
 def test_a_typescript_example_proves_a_fix(repo, model):
     code = (
         "import { one } from './one';\n\n/**\n * @example\n * next(2) // => 3\n */\n"

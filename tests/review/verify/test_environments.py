@@ -209,6 +209,7 @@ def test_a_build_that_asks_git_for_its_version_gets_the_nearest_tag(repo, requir
 
 @pytest.mark.parametrize("sandbox", ["bwrap", "none"])
 @pytest.mark.parametrize("install", ["editable", "copied"])
+@pytest.mark.quick_cases("editable-bwrap", "copied-none")
 def test_the_clones_own_environment_is_borrowed_and_tests_import_the_patched_copy(repo, sandbox, install):
     repo.commit(
         {**GENERATES_VERSION, "tests/test_calc.py": USES_HELPER, ".cupper.toml": "[tests]\nreruns = 1"}
