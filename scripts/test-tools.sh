@@ -6,20 +6,21 @@ quick_tools="
     cargo:cargo
     cc:gcc
     chromium:chromium
-    git-lfs:git-lfs
+    curl:curl
     go:golang-go
-    javac:default-jdk-headless
+    make:make
     node:nodejs
     npm:npm
-    /usr/bin/python3-config:python3-dev
     /usr/lib/postgresql:postgresql
-    /usr/share/java/junit4.jar:junit4
 "
 maven=/usr/share/maven-repo/org/apache/maven
 slow_tools="
     gradle:gradle
+    javac:default-jdk-headless
     mvn:maven
     sqlite3:sqlite3
+    /usr/bin/python3-config:python3-dev
+    /usr/share/java/junit4.jar:junit4
     $maven/plugins/maven-compiler-plugin:libmaven-compiler-plugin-java
     $maven/plugins/maven-resources-plugin:libmaven-resources-plugin-java
     $maven/plugins/maven-surefire-plugin:libsurefire-java
