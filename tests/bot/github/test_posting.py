@@ -278,8 +278,8 @@ def test_an_issue_that_the_pull_request_closes_is_part_of_its_description(opinio
 
 @pytest.mark.registry
 @pytest.mark.slow
-def test_a_pull_request_is_built_with_the_version_of_its_nearest_tag(repo, github, post):
-    asks = "from importlib.metadata import version\nassert version('calc') == '3.4'\n"
+def test_a_pull_request_is_built_with_the_version_that_its_history_gives(repo, github, post):
+    asks = "from importlib.metadata import version\nassert version('calc').startswith('3.5.dev1+g')\n"
     manifest = '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'
     manifest += '[project]\nname = "calc"\ndynamic = ["version"]\n[tool.setuptools_scm]\n'
     manifest += '[tool.setuptools]\npy-modules = ["calc"]\n'
