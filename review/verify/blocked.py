@@ -1,10 +1,13 @@
 """Failures that Cupper's own environment causes. They count neither for nor against anything."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from review.errors import InputError
+from review.texts import as_text, read_toml
 from review.verify.toolchains.project import Project
 
 # How the C library, Node, Go and Java report that there is no resolver or no route.
@@ -14,6 +17,7 @@ _NO_NETWORK = re.compile(
 )
 _NO_PACKAGE = re.compile(r"No module named '(\w+)'|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
 _MANIFESTS = "requirements*.txt requirements/ /pyproject.toml /setup.py /setup.cfg /Pipfile /package.json"
+_LOCKS = "/uv.lock /poetry.lock /Pipfile.lock /package-lock.json /pnpm-lock.yaml /yarn.lock /bun.lock"
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,15 @@ class Gaps:
 
     missing: Mapping[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
     is_dependency: Callable[[str], bool] = lambda name: False
+    outdated_by: Callable[[], str | None] = lambda: None  # a manifest that a borrowed environment predates
 
     def blocked(self, messages: Mapping[str, str]) -> dict[str, str]:
         """The failures that these explain, each with its cause."""
         return {test: cause for test, message in messages.items() if (cause := self._cause_of(message))}
 
     def _cause_of(self, message: str) -> str | None:
+        if manifest := self.outdated_by():
+            return f"your clone's environment is not installed from this change's {manifest}"
         if _NO_NETWORK.search(message):
             return "the sandbox has no network"
         for name in map("".join, _NO_PACKAGE.findall(message)):
@@ -48,3 +55,37 @@ def is_dependency_of(project: Project, name: str) -> bool:
     wanted = name.lower().replace("_", "-").encode()
     manifests = project.contents(*_MANIFESTS.split()).values()
     return any(wanted in content.lower().replace(b"_", b"-") for content in manifests)
+
+
+def outdated_manifest(project: Project) -> str | None:
+    """One whose dependencies the change alters, where the user's clone is on another version of it."""
+    tree = project.tree
+    if tree.local is None:
+        return None
+    for path, content in project.contents(*_MANIFESTS.split(), *_LOCKS.split()).items():
+        on_disk, wanted = tree.local.root / path, _dependencies_in(path, content)
+        others = (tree.repository.read_file(tree.ancestor, path), on_disk.is_file() and on_disk.read_bytes())
+        if all(_dependencies_in(path, other or b"") != wanted for other in others):
+            return path
+    return None
+
+
+def _dependencies_in(path: str, content: bytes) -> object:
+    """Most edits to these two manifests concern other things."""
+    try:
+        if path.endswith("pyproject.toml"):
+            return _named_dependencies(read_toml(content, path))
+        if path.endswith("package.json"):
+            return _named_dependencies(json.loads(as_text(content)))
+    except (InputError, ValueError):
+        pass
+    return as_text(content)
+
+
+def _named_dependencies(table: object) -> list[object]:
+    entries = table.items() if isinstance(table, dict) else ()
+    return [
+        each
+        for key, value in entries
+        for each in ([value] if "ependenc" in key else _named_dependencies(value))
+    ]

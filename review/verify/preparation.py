@@ -2,14 +2,14 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from review.deadline import Deadline
 from review.policy import ChecksPolicy, SuitePolicy
 from review.progress import Progress
-from review.verify.blocked import Gaps, is_dependency_of
+from review.verify.blocked import Gaps, is_dependency_of, outdated_manifest
 from review.verify.builds import Builder
 from review.verify.lab import Lab
 from review.verify.runners.junit import JUnitRunner
@@ -64,6 +64,8 @@ class Preparer:
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
         project = Project(tree, directory, first.places, settings, self.lab.mirrors)
         gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, project)))
+        if recipe.borrowed or recipe.copied:
+            gaps = replace(gaps, outdated_by=cache(partial(outdated_manifest, project)))
         timeout = self.policy.timeout
         return Suite(
             command, directory, runner, recipe, workspace, timeout, self.deadline, services.start, gaps

@@ -1,5 +1,7 @@
 """A failure that the change causes is a finding, whatever caused it. No other is."""
 
+import venv
+
 import pytest
 
 from tests.support.command import review
@@ -97,3 +99,15 @@ def test_what_the_environment_lacks_is_not_the_changes_fault(repo, model):
     repo.branch({"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, "test_old.py": "def test(): pass\n"}, head)
     result = run(repo, model, policy=POLICY.replace("]\n", "]\ninstall = false\n", 1))
     assert result.findings == () and sum("not judged" in note for note in result.notes) == 2
+
+
+@slow
+def test_an_environment_from_before_a_dependency_changed_is_not_the_changes_fault(repo, model):
+    files = {"calc.py": "import helper\n" + DOUBLE, "test_calc.py": DOUBLE_TEST, ".cupper.toml": POLICY}
+    files |= {"requirements.txt": "helper==1\n", ".gitignore": ".venv\n", "test_old.py": "def test(): pass\n"}
+    repo.branch(files, {"calc.py": "from helper import new\n" + DOUBLE, "requirements.txt": "helper==2\n"})
+    venv.create(repo.root / ".venv", symlinks=True)
+    (next(repo.root.glob(".venv/lib/*/site-packages")) / "helper.py").touch()
+    repo.git("switch", "main")
+    result = review(repo, model, "--base", "main", "--head", "topic").json
+    assert result["findings"] == [] and "this change's requirements.txt" in " ".join(result["notes"])
