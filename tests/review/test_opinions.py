@@ -5,6 +5,7 @@ import json
 import pytest
 
 from review.calibration import Calibration
+from review.stack.prompts import prompt_version
 from tests.support.command import review
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, QUICK
@@ -16,7 +17,7 @@ UNIQUE_TEST = "from calc import unique\n\n\ndef test_it():\n    assert unique([1
 
 def calibrated(threshold):
     return Calibration(
-        threshold=threshold, precision=0.25, bar=0.8, opinions=40, cases=60, prompt_version="x"
+        threshold=threshold, precision=0.25, bar=0.8, opinions=40, cases=60, prompt_version=prompt_version()
     )
 
 
