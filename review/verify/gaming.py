@@ -36,7 +36,8 @@ def gaming_in(
         is_mixed = edit.path in roles and inline_test_lines(Source(edit.path, edit.before or b""))
         if role := (None if is_mixed else roles.get(edit.path)) or _weakened_assertion(edit, head):
             return f"it touches {edit.path}, which is {role}"
-    if not any("::" in test for test in comparison.fixed) and (comparison.fixed or comparison.unreached):
+    is_vouched_for = head.command == EXAMPLES or any("::" in test for test in comparison.fixed)
+    if not is_vouched_for and (comparison.fixed or comparison.unreached):
         pairs = (
             (Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b""))
             for edit in fix.edits
