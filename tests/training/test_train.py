@@ -93,15 +93,20 @@ def interrupt_at_the_third_step():
 
 @pytest.mark.model
 @pytest.mark.parametrize(
-    "stop", [interrupt_at_the_third_step, pytest.param(kill_at_the_third_step, marks=pytest.mark.slow)]
+    ("stop", "size"),
+    [
+        (interrupt_at_the_third_step, "two layers"),
+        pytest.param(kill_at_the_third_step, "whole", marks=pytest.mark.slow),
+    ],
 )
-def test_a_stopped_run_goes_on_and_what_is_too_long_is_counted(tmp_path, stop):
+def test_a_stopped_run_goes_on_and_what_is_too_long_is_counted(tmp_path, stop, size):
+    model = MODEL if size == "whole" else cut_model(tmp_path / "model")
     rows = [
         {"prompt": "Name a drink.", "completion": "Coffee."},
         {"prompt": "Why? " * 2000, "completion": "So."},
     ]
     (tmp_path / "rows.jsonl").write_text("\r\n".join(map(json.dumps, rows)), "utf-16")
-    (tmp_path / "tiny.toml").write_text(f"{RECIPE}learning_rate = 2e-3\n", "utf-8-sig")
+    (tmp_path / "tiny.toml").write_text(f"{RECIPE.replace(MODEL, model)}learning_rate = 2e-3\n", "utf-8-sig")
     output = tmp_path / "adapters" / "tiny"
     with contextlib.chdir(tmp_path):
         stop()
@@ -111,7 +116,7 @@ def test_a_stopped_run_goes_on_and_what_is_too_long_is_counted(tmp_path, stop):
     card = read_card(output)
     assert (card.examples, card.left_out, len(card.curve)) == (1, {"too long": 1}, 8)
     assert "too long: 1" in (output / "README.md").read_text()
-    assert json.loads((output / "adapter_config.json").read_text())["base_model_name_or_path"] == MODEL
+    assert json.loads((output / "adapter_config.json").read_text())["base_model_name_or_path"] == model
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
