@@ -21,6 +21,7 @@ from review.means import Means
 from review.merging import merged
 from review.models.protocol import Usage
 from review.policy import Policy
+from review.reproducing import probeable, reproduce
 from review.survey import Survey, survey_tests
 from review.unit_review import UnitReview
 from review.verify.verifier import Verifier
@@ -41,13 +42,17 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
             units = survey.most_suspect_first(units)
             new = _unseen(units, survey, ledger, means)
             inspection.expect(new, survey)
+            ledger.unprobed = probeable([unit for unit in new if not survey.is_broken(unit)], briefing)
             others = mend_failures(new, survey, briefing, critics, done)
             critics.start(others)
             inspection.run(survey)
+            for event in reproduce(ledger.unprobed, briefing):
+                ledger.record(event)
+            ledger.unprobed = []
             for unit in others:
                 means.progress(f"[{len(done) + 1}/{len(new)}] {unit.title}")
                 done.append(critics.result(unit))
-            _check_opinions(done, survey, inspection, briefing)
+            _check_opinions(done, survey, len(inspection.findings) + len(ledger.reproduced), briefing)
         except (OutOfTime, ModelError, SandboxError) as error:
             ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
 
@@ -59,9 +64,10 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
     ledger.trace.units += inspection.traces
     ledger.findings += [
         *unmended_failures(units, survey, done, means.verifier.sandbox_name),
-        *inspection.findings,
+        *ledger.reproduced.values(),
+        *(finding for finding in inspection.findings if not ledger.has_reproduced(finding)),
     ]
-    ledger.seen -= {unit.digest() for unit in inspection.unprobed}
+    ledger.seen -= {unit.digest() for unit in (*inspection.unprobed, *ledger.unprobed, *ledger.due)}
     ledger.findings = merged(filter(means.keep, ledger.findings))
     ledger.hold_back(briefing.filter)
     ledger.cap_opinions(policy.review.max_findings, briefing.filter)
@@ -115,14 +121,12 @@ def _unseen(units: Sequence[Unit], survey: Survey, ledger: Ledger, means: Means)
     return [unit for unit in units if unit not in ledger.repeats]
 
 
-def _check_opinions(
-    done: Sequence[UnitReview], survey: Survey, inspection: Inspection, briefing: Briefing
-) -> None:
+def _check_opinions(done: Sequence[UnitReview], survey: Survey, shown: int, briefing: Briefing) -> None:
     """Only as many as will be shown, since each costs edits and test runs."""
     taste = briefing.filter
     opinions = [(work.opinion, work) for work in done if work.opinion and not taste.holds(work.opinion)]
     found = sorted(opinions, key=lambda pair: (taste.against(pair[0]), strength(pair[0])))
-    shown = len(inspection.findings) + sum(bool(work.finding and not work.opinion) for work in done)
+    shown += sum(bool(work.finding and not work.opinion) for work in done)
     for _, work in found:
         if shown >= briefing.policy.review.max_findings:
             return

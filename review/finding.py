@@ -10,6 +10,7 @@ from review.change.source import Source
 from review.models.protocol import Usage
 from review.trace import Trace
 from review.verify.evidence import Verdict
+from review.verify.reproduction import Reproduction
 
 Severity = Literal["high", "medium", "low"]
 Preference = Literal[
@@ -36,6 +37,9 @@ class Finding:
     explanation: str = ""  # the model's words, which no label vouches for
     fix: Fix | None = None
     regression_test: str = ""  # for the author to paste
+    regression_test_path: str = ""  # where that is a whole file, which was seen to fail and then pass
+    reproduction: Reproduction | None = None
+    fix_verdict: Verdict | None = None  # where the fix has a label of its own
 
     @property
     def path(self) -> str:
@@ -48,6 +52,17 @@ class Finding:
     @property
     def body(self) -> str:
         return "\n\n".join(filter(None, [self.observation, self.explanation]))
+
+    @property
+    def backing(self) -> Verdict:
+        """The verdict on its fix."""
+        return self.fix_verdict or self.verdict
+
+    def offering(self, fix: Fix) -> "Finding":
+        """It moves to the lines that the fix edits, if any are in its own file."""
+        spans = (edit.span for edit in fix.edits if edit.path == self.path)
+        start, end = next(spans, (self.start_line, self.end_line))
+        return replace(self, start_line=start, end_line=end, fix=fix)
 
     def with_remark(self, sentence: str) -> "Finding":
         """More that was observed, never the model's words."""

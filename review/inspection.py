@@ -19,13 +19,13 @@ from review.probes.claims import Claim, claim_of
 from review.probes.faults import Fault, FaultSearch
 from review.probes.leftovers import leftovers
 from review.probes.own_tests import try_new_tests, weak_spots
-from review.probes.probe import Probe
+from review.probes.probe import ProbedFunction
 from review.stack.caller import cache_key
 from review.stack.prober import propose_calls
 from review.survey import Survey
 from review.trace import UnitTrace
 from review.verify.baseline import Baseline
-from review.verify.evidence import Evidence, Reproduction, judge
+from review.verify.evidence import Evidence, FailingInput, judge
 from review.verify.guards import is_protected
 from review.verify.protected import is_test_file
 
@@ -41,7 +41,7 @@ class Inspection:
         self.traces: list[UnitTrace] = []
         self.unprobed: list[Unit] = []  # a later review must not take these for done
         self._code: list[Unit] = []
-        self._faults: dict[Probe, Fault] = {}
+        self._faults: dict[ProbedFunction, Fault] = {}
         self._briefing, self._policy, self._means = briefing, briefing.policy.probes, briefing.means
         self._tests_claim_a_change = False
 
@@ -81,7 +81,7 @@ class Inspection:
             found.append(finding.with_remark(f"It shows in {', '.join(callers)} too") if callers else finding)
         return found
 
-    def _cause_of(self, probe: Probe) -> Probe:
+    def _cause_of(self, probe: ProbedFunction) -> ProbedFunction:
         chain = [probe]
         while callee := next((p for p in self._faults if p not in chain and _calls(chain[-1].unit, p)), None):
             chain.append(callee)
@@ -132,7 +132,7 @@ class Inspection:
                 cache[keys[probe]] = probe.calls_run
         self._account_for(counts, len(units))
 
-    def _key_of(self, probe: Probe) -> str:
+    def _key_of(self, probe: ProbedFunction) -> str:
         """Fruitless inputs are tried again once the function, or a changed one that it names, is edited."""
         words = set(re.findall(r"\w+", "\n".join(probe.unit.lines)))
         named = sorted(
@@ -143,7 +143,7 @@ class Inspection:
             "no fault", base, probe.unit.digest(), named, self._claim_for(probe), self._policy, model
         )
 
-    def _look_at(self, probe: Probe) -> None:
+    def _look_at(self, probe: ProbedFunction) -> None:
         if fault := FaultSearch(probe, self._claim_for(probe)).find():
             self._faults[probe] = fault
             unit = probe.unit
@@ -151,7 +151,7 @@ class Inspection:
                 UnitTrace(unit.path, unit.start, unit.end, found_after=self._means.deadline.elapsed)
             )
 
-    def _ask(self, probe: Probe, deadline: Deadline) -> list[Call]:
+    def _ask(self, probe: ProbedFunction, deadline: Deadline) -> list[Call]:
         unit = probe.unit
         self.traces.append(trace := UnitTrace(unit.path, unit.start, unit.end))
         caller, subject = self._means.caller(trace, deadline), self._briefing.subject(unit)
@@ -161,7 +161,7 @@ class Inspection:
             )
         return []
 
-    def _claim_for(self, probe: Probe) -> Claim:
+    def _claim_for(self, probe: ProbedFunction) -> Claim:
         others = (unit for unit in self._briefing.units if unit != probe.unit and not is_test_file(unit.path))
         # A helper's contract is with its callers, and they may have changed to match.
         if not probe.target.is_public and any(_calls(unit, probe) for unit in others):
@@ -170,7 +170,7 @@ class Inspection:
         is_redocumented = probe.old is not None and probe.old.doc.split() != probe.target.doc.split()
         return "changed" if claim != "same" and (self._tests_claim_a_change or is_redocumented) else claim
 
-    def _account_for(self, probes: Mapping[Probe, int], functions: int) -> None:
+    def _account_for(self, probes: Mapping[ProbedFunction, int], functions: int) -> None:
         if ran := list(filter(None, probes.values())):
             calls = sum(ran)
             self.notes.append(
@@ -180,20 +180,20 @@ class Inspection:
             self.notes.append(f"No input was tried on {path}, which does not load alone: {obstacle}")
 
 
-def _calls(unit: Unit, probe: Probe) -> bool:
+def _calls(unit: Unit, probe: ProbedFunction) -> bool:
     return unit != probe.unit and bool(
         re.search(rf"\b{re.escape(probe.target.name)}\b", "\n".join(unit.lines))
     )
 
 
-def _as_finding(probe: Probe, fault: Fault) -> Finding:
+def _as_finding(probe: ProbedFunction, fault: Fault) -> Finding:
     unit, head, base = probe.unit, fault.head, fault.base
     run = [line for line in unit.changed if line in (head.reached or ()) and line > probe.target.start]
     lines = [head.line] if head.line in unit.changed else run or unit.changed
     start = end = lines[0] or unit.start
     while end + 1 in unit.changed and end < (lines[-1] or 0):
         end += 1
-    seen = Reproduction(probe.show(fault.call), str(head), str(base) if base else None)
+    seen = FailingInput(probe.show(fault.call), str(head), str(base) if base else None)
     test = probe.driver.language.regression_test(probe.target, probe.driver.module, fault.call, head, base)
     finding = Finding(
         unit.source,
@@ -203,6 +203,6 @@ def _as_finding(probe: Probe, fault: Fault) -> Finding:
         "correctness",
         "high" if base else "medium",
         1.0,
-        judge(Evidence(reproduction=seen)),
+        judge(Evidence(failing_input=seen)),
     )
     return replace(finding, regression_test=test)

@@ -7,6 +7,7 @@ from review.change.plan import Plan, PlannedFile
 from review.change.units import Unit
 from review.finding import NOTHING_NEW, FileOutcome, Finding, Review, Status, best_first, strength
 from review.models.protocol import Usage
+from review.reproducing import Event, Found, Note, Problem
 from review.stack.prompts import prompt_version
 from review.taste import Filter
 from review.trace import Trace
@@ -27,6 +28,9 @@ class Ledger:
     seen: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    reproduced: dict[str, Finding] = field(default_factory=dict)  # by their scripts
+    unprobed: list[Unit] = field(default_factory=list)  # until the probing has ended
+    due: list[Unit] = field(default_factory=list)  # probing them failed, so the next review tries again
     stopped_by: str | None = None
     ran_out_of_time: bool = False
 
@@ -43,6 +47,22 @@ class Ledger:
         elif work.is_finished:
             self.finished.add(work.unit)
             self.seen |= {work.unit.digest(failures), work.unit.digest()}
+
+    def record(self, event: Event) -> None:
+        match event:
+            case Found(key, finding):
+                self.reproduced[key] = finding
+            case Note(text):
+                self.notes.append(text)
+            case Problem(text, units):
+                self.problems.append(text)
+                self.due += units
+            case _:
+                self.trace.probing.append(event)
+
+    def has_reproduced(self, other: Finding) -> bool:
+        places = ((finding.path, finding.definition) for finding in self.reproduced.values())
+        return (other.path, other.definition) in places
 
     def repeat(self, unit: Unit, failures: Collection[str]) -> None:
         self.repeats.add(unit)

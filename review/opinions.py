@@ -7,7 +7,7 @@ from review.change.fix import Fix
 from review.errors import SandboxError
 from review.finding import Finding
 from review.probes.comparing import Timing, change_of_behaviour, time_edit
-from review.probes.probe import Probe
+from review.probes.probe import ProbedFunction
 from review.stack.replies import Feedback
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
@@ -30,7 +30,7 @@ def claims_speed(finding: Finding, language: str) -> bool:
 class EditCheck:
     """For an edit that the tests back and that should only make the code nicer or faster."""
 
-    def __init__(self, feedback: Feedback, probe: Probe | None, must_be_faster: bool) -> None:
+    def __init__(self, feedback: Feedback, probe: ProbedFunction | None, must_be_faster: bool) -> None:
         self._probe = probe if feedback.preference in _KEEPING_BEHAVIOUR else None
         self._must_be_faster = must_be_faster
         self.timings: dict[Fix, Timing] = {}

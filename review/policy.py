@@ -93,6 +93,9 @@ class Rule(Section):
 
 
 class ProbePolicy(Section):
+    rounds: int = Field(default=3, ge=0, le=10)
+    lookups: int = Field(default=12, ge=0, le=100)
+    bundles: int = Field(default=6, ge=1, le=100)
     units: int = Field(default=20, ge=0, le=1000)
     inputs: int = Field(default=200, ge=0, le=5000)
     model_inputs: int = Field(default=6, ge=0, le=32)

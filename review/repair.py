@@ -10,7 +10,7 @@ from review.change.units import Unit
 from review.policy import SamplingPolicy
 from review.probes.comparing import alike_on_written_calls, most_agreed
 from review.probes.mutants import guesses
-from review.probes.probe import Probe
+from review.probes.probe import ProbedFunction
 from review.progress import Progress
 from review.stack.caller import Caller
 from review.stack.editor import FailedAttempt, trace_attempt, write_edits, write_edits_across
@@ -42,7 +42,7 @@ class Repair:
         sampling: SamplingPolicy,
         progress: Progress,
         objection: Callable[[Fix], str | None] = lambda fix: None,  # to a fix that the tests back
-        probe: Callable[[], Probe | None] = lambda: None,
+        probe: Callable[[], ProbedFunction | None] = lambda: None,
     ) -> None:
         self._caller, self._subject, self._verifier = caller, subject, verifier
         self._sampling, self._progress = sampling, progress

@@ -31,6 +31,9 @@ class Survey:
         earlier = self.suspicions.get(unit)
         self.suspicions[unit] = earlier.joined(suspicion) if earlier else suspicion
 
+    def is_broken(self, unit: Unit) -> bool:
+        return unit in self.suspicions and bool(self.suspicions[unit].broken_by_change)
+
     def failures_in(self, unit: Unit) -> Collection[str]:
         return self.suspicions[unit].failures.keys() if unit in self.suspicions else ()
 

@@ -119,14 +119,14 @@ class UnitReview:
         repair.follow_feedback(feedback)
         self._note(repair.shortfall)
         if may_earn_label and (best := repair.best):
-            finding = _offering(replace(finding, verdict=best.verdict), best.fix)
+            finding = replace(finding, verdict=best.verdict).offering(best.fix)
             self.finding = finding.with_remark(str(check.timings[best.fix])) if needs_timing else finding
         elif self._policy.review.suggest_unverified and not needs_timing:
             unrefuted = (
                 e for e in repair.tried if e.verdict.label != "rejected" and not check.objection(e.fix)
             )
             if candidate := repair.best or next(unrefuted, None):
-                self.finding = _offering(finding, candidate.fix)
+                self.finding = finding.offering(candidate.fix)
 
     def _new_repair(self, objection: Callable[[Fix], str | None]) -> Repair:
         means, sampling = self._briefing.means, self._policy.sampling
@@ -188,7 +188,7 @@ class UnitReview:
     def _proven(self, candidate: Candidate) -> Finding:
         unit, line = self.unit, self.unit.changed[0]
         finding = Finding(unit.source, unit.name, line, line, "correctness", "high", 1.0, candidate.verdict)
-        return _offering(finding, candidate.fix)
+        return finding.offering(candidate.fix)
 
     def _explain(self) -> None:
         """The fix stands without an explanation, so one that is late, lost or doubted is left out."""
@@ -225,10 +225,3 @@ class UnitReview:
     def _note(self, shortfall: str | None) -> None:
         if shortfall:
             self.shortfalls.append(shortfall)
-
-
-def _offering(finding: Finding, fix: Fix) -> Finding:
-    """It moves to the lines that the fix edits, if any are in its own file."""
-    spans = (edit.span for edit in fix.edits if edit.path == finding.path)
-    start, end = next(spans, (finding.start_line, finding.end_line))
-    return replace(finding, start_line=start, end_line=end, fix=fix)

@@ -39,7 +39,7 @@ class Applier:
 
     def apply(self, review: Review) -> tuple[Review, list[str]]:
         """The review with what became of each fix, and the fingerprints of those applied."""
-        offered = [finding for finding in review.findings if finding.fix and finding.verdict.backs_fix]
+        offered = [finding for finding in review.findings if finding.fix and finding.backing.backs_fix]
         applied: list[Finding] = []
         problems: list[str] = []
         try:
@@ -92,7 +92,7 @@ class Applier:
 
     def _tested(self, finding: Finding, verifier: Verifier) -> tuple[Fix, Verdict]:
         """The finding's fix for the verifier's tree, where it must do what it did in the review."""
-        fix, promised = Fix(verifier.tree, finding.fix.edits if finding.fix else ()), finding.verdict
+        fix, promised = Fix(verifier.tree, finding.fix.edits if finding.fix else ()), finding.backing
         for edit in fix.edits:
             as_on_disk(self.repository, edit)
         if verifier.tree == self.reviewed.tree:
@@ -100,7 +100,7 @@ class Applier:
         if any(self.repository.read_file(verifier.tree, edit.path) != edit.before for edit in fix.edits):
             raise CannotApply(NOT_THE_REVIEWED_FILE)
         try:
-            verdict = verifier.verify(fix)
+            verdict = verifier.verify(fix, reproductions=promised.reproductions)
         except OutOfTime as error:
             raise CannotApply(f"{error} before it was tested on the working tree") from error
         if not verdict.backs_fix:

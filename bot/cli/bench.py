@@ -2,11 +2,24 @@
 
 from argparse import Namespace
 
-from bot.cli import bench_gpu, bench_guards, bench_papers, bench_review, bench_speed, bench_verify
+from bot.cli import (
+    bench_escaped,
+    bench_gpu,
+    bench_guards,
+    bench_papers,
+    bench_review,
+    bench_speed,
+    bench_verify,
+)
 from bot.labs import sandboxed_lab
 from bot.settings import read_settings
 
-_IN_A_LAB = {"review": bench_review.run, "speed": bench_speed.run, "verify": bench_verify.run}
+_IN_A_LAB = {
+    "escaped": bench_escaped.run,
+    "review": bench_review.run,
+    "speed": bench_speed.run,
+    "verify": bench_verify.run,
+}
 
 
 def run(arguments: Namespace) -> int:

@@ -40,13 +40,16 @@ def choose_fixes(
                     tell("Nothing was changed.")
                     continue
                 draft = edited
-                print_verdict(console(stderr=True), verdict := verifier.verify(draft))
+                verdict = verifier.verify(draft, reproductions=finding.backing.reproductions)
+                print_verdict(console(stderr=True), verdict)
                 if not verdict.backs_fix or set(finding.tests) & set(
                     verdict.checks.failing if verdict.checks else ()
                 ):
                     tell("The tests do not back your version. Edit it again, or accept Cupper's.")
                     continue
-                chosen.append(replace(finding, fix=draft, verdict=verdict))
+                judged = replace(finding, fix_verdict=verdict)
+                judged = judged if finding.fix_verdict else replace(finding, verdict=verdict)
+                chosen.append(replace(judged, fix=draft))
             break
     return chosen
 

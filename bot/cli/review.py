@@ -101,7 +101,7 @@ def _working_tree_verifier(
 def _fix(
     result: Review, applier: Applier, arguments: Namespace, log: "LocalLog | None"
 ) -> tuple[Review, list[str]]:
-    offered = {each.fingerprint: each for each in result.findings if each.fix and each.verdict.backs_fix}
+    offered = {each.fingerprint: each for each in result.findings if each.fix and each.backing.backs_fix}
     chosen, is_asked = list(offered.values()), getattr(arguments, "interactive", False)
     if is_asked:
         chosen = choose_fixes(chosen, applier.reviewed, log.rejected if log else lambda finding, reason: None)

@@ -20,6 +20,8 @@ def commit_message(fix: Candidate, requester: str) -> str:
     evidence = f"It mends {count(mended, 'failing test')}, and no other test got worse."
     if fix.verdict.label != "proven":
         evidence = "Existing tests still pass, which does not show that the edit is right."
+    if fix.verdict.label == "tested" and fix.verdict.reproductions:
+        evidence = "The script that showed the fault no longer does, and no test got worse."
     return f"Apply a fix from review\n\nAsked for by {requester}.\n{evidence}\n"
 
 

@@ -1,6 +1,7 @@
 """What a `/fix` asks for, from where it was typed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from github.PullRequestComment import PullRequestComment
@@ -88,9 +89,10 @@ def _wish_of(finding: PostedFinding, plan: Plan, policy: Policy) -> Wish:
     source, start, end = found
     feedback = Feedback(start, end, finding.severity, finding.preference, finding.explanation)
     offered = None if finding.offered is None else LineEdit(start, end, tuple(finding.offered))
-    return Wish(
-        _unit_at(source, start, end, plan, policy), feedback if feedback.text else None, offered, tests, key
-    )
+    unit = _unit_at(source, start, end, plan, policy)
+    wish = Wish(unit, feedback if feedback.text else None, offered, tests, key, finding.reproduction)
+    path, text = finding.regression_test or ("", "")
+    return replace(wish, regression_test=Source(path, text.encode(errors="replace"))) if path else wish
 
 
 def _feedback_in(comment: PullRequestComment, ask: Ask) -> str:

@@ -55,7 +55,7 @@ def as_inline(
 
 
 def _offer(finding: Finding, takes_commands: bool) -> str:
-    return "\n\nComment `/fix` to have this pushed." if takes_commands and finding.verdict.backs_fix else ""
+    return "\n\nComment `/fix` to have this pushed." if takes_commands and finding.backing.backs_fix else ""
 
 
 def _as_block(text: str) -> str:

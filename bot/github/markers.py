@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
@@ -12,11 +13,13 @@ from review.change.disclosure import reveals_secret
 from review.change.patch import write_patch
 from review.change.source import Source
 from review.finding import Finding, Preference, Severity, fingerprint_of
-from review.redaction import REDACTED, holds_secret, redact
+from review.redaction import REDACTED, holds_secret, redact, redact_data
 from review.report.safe_text import printable
+from review.verify.reproduction import Reproduction
 
 MAX_TESTS = 20
 MAX_OFFER = 4000
+MAX_PROBES = 12_000  # characters
 # Only at the very end of a body, which no quoted text can reach.
 _MARKER = re.compile(r"\s*<!-- cupper:1 ([A-Za-z0-9+/=]+) -->\s*\Z")
 
@@ -38,12 +41,15 @@ class PostedFinding(BaseModel):
     suite: str = ""  # a digest of the name of the tests' suite, as two suites can use one id
     offered: list[str] | None = None  # the lines that its fix puts in place of these
     patch: str | None = None  # its fix, where `offered` cannot hold that
+    reproduction: Reproduction | None = None
+    regression_test: tuple[str, str] | None = None  # a new file's path and text
     confidence: float = 1.0
     settled: str | None = None  # the sentence that says how it was mended
 
     def redacted(self) -> "PostedFinding":
         """What is matched or applied later is dropped whole, since with a mask it would be wrong."""
         offers_secret = holds_secret("\n".join(self.offered or []))
+        reproduction, test = self.model_dump(mode="json")["reproduction"], self.regression_test
         return self.model_copy(
             update={
                 "path": redact(self.path),
@@ -53,6 +59,8 @@ class PostedFinding(BaseModel):
                 "tests": [test for test in self.tests if not holds_secret(test)],
                 "offered": None if offers_secret else self.offered,
                 "patch": None if holds_secret(self.patch or "") else self.patch,
+                "reproduction": None if redact_data(reproduction) != reproduction else self.reproduction,
+                "regression_test": None if holds_secret("".join(test or ())) else test,
             }
         )
 
@@ -85,7 +93,8 @@ def suite_of(finding: Finding) -> str:
 
 
 def record_of(finding: Finding) -> PostedFinding:
-    offered = _offered(finding)
+    offered, seen = _offered(finding), finding.reproduction
+    test = finding.regression_test_path, finding.regression_test
     patch = (
         write_patch(finding.fix)
         if finding.fix and offered is None and not reveals_secret(finding.fix)
@@ -105,6 +114,8 @@ def record_of(finding: Finding) -> PostedFinding:
         suite=suite_of(finding),
         offered=offered,
         patch=patch if patch and len(patch) <= MAX_OFFER else None,
+        reproduction=replace(seen, hidden=()) if seen and len(str(seen.as_data())) <= MAX_PROBES else None,
+        regression_test=test if test[0] and len(test[1]) <= MAX_OFFER else None,
         confidence=round(finding.confidence, 3),
     ).redacted()
 

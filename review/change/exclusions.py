@@ -40,6 +40,12 @@ class Exclusions:
     def reason_for(self, source: Source) -> str | None:
         return self.reason(source.path) or (HOLDS_SECRETS if is_credential_content(source) else None)
 
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Those on head or on the base that their names, the policy or a filter exclude."""
+        on_base = (file.old_path for file in self._changed)
+        return tuple(sorted(filter(self.reason, {*self._entries, *on_base})))
+
     def hide_in(self, output: str, shown: Iterable[str] = ()) -> str:
         """A test's output without the lines of these files, save those that the model is `shown` anyway."""
         if not output.strip():

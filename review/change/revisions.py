@@ -35,10 +35,11 @@ class Change:
     def story(self, path: str | None = None) -> str:
         """The description; without one, the messages of the commits, or of those that touch `path`.
 
-        Prompts get only the description, as each new commit would otherwise change them all.
+        A unit's prompts get only the description, as each new commit would otherwise change them all.
         """
-        if self.description:
-            return self.description
+        return self.description or self.commit_messages(path)
+
+    def commit_messages(self, path: str | None = None) -> str:
         commits = f"{self.base}..{self.head.commit or 'HEAD'}"
         options = (f"-{_MAX_MESSAGES}", "--no-merges", "--no-show-signature", "--format=%B")
         return (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from review.change.fix import Fix
 from review.probes.calls import CallResult, Value, is_number
 from review.probes.driver import PATIENT_SECONDS
-from review.probes.probe import Probe
+from review.probes.probe import ProbedFunction
 
 _SCALES = (10, 100, 1000)
 _LONG_ENOUGH = 0.005
@@ -14,7 +14,7 @@ _TIMINGS = 5
 _FASTER = 1.25
 
 
-def alike_on_written_calls(probe: Probe, proven: Fix, others: Sequence[Fix]) -> list[Fix]:
+def alike_on_written_calls(probe: ProbedFunction, proven: Fix, others: Sequence[Fix]) -> list[Fix]:
     """Those that do as the proven fix does on the calls in tests and examples, and so may pass too."""
     path = probe.unit.path
     fixes = [fix for fix in (proven, *others) if list(fix.files) == [path]]
@@ -29,7 +29,7 @@ def alike_on_written_calls(probe: Probe, proven: Fix, others: Sequence[Fix]) -> 
     ]
 
 
-def restores_base(probe: Probe, fix: Fix) -> bool:
+def restores_base(probe: ProbedFunction, fix: Fix) -> bool:
     """Whether, with the fix, no input tells the function from the base's."""
     old, calls = probe.old, probe.inputs
     if old is None or len(old.parameters) != len(probe.target.parameters):
@@ -39,7 +39,7 @@ def restores_base(probe: Probe, fix: Fix) -> bool:
     return fixed == base != head
 
 
-def most_agreed(probe: Probe, fixes: Sequence[Fix]) -> Fix:
+def most_agreed(probe: ProbedFunction, fixes: Sequence[Fix]) -> Fix:
     """The fix whose results the others share most often; then the one that fails least; then the smallest."""
     calls = [call for call in probe.inputs if probe.preconditions.is_usual(call)]
     results = {fix: list(map(_essence, probe.driver.run(calls, fix.files))) for fix in fixes}
@@ -54,7 +54,7 @@ def most_agreed(probe: Probe, fixes: Sequence[Fix]) -> Fix:
     return max(fixes, key=merit)
 
 
-def change_of_behaviour(probe: Probe, fix: Fix) -> str | None:
+def change_of_behaviour(probe: ProbedFunction, fix: Fix) -> str | None:
     """For an edit that should make none."""
     calls = probe.inputs
     for call, head, edited in zip(
@@ -89,7 +89,7 @@ class Timing:
         )
 
 
-def time_edit(probe: Probe, fix: Fix) -> Timing | None:
+def time_edit(probe: ProbedFunction, fix: Fix) -> Timing | None:
     """None where no input can be made large enough to time."""
     working = [c for c, o in zip(probe.inputs, probe.on_head(probe.inputs), strict=True) if o.kind == "value"]
     seed = max(working[:10], key=lambda call: len(repr(call)), default=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from review.probes.calls import Call, CallResult
 from review.probes.claims import Claim
 from review.probes.driver import PATIENT_SECONDS
-from review.probes.probe import Probe
+from review.probes.probe import ProbedFunction
 from review.probes.variation import simpler, size_of
 
 # Other errors, such as ValueError and KeyError, are how code usually says that its input is wrong.
@@ -35,7 +35,7 @@ class Fault:
 
 
 class FaultSearch:
-    def __init__(self, probe: Probe, claim: Claim) -> None:
+    def __init__(self, probe: ProbedFunction, claim: Claim) -> None:
         self._probe, self._claim = probe, "changed" if claim == "unclear" else claim
 
     def find(self) -> Fault | None:

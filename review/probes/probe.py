@@ -28,7 +28,7 @@ _MAX_CONSTANTS = 12
 _ALIKE = 0.5  # as for git's renames
 
 
-class Probe:
+class ProbedFunction:
     def __init__(self, unit: Unit, target: Target, driver: Driver, verifier: Verifier, count: int) -> None:
         self.unit, self.target, self.driver, self.verifier = unit, target, driver, verifier
         self._count, self._proposed = count, list[Call]()
@@ -193,7 +193,7 @@ class Probe:
         return list(dict.fromkeys(found))[:_MAX_CONSTANTS]
 
 
-def open_probe(unit: Unit, verifier: Verifier, count: int) -> Probe | None:
+def open_probe(unit: Unit, verifier: Verifier, count: int) -> ProbedFunction | None:
     """None where the unit is no function that can be called, or there is nowhere safe to call it."""
     language = language_for(unit.path)
     if language is None or not count or not unit.is_function or protected_as(unit.path, verifier.files):
@@ -201,7 +201,7 @@ def open_probe(unit: Unit, verifier: Verifier, count: int) -> Probe | None:
     holders = [each for each in language.targets(unit.source) if each.start <= unit.changed[0] <= each.end]
     with suppress(SetupError, SandboxError):  # the tests report these
         if holders and (suite := verifier.environment_for(unit.path)):
-            return Probe(unit, holders[-1], Driver(suite, language, unit.path), verifier, count)
+            return ProbedFunction(unit, holders[-1], Driver(suite, language, unit.path), verifier, count)
     return None
 
 

@@ -58,7 +58,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "confidence": round(finding.confidence, 3),
         "body": finding.body,
         "evidence": finding.verdict.label,
-        "fix": finding.fix and {"patch": write_patch(finding.fix)},
+        "fix": finding.fix and {"patch": write_patch(finding.fix), **_label_of_fix(finding)},
         "fix_withheld": is_withheld,
         "tests": checks and asdict(checks),
         "output": finding.verdict.output,
@@ -67,4 +67,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "reason": finding.verdict.reason,
         "explanation": finding.explanation,
         "regression_test": finding.regression_test or None,
+        "regression_test_path": finding.regression_test_path or None,
+        "reproduction": finding.reproduction and finding.reproduction.as_data(),
     }
+
+
+def _label_of_fix(finding: Finding) -> dict[str, Any]:
+    verdict = finding.backing
+    label = verdict.label if verdict.backs_fix else "unverified"
+    return {"evidence": label, "reason": verdict.reason, "tests": verdict.checks and asdict(verdict.checks)}

@@ -13,6 +13,7 @@ from review.models.protocol import Usage
 from review.trace import Trace
 from review.verify.evidence import Checks, restore_verdict
 from review.verify.guards import refusal_of
+from review.verify.reproduction import Reproduction
 from review.verify.toolchains.project import Tree
 
 MAX_FINDINGS = 200
@@ -20,6 +21,9 @@ MAX_FINDINGS = 200
 
 class _Fix(BaseModel):
     patch: str
+    evidence: Literal["proven", "tested", "unverified"] = "unverified"
+    reason: str = ""
+    tests: Checks | None = None
 
 
 class _Finding(BaseModel):
@@ -37,6 +41,8 @@ class _Finding(BaseModel):
     fix: _Fix | None
     tests: Checks | None
     regression_test: str | None = None
+    regression_test_path: str | None = None
+    reproduction: Reproduction | None = None
 
 
 class _File(BaseModel):
@@ -95,6 +101,7 @@ def _finding(given: _Finding, change: Change) -> Finding:
             raise InputError(f"a finding's fix is refused: {unsafe}") from unsafe
         if refusal := refusal_of(fix, Tree.at(repository, tree)):
             raise InputError(f"a finding's fix is refused: {refusal}")
+    own = given.fix if given.reproduction else None
     return Finding(
         source,
         given.definition,
@@ -107,4 +114,7 @@ def _finding(given: _Finding, change: Change) -> Finding:
         given.explanation,
         fix,
         given.regression_test or "",
+        given.regression_test_path or "",
+        given.reproduction,
+        restore_verdict(own.evidence, own.reason, own.tests) if own else None,
     )

@@ -7,12 +7,13 @@ from review.change.syntax import language_of
 from review.finding import FileOutcome, Finding, Review
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
 from review.report.wording import (
-    A_TEST_FOR_IT,
     FIX_WITHHELD,
     LABELS,
     count,
+    heading_of_test,
     headline,
     output_excerpt,
+    outputs_of,
     place,
     ran,
 )
@@ -49,17 +50,22 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
     ]
     if verdict.output:
         parts.append(markdown_block(output_excerpt(printable(verdict.output))))
+    if seen := finding.reproduction:
+        parts.append(markdown_block(seen.script.rstrip(), "python"))
+        parts += [part for title, text in outputs_of(seen) for part in (title, markdown_block(text))]
     if finding.explanation:
         parts.append(f"The model says: {markdown_prose(finding.explanation)}")
     if finding.fix:
+        if finding.fix_verdict:
+            parts.append(f"**Fix** ({finding.backing.label}): {markdown_prose(finding.backing.reason)}.")
         parts.append(fix_block or patch_block(finding.fix))
     if finding.regression_test:
         parts += [
-            A_TEST_FOR_IT,
+            heading_of_test(finding, markdown_code),
             markdown_block(printable(finding.regression_test), language_of(finding.path)),
         ]
-    if verdict.checks:
-        parts.append(f"{ran(verdict, markdown_code)}.")
+    if finding.backing.checks:
+        parts.append(f"{ran(finding.backing, markdown_code)}.")
     return "\n\n".join(parts)
 
 

@@ -7,7 +7,16 @@ from review.change.disclosure import redacted_lines, reveals_secret
 from review.change.patch import show_patch
 from review.finding import Finding, Review
 from review.report.safe_text import one_line, printable
-from review.report.wording import A_TEST_FOR_IT, LABELS, count, headline, output_excerpt, place, ran
+from review.report.wording import (
+    LABELS,
+    count,
+    heading_of_test,
+    headline,
+    output_excerpt,
+    outputs_of,
+    place,
+    ran,
+)
 from review.verify.evidence import Verdict
 
 _LABEL_STYLES = {
@@ -73,10 +82,16 @@ def print_finding(console: Console, finding: Finding) -> None:
     )
     console.print(Text(f"  {one_line(finding.observation)}"))
     _print_output(console, verdict)
+    if seen := finding.reproduction:
+        for title, text in [("", seen.script), *outputs_of(seen)]:
+            lines = [f"  {title}"] * bool(title) + [f"  | {line}" for line in printable(text).splitlines()]
+            console.print(Text("\n".join(lines), "dim" if title else ""))
     if finding.explanation:
         console.print(Text.assemble(("  The model says: ", "dim"), one_line(finding.explanation)))
     console.print()
     if finding.fix:
+        if own := finding.fix_verdict:
+            console.print(Text.assemble((f"  Fix, {own.label}: ", "bold cyan"), one_line(f"{own.reason}.")))
         for line in printable(show_patch(finding.fix)).split("\n")[2:]:
             console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "")))
         if reveals_secret(finding.fix):
@@ -86,9 +101,9 @@ def print_finding(console: Console, finding: Finding) -> None:
     else:
         _print_code(console, finding)
     if finding.regression_test:
-        console.print(Text(f"\n  {A_TEST_FOR_IT}", "dim"))
+        console.print(Text(f"\n  {heading_of_test(finding, one_line)}", "dim"))
         console.print(Text(printable(finding.regression_test)))
-    _print_what_ran(console, verdict)
+    _print_what_ran(console, finding.backing)
 
 
 def _print_code(console: Console, finding: Finding) -> None:

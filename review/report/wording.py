@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from review.finding import NOTHING_NEW, Finding, Review
 from review.verify.evidence import Verdict
+from review.verify.reproduction import Reproduction
 from review.verify.results import EXAMPLES
 
 LABELS = {
@@ -57,6 +58,16 @@ def what_ran(verdict: Verdict) -> str:
     failing = f", {len(checks.failing)} failing" if checks.failing else ""
     flaky = f", {len(checks.flaky)} flaky" if checks.flaky else ""
     return f"{checks.passed} passed{failing}{flaky}" + (" with the fix" if verdict.backs_fix else "")
+
+
+def outputs_of(seen: Reproduction) -> list[tuple[str, str]]:
+    on_base = [] if seen.on_base is None else [("On the base:", seen.on_base)]
+    return [*on_base, ("With this change:", seen.on_head)]
+
+
+def heading_of_test(finding: Finding, as_code: Callable[[str], str]) -> str:
+    path = finding.regression_test_path
+    return f"A test that fails without the fix, as {as_code(path)}:" if path else A_TEST_FOR_IT
 
 
 def output_excerpt(output: str) -> str:

@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+from review.change.source import Source
 from review.repair import Candidate
 from review.trace import UnitTrace
 
@@ -14,6 +15,7 @@ class Mending:
     undone: list[tuple[str, str]] = field(default_factory=list)  # what was not done, and why
     tried: list[Candidate] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    regression_tests: list[Source] = field(default_factory=list)  # new files that go with the parts
     traces: list[UnitTrace] = field(default_factory=list)
 
 

@@ -1,5 +1,6 @@
 """Tests that a fix brings along, on request. They must pass, and they prove nothing by themselves."""
 
+import posixpath
 import re
 from collections.abc import Collection
 
@@ -33,3 +34,15 @@ def compare_added_tests(baseline: Baseline, whole: Fix, earned: Evidence) -> Com
     runs = (each.with_fix for each in earned.comparisons if each.head.suite == baseline.suite.name)
     before = next(runs, None) or baseline.head
     return Comparison(before, with_fix=matched_to_head(baseline.suite.run(whole.files), before))
+
+
+def shows_the_fix(baseline: Baseline, fix: Fix, test: Fix) -> bool:
+    """Whether one of a new file's tests fails on head, and all of them pass with the fix."""
+    [path] = test.files
+    only = baseline.select([posixpath.relpath(path, baseline.suite.directory or ".")])
+    without = baseline.suite.run(test.files, only, timeout=baseline.patience)
+    added = without.outcomes.keys() - baseline.head.outcomes.keys()
+    if without.problem or without.unloaded & added or not added & without.having("failed"):
+        return False
+    with_fix = baseline.suite.run({**fix.files, **test.files}, only, timeout=baseline.patience)
+    return not with_fix.problem and added <= with_fix.having("passed")

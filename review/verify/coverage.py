@@ -1,6 +1,6 @@
 """Whether passing tests execute the lines that a fix changes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
@@ -10,10 +10,19 @@ from review.verify.evidence import Comparison
 from review.verify.markers import Unmarkable, mark
 from review.verify.suite import Files, Suite
 
+CoverageRun = tuple[Suite, set[str] | None]  # and the tests to run; None for all
 _NO_CODE = "the fix changes no code that a test could execute"
 
 
-def find_unreached(fix: Fix, runs: Sequence[tuple[Suite, Comparison]]) -> str | None:
+def passing_tests(comparisons: Iterable[tuple[Suite, Comparison]]) -> Iterator[CoverageRun]:
+    for suite, comparison in comparisons:
+        run = comparison.with_fix or comparison.head
+        passing = run.having("passed") - comparison.flaky
+        if passing and not run.exit_code_only:
+            yield suite, None if len(passing) == len(run.outcomes) or not suite.runner.can_select else passing
+
+
+def find_unreached(fix: Fix, runs: Sequence[CoverageRun]) -> str | None:
     """None if they do, in one suite or another; otherwise the reason for doubt."""
     edits = [edit for edit in fix.edits if not is_prose_file(edit.path)]
     written = {
@@ -41,15 +50,10 @@ def _with_code(wanted: Mapping[Source, set[int]]) -> dict[Source, set[int]]:
 
 
 def _first_unreached(
-    runs: Sequence[tuple[Suite, Comparison]], files: Files, wanted: Mapping[Source, set[int]]
+    runs: Sequence[CoverageRun], files: Files, wanted: Mapping[Source, set[int]]
 ) -> str | None:
     doubt = None
-    for suite, comparison in runs if wanted else ():
-        run = comparison.with_fix or comparison.head
-        passing = run.having("passed") - comparison.flaky
-        if run.exit_code_only or not passing:
-            continue
-        only = None if len(passing) == len(run.outcomes) or not suite.runner.can_select else passing
+    for suite, only in runs if wanted else ():
         try:
             missed = unreached_lines(suite, files, wanted, only)
         except Unmarkable as error:

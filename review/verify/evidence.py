@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from review.verify.reproduction import ProbeResult, Reproduction, same_output
 from review.verify.results import EXAMPLES, WHOLE_SUITE, CheckRun, TestKey, is_in_group
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
@@ -133,12 +134,31 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Reproduction:
-    """What one call did in the sandbox."""
+class FailingInput:
+    """What one generated call did in the sandbox."""
 
     call: str
     on_head: str
     on_base: str | None  # None where the base has no such function
+
+
+@dataclass(frozen=True)
+class ProbeCheck:
+    """A reproduction's probes, run with a fix."""
+
+    reproduction: Reproduction
+    fault: ProbeResult
+    intended: tuple[ProbeResult, ...]
+
+    @property
+    def objection(self) -> tuple[Label, str, str] | None:
+        if not self.reproduction.is_gone_in(self.fault):
+            return "unverified", "with the fix, the script still shows the fault", self.fault.shown
+        for wanted, result in zip(self.reproduction.intended, self.intended, strict=True):
+            if not same_output(wanted.on_head, result.shown):
+                output = f"{wanted.script}\n{result.shown}"
+                return "rejected", "with the fix, a script that shows the change's purpose differs", output
+        return None
 
 
 @dataclass(frozen=True)
@@ -150,7 +170,10 @@ class Evidence:
     caveats: tuple[str, ...] = ()
     # Each suite without and with the tests that the fix brings along. Those can only lower a label.
     added_tests: tuple[Comparison, ...] = ()
+    failing_input: FailingInput | None = None
     reproduction: Reproduction | None = None
+    probes: tuple[ProbeCheck, ...] = ()  # for a fix of reproduced faults
+    unreached: str | None = "coverage was not measured"  # by those probes and the tests together
 
 
 @dataclass(frozen=True)
@@ -177,6 +200,11 @@ class Verdict:
     def backs_fix(self) -> bool:
         return self.label in ("proven", "tested")
 
+    @property
+    def reproductions(self) -> list[Reproduction]:
+        """Those that the fix was held against."""
+        return [each.reproduction for each in self.evidence.probes]
+
 
 def judge(evidence: Evidence) -> Verdict:
     """The only source of a label."""
@@ -198,10 +226,14 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     comparisons = evidence.comparisons
     if evidence.refusal:
         return "rejected", evidence.refusal, ""
-    if seen := evidence.reproduction:
+    if evidence.reproduction:
+        return "reproduced", _describe_reproduction(evidence.reproduction), ""
+    if seen := evidence.failing_input:
         before = f"; on the base it {seen.on_base}" if seen.on_base else "; the function is new"
         return "reproduced", f"`{seen.call}` {seen.on_head}{before}", ""
-    if evidence.obstacle or not (comparisons or evidence.added_tests):
+    if objection := next(filter(None, (each.objection for each in evidence.probes)), None):
+        return objection
+    if evidence.obstacle or not (comparisons or evidence.added_tests or evidence.probes):
         return "unverified", evidence.obstacle or "no test was run", ""
     objections = [
         *(objection_to(each) for each in comparisons),
@@ -215,12 +247,32 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
         return "unverified", MENDS_NOTHING, _still_failing_output(comparisons[0])
     if evidence.added_tests and not _added_passing(evidence):
         return "unverified", "none of the added tests was seen to run", ""
-    earned = _earned(comparisons)
+    is_proof = any(each.fixed for each in comparisons)
+    earned = _earned_by_probes(evidence) if evidence.probes and not is_proof else _earned(comparisons)
     if earned[0] != "unverified":
         for comparison in (*comparisons, *evidence.added_tests):
             if doubt := _doubt_about(comparison):
                 return "unverified", doubt, _still_failing_output(comparison)
     return earned
+
+
+def _describe_reproduction(seen: Reproduction) -> str:
+    return {
+        "base": "This script gives another result than on the base",
+        "crash": "This script ends in an exception from the project's code, or hangs",
+        "docs": f'This script fails, and the project says "{seen.quote}"',
+        "property": "This script's check fails",
+    }[seen.oracle]
+
+
+def _earned_by_probes(evidence: Evidence) -> tuple[Label, str, str]:
+    """Never `proven`, as a model judged what the script should give."""
+    if any(not each.head.having("passed") for each in evidence.comparisons):
+        return "unverified", "none of the project's tests passes here, so none can vouch for the fix", ""
+    if evidence.unreached:
+        return "unverified", evidence.unreached.replace("passing test", "passing test or script"), ""
+    tests = "no test got worse" if evidence.comparisons else "the project has no tests"
+    return "tested", f"the script no longer shows the fault, {tests}, and the changed lines ran", ""
 
 
 def _earned(comparisons: Sequence[Comparison]) -> tuple[Label, str, str]:
@@ -283,6 +335,8 @@ def _caveats_on_tests(evidence: Evidence) -> Iterator[str]:
     if added := _added_passing(evidence):
         yield f"{added} added {'test passes' if added == 1 else 'tests pass'}, which proves nothing by itself"
     for comparison in evidence.comparisons:
+        for cause in dict.fromkeys(comparison.head.blocked.values()):
+            yield f"some tests cannot pass here, as {cause}"
         if marked := comparison.head.expected_failures.intersection(comparison.fixed):
             yield f"remove the mark that expects {list_tests(marked)} to fail"
 

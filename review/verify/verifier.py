@@ -1,6 +1,6 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,21 +12,32 @@ from review.change.syntax import is_prose_file, language_of
 from review.deadline import Deadline
 from review.errors import SandboxError
 from review.policy import ChecksPolicy
+from review.probes.conditions import conditions_of
 from review.probes.documented import ExampleRunner, Examples, sessions_for
 from review.probes.languages import language_for
 from review.progress import Progress, silent
 from review.stack.prompts import visible
-from review.verify.added_tests import compare_added_tests, refusal_of_tests
+from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
 from review.verify.checkout import base_as_edits
-from review.verify.coverage import find_unreached
-from review.verify.evidence import MENDS_NOTHING, Comparison, Evidence, Verdict, judge, objection_to
+from review.verify.coverage import find_unreached, passing_tests
+from review.verify.evidence import (
+    MENDS_NOTHING,
+    Comparison,
+    Evidence,
+    ProbeCheck,
+    Verdict,
+    judge,
+    objection_to,
+)
 from review.verify.gaming import gaming_in
 from review.verify.guards import refusal_of
 from review.verify.lab import Lab
 from review.verify.preparation import Preparer
+from review.verify.probe_runner import ChangedLines, ProbeRunner
 from review.verify.protected import protected_as
 from review.verify.reach import Reach, SuiteSpec
+from review.verify.reproduction import Reproduction
 from review.verify.suite import Files, Suite
 from review.verify.toolchains.detection import detect
 from review.verify.toolchains.project import SetupError, Tree
@@ -108,6 +119,19 @@ class Verifier:
         prepared = self._baseline(self._reach.spec(settings, path))
         return prepared.suite if prepared else None
 
+    def suite_of(self, path: str) -> SuiteSpec:
+        """Files with the same one share an environment. Nothing is prepared."""
+        return self._reach.owners(path)[0]
+
+    def probe_runner(
+        self, path: str, hidden: Collection[str], changed: ChangedLines | None = None
+    ) -> ProbeRunner:
+        """In the environment of this file's tests. Raises SetupError where there is none."""
+        suite = self.environment_for(path)
+        if suite is None:
+            raise SetupError("probes need the sandbox")
+        return ProbeRunner(suite, conditions_of(suite).exports, hidden, changed or ChangedLines())
+
     def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
         """The documented examples that bear on these lines of head."""
         language, content = language_for(path), self._tree.read(path)
@@ -133,14 +157,22 @@ class Verifier:
                 fix = baseline.tidiness.formatted(fix)
         return fix
 
-    def verify(self, fix: Fix, aimed_at: Collection[str] = ()) -> Verdict:
-        """`aimed_at` names failing tests that the fix is meant for; one that mends none is not pursued."""
+    def verify(
+        self, fix: Fix, aimed_at: Collection[str] = (), reproductions: Sequence[Reproduction] = ()
+    ) -> Verdict:
+        """`aimed_at` names failing tests that the fix is meant for; one that mends none is not pursued.
+
+        It must also make each of `reproductions` go away.
+        """
         if fix.tree != self._tree.id:
             raise ValueError("the fix was made for another tree")
         if refusal := refusal_of(fix, self._tree):
             return judge(Evidence(refusal=refusal))
         try:
-            return judge(self._gather(fix, aimed_at))
+            probes = tuple(self._check_probes(fix, each) for each in reproductions)
+            if any(each.objection for each in probes):
+                return judge(Evidence(probes=probes))
+            return judge(self._gather(fix, aimed_at, probes))
         except (SetupError, SandboxError) as error:
             return judge(Evidence(obstacle=str(error)))
 
@@ -162,6 +194,16 @@ class Verifier:
         except (SetupError, SandboxError) as error:
             return whole, judge(Evidence(obstacle=str(error)))
 
+    def regression_test(self, fix: Fix, test: Fix) -> Fix | None:
+        """A new file of tests, formatted, if it fails on head and passes with the fix."""
+        [path] = test.files
+        baselines = [] if refusal_of_tests(test, self._tree.files) else self.baselines_for(path)
+        for baseline in baselines[:1]:
+            test = baseline.tidiness.formatted(test)
+            if shows_the_fix(baseline, fix, test):
+                return test
+        return None
+
     def passing_on_head(self, path: str) -> set[str]:
         """Of the suites that test this file; empty where they cannot run."""
         with suppress(SetupError, SandboxError):
@@ -170,7 +212,7 @@ class Verifier:
             return {test for head in heads if not head.problem for test in head.having("passed")}
         return set()
 
-    def _gather(self, fix: Fix, aimed_at: Collection[str]) -> Evidence:
+    def _gather(self, fix: Fix, aimed_at: Collection[str], probes: tuple[ProbeCheck, ...]) -> Evidence:
         """The cheapest runs first, and none after one that rules the fix out."""
         # A changelog beside the code does not call for a suite of its own.
         paths = [path for path in fix.files if not is_prose_file(path)] or list(fix.files)
@@ -183,7 +225,7 @@ class Verifier:
         aimed = [baseline for baseline in baselines if aims[baseline]]
         if aimed_at and not shown and not aimed:
             return Evidence(obstacle=MENDS_NOTHING)
-        if not (baselines or shown):
+        if not (baselines or shown or probes):
             return Evidence(obstacle=NO_TESTS)
 
         screened = {each: each.screen(fix, aims[each]) for each in aimed or baselines[:1]}
@@ -197,7 +239,7 @@ class Verifier:
             whole[baseline] = baseline.compare(fix, is_a_guess=baseline in aimed and not screened[baseline])
             if objection_to(whole[baseline]):
                 return self._ruled_out(fix, whole)
-        return self._scrutinise(fix, whole, shown, is_aimed=bool(aimed_at))
+        return self._scrutinise(fix, whole, shown, probes, is_aimed=bool(aimed_at))
 
     def _ruled_out(self, fix: Fix, runs: Mapping[Baseline, Comparison]) -> Evidence:
         """A cheat is named, as it explains what the runs show."""
@@ -205,16 +247,27 @@ class Verifier:
         return Evidence(tuple(runs.values()), _first(cheats), sandbox=self.sandbox_name)
 
     def _scrutinise(
-        self, fix: Fix, whole: dict[Baseline, Comparison], shown: tuple[Comparison, ...], is_aimed: bool
+        self,
+        fix: Fix,
+        whole: dict[Baseline, Comparison],
+        shown: tuple[Comparison, ...],
+        probes: tuple[ProbeCheck, ...],
+        is_aimed: bool,
     ) -> Evidence:
         """What is left to check of a fix that makes no test worse."""
 
+        unreached: str | None = None
+
         def gathered(refusal: str | None = None) -> Evidence:
             caveats = tuple(caveat for baseline in whole for caveat in baseline.caveats)
-            return Evidence((*whole.values(), *shown), refusal, sandbox=self.sandbox_name, caveats=caveats)
+            runs = Evidence((*whole.values(), *shown), refusal, sandbox=self.sandbox_name, caveats=caveats)
+            return replace(runs, probes=probes, unreached=unreached)
 
         if not any(each.fixed for each in (*whole.values(), *shown)) and not is_aimed:
-            unreached = find_unreached(fix, [(each.suite, comparison) for each, comparison in whole.items()])
+            # The probes go first: they are quick, and often enough.
+            runs = [(self._probes_of(each.reproduction), None) for each in probes]
+            tests = passing_tests((each.suite, comparison) for each, comparison in whole.items())
+            unreached = find_unreached(fix, [*runs, *tests])
             whole = {each: replace(comparison, unreached=unreached) for each, comparison in whole.items()}
         elif shown:
             whole = {each: replace(comparison, unreached=None) for each, comparison in whole.items()}
@@ -228,6 +281,14 @@ class Verifier:
             return gathered()
         owners = self.baselines_for(*(path for path in fix.files if not is_prose_file(path)))
         return gathered(_first(each.tidiness.objection(fix) for each in owners or whole))
+
+    def _check_probes(self, fix: Fix, seen: Reproduction) -> ProbeCheck:
+        runner = self.probe_runner(seen.subject, seen.hidden)
+        fault, *intended = runner.run(seen.scripts, fix.files)
+        return ProbeCheck(seen, fault, tuple(intended))
+
+    def _probes_of(self, seen: Reproduction) -> Suite:
+        return self.probe_runner(seen.subject, seen.hidden).as_suite(seen.scripts)
 
     def _compare_examples(self, fix: Fix) -> Iterator[Comparison]:
         for edit in fix.edits:

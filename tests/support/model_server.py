@@ -16,6 +16,11 @@ _MARKS = {
     "Say in one sentence": "explainer",
     "Write one call that": "prober",
     "The code above is part 1": "across",
+    "and show each with a probe": "probing",
+    "give your Problem and Intended lines": "probing",
+    "Probability: NUMBER%": "intent",
+    "Mend the fault at its cause": "mender",
+    "Write all of the edits, against": "mender",
     "Rate each answer by itself": "judge",
     "Rating: NUMBER": "judge",
     "Complete this function": "writer",
@@ -56,7 +61,9 @@ class ModelServer(Server):
     def reset(self):
         self.received.clear()
         self.marks = dict(_MARKS)
-        self.critic = "No problem."
+        self.critic = self.probing = "No problem."
+        self.intent = lambda prompt: f"Probability: {5 if 'free only above' in prompt else 95}%"
+        self.mender = "No change."
         self.selector = 0.99
         self.editor = "I cannot."
         self.prober = self.across = self.judge = self.writer = "I cannot."

@@ -12,6 +12,9 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     )
     _add_speed_bench_options(names.add_parser("speed", help="how long a review takes", allow_abbrev=False))
     _add_review_bench_options(names.add_parser("review", help="how right reviews are", allow_abbrev=False))
+    _add_escaped_bench_options(
+        names.add_parser("escaped", help="how many shipped bugs are caught", allow_abbrev=False)
+    )
     taste = names.add_parser("filter", help="what a few votes teach the filter", allow_abbrev=False)
     taste.add_argument("--data", type=Path, required=True, metavar="DIR", help="AACR-Bench's two JSON files")
     taste.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
@@ -53,6 +56,26 @@ def _add_review_bench_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--budget", type=as_seconds, default=1800, metavar="SECONDS", help="for each case")
     _add_peer_options(parser)
     parser.add_argument("--results", type=Path, metavar="DIR", help="keep cases and results here, and resume")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def _add_escaped_bench_options(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument("--data", type=Path, required=True, metavar="FILE", help="the cases, as JSON lines")
+    parser.add_argument(
+        "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"
+    )
+    parser.add_argument(
+        "--case", action="append", default=[], metavar="ID", help="only this; may be repeated"
+    )
+    parser.add_argument("--policy", type=Path, metavar="FILE", help="a .cupper.toml for the projects")
+    parser.add_argument("--budget", type=as_seconds, default=1800, metavar="SECONDS", help="for each case")
+    parser.add_argument(
+        "--jobs", type=as_count, default=1, metavar="N", help="cases at once, with --endpoint"
+    )
+    parser.add_argument(
+        "--results", type=Path, metavar="FILE", help="keep each result here, and resume from it"
+    )
     parser.add_argument("--format", choices=["text", "json"], default="text")
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import probing
 from tests.support.github import BOT
 from tests.support.model_server import about, comment, edit
 from tests.support.pulls import MENDING_EDIT, conclusions
@@ -40,6 +41,18 @@ def test_what_a_partial_review_left_is_reviewed_after_cuppers_own_fix(app, fault
     asked, app.model.critic = len(app.model.prompts("critic")), "No problem."
     app.handle(pull.reply_to(pull.findings[0], "/fix"))
     assert pull.pushed and ["def one" in each for each in app.model.prompts("critic")[asked:]] == [True]
+
+
+@pytest.mark.slow
+def test_fix_pushes_a_reproduced_bugs_fix_with_its_regression_test(app, repo):
+    app.model.probing, app.model.mender = probing.turns(probing.PROBLEM), probing.EDIT + probing.TEST
+    pull = app.new_project().open(probing.branch_with_bug(repo))
+    app.handle(pull.event())
+    [finding], app.model.mender = pull.findings, "No change."
+    assert finding["body"].startswith("**Reproduced**") and "```suggestion" in finding["body"]
+    app.handle(pull.reply_to(finding, "/fix"))
+    assert b"list(values)" in pull.read("stats.py") and b"iter([1, 3])" in pull.read("test_iterators.py")
+    assert len(pull.pushed) == 1 and finding["body"].startswith("**Fixed**")
 
 
 def test_fix_on_the_pull_request_mends_open_findings_and_broken_tests_in_one_commit(app, repo):

@@ -157,7 +157,7 @@ def test_inputs_come_from_a_table_of_tests_and_reach_methods(repo, model):
     head = {"marks.py": REGRADE % ">" + box % "<"}
     repo.branch({"marks.py": GRADE + box % "<=", "test_marks.py": tests}, head, "Refactor")
     found = run(repo, model, policy=NO_OWN_TESTS).findings
-    assert [each.verdict.evidence.reproduction.call for each in found] == ["grade(50)", "Box(2).fits(2)"]
+    assert [each.verdict.evidence.failing_input.call for each in found] == ["grade(50)", "Box(2).fits(2)"]
 
 
 def test_nothing_is_made_up_and_run_outside_the_sandbox(repo, model, tmp_path):

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from review.verify.blocked import Gaps
-from review.verify.evidence import Comparison, Evidence, judge
+from review.verify.evidence import Comparison, Evidence, ProbeCheck, judge
 from review.verify.matching import base_matched_to_head, matched_to_head
+from review.verify.reproduction import ProbeResult, Reproduction
 from review.verify.results import CheckRun
 
 ROOT = Path(__file__).parents[3]
@@ -88,3 +89,11 @@ def test_only_judge_gives_a_label():
             if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in callers:
                 callers[name].add(path.name)
     assert callers == {"Verdict": {"evidence.py"}, "restore_verdict": {"from_json.py", "rebuilding.py"}}
+
+
+def test_probes_back_no_fix_beside_a_suite_in_which_nothing_passes():
+    seen = Reproduction("probe.py", "print(f())", "python probe.py", "1", "2", "base")
+    gone = (ProbeCheck(seen, ProbeResult(ran=True, output="1"), ()),)
+    for tests, label in [({"t::a": True}, "tested"), ({"t::a": "no"}, "unverified")]:
+        suite = Comparison(run(tests), with_fix=run(tests))
+        assert judge(Evidence((suite,), probes=gone, unreached=None)).label == label

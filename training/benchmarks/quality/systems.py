@@ -19,7 +19,7 @@ from review.probes.calls import Call, Verbatim
 from review.probes.driver import PATIENT_SECONDS, Driver
 from review.probes.languages import python
 from review.unit_review import UnitReview
-from review.verify.evidence import Reproduction
+from review.verify.evidence import FailingInput
 from review.verify.lab import Lab
 from review.verify.verifier import Verifier
 from training.benchmarks.quality.cases import Case, open_change, passes_hidden_tests
@@ -102,7 +102,7 @@ def give_opinion(sitting: Sitting) -> None:
     sitting.result.problem = next(iter(work.shortfalls), None)
 
 
-def _is_due_to_fault(seen: Reproduction, sitting: Sitting) -> bool:
+def _is_due_to_fault(seen: FailingInput, sitting: Sitting) -> bool:
     """An input on which the right code does the same has not found this fault."""
     case = sitting.case
     suite = sitting.means.verifier.environment_for(case.path)
@@ -117,7 +117,7 @@ def _as_comment(finding: Finding, sitting: Sitting) -> Comment:
     claims_bug = finding.preference in ("correctness", "instruction-following")
     place = (finding.path, finding.start_line, finding.end_line)
     is_on_fault = claims_bug and sitting.is_on_fault(*place, label in ("proven", "reproduced"))
-    seen = finding.verdict.evidence.reproduction
+    seen = finding.verdict.evidence.failing_input
     return Comment(
         label=label,
         is_on_fault=is_on_fault and (seen is None or _is_due_to_fault(seen, sitting)),

@@ -1,0 +1,74 @@
+"""`cupper bench escaped`."""
+
+import json
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict
+from statistics import mean
+
+from bot.cli import exits
+from bot.cli.bench_models import open_models
+from bot.cli.output import tell
+from bot.settings import read_settings, with_model
+from review.calibration import find_calibration
+from review.deadline import Deadline
+from review.errors import InputError
+from review.policy import parse_policy
+from review.report.safe_text import one_line
+from review.verify.lab import Lab
+from training.benchmarks.escaped import EscapedBench, EscapedCase, EscapedResult, clones_for, escaped_figures
+from training.benchmarks.quality.results import read_rows, write_rows
+from training.benchmarks.quality.systems import Setting
+from training.data.tables import read_table
+
+
+def run(arguments: Namespace, lab: Lab) -> int:
+    cases = _read_cases(arguments)
+    clones = clones_for(cases, arguments.project)
+    if len(clones) < len(cases):
+        tell(f"{len(cases) - len(clones)} of {len(cases)} cases are left out, as no clone has their commits")
+    cases = [case for case in cases if case.id in clones]
+    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    open_model = open_models(settings, arguments.jobs)
+    model = open_model().name
+    calibration = find_calibration(settings.home, model, settings.adapters)
+    setting = Setting(lab, open_model, settings.adapters, calibration, arguments.budget, Deadline())
+    bench = EscapedBench(setting, parse_policy(arguments.policy and arguments.policy.read_bytes()))
+    known = {
+        each.case: each for each in (read_rows(arguments.results, EscapedResult) if arguments.results else ())
+    }
+    if other := next((each.model for each in known.values() if each.model != model), None):
+        raise InputError(f"{arguments.results} holds results of {other}; name another file with --results")
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        try:
+            runs = [pool.submit(bench.run, case, clones[case.id]) for case in cases if case.id not in known]
+            for result in (each.result() for each in as_completed(runs)):
+                known[result.case] = result
+                if arguments.results:
+                    write_rows(arguments.results, known.values())
+                found = f"{len(result.comments)} comments, {len(result.hits)} on the known bug"
+                tell(one_line("; ".join([f"{result.case}: {found}", *result.problems[:1]])), "dim")
+        except BaseException:
+            setting.deadline.cancel()
+            pool.shutdown(cancel_futures=True)
+            raise
+
+    figures = list(escaped_figures([(case, known[case.id]) for case in cases]))
+    costs = {
+        name: round(mean(getattr(known[case.id], name) for case in cases), 1)
+        for name in ("requests", "tokens", "seconds")
+    }
+    if arguments.format == "json":
+        print(json.dumps({"figures": list(map(asdict, figures)), "costs": costs}, indent=2))
+    else:
+        print(*figures, sep="\n")
+        print("Mean cost of a review:", ", ".join(f"{value:,g} {name}" for name, value in costs.items()))
+    return exits.COMPLETE
+
+
+def _read_cases(arguments: Namespace) -> list[EscapedCase]:
+    cases = [line.read_as(EscapedCase) for line in read_table(str(arguments.data))]
+    if unknown := set(arguments.case) - {case.id for case in cases}:
+        raise InputError(f"{arguments.data} has no case {min(unknown)}")
+    return [case for case in cases if case.id in arguments.case or not arguments.case]

@@ -1,0 +1,1 @@
+"""Finding what a change may have broken."""

@@ -1,0 +1,1 @@
+"""Finding a fix that the runs back."""

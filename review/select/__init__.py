@@ -1,0 +1,1 @@
+"""Deciding which of the things that a run showed are faults."""
