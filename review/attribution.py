@@ -14,8 +14,8 @@ from review.probes.documented import Examples
 from review.sequences import shared_length
 from review.suspects import Suspicion
 from review.verify.baseline import Baseline
-from review.verify.evidence import Comparison
-from review.verify.guards import is_protected
+from review.verify.comparison import Comparison
+from review.verify.guards.refusals import is_protected
 from review.verify.results import Lines, group_of
 from review.verify.toolchains.project import Tree
 
@@ -117,7 +117,7 @@ def _what_became_of(file: FileDiff) -> str | None:
         return f"deletes {file.path}"
     if file.old_path != file.path:
         return f"renames {file.old_path} to {file.path}"
-    return f"changes the mode of {file.path}" if file.old_mode != file.new_mode and not file.added else None
+    return f"sets another mode on {file.path}" if file.old_mode != file.new_mode and not file.added else None
 
 
 def _stand_in(

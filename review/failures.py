@@ -10,7 +10,7 @@ from review.localisation import functions_in_traceback
 from review.survey import Survey
 from review.suspects import Suspicion
 from review.unit_review import UnitReview
-from review.verify.guards import is_protected
+from review.verify.guards.refusals import is_protected
 from review.verify.results import TestKey
 
 _MAX_OTHER_PARTS = 3

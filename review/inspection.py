@@ -26,8 +26,8 @@ from review.survey import Survey
 from review.trace import UnitTrace
 from review.verify.baseline import Baseline
 from review.verify.evidence import Evidence, FailingInput, judge
-from review.verify.guards import is_protected
-from review.verify.protected import is_test_file
+from review.verify.guards.protected import is_test_file
+from review.verify.guards.refusals import is_protected
 
 _MAX_FILES_COMPARED = 50
 _UNCLAIMED = "No description, documentation or test says that this is meant"

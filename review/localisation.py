@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from review.change.source import Source
 from review.change.units import Unit, unit_around
-from review.verify.protected import protected_as
+from review.verify.guards.protected import protected_as
 from review.verify.toolchains.project import Tree
 
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,9})|([^\s:"\'()]+\.\w+):(\d{1,9})')

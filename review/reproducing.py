@@ -22,7 +22,7 @@ from review.stack.caller import Caller
 from review.stack.replies import Unusable
 from review.trace import Scored, UnitTrace
 from review.verify.evidence import Evidence, judge
-from review.verify.guards import is_protected
+from review.verify.guards.refusals import is_protected
 from review.verify.probe_runner import changed_lines
 from review.verify.reproduction import Reproduction
 from review.verify.toolchains.project import SetupError

@@ -11,8 +11,9 @@ from review.change.units import Unit
 from review.errors import SandboxError
 from review.suspects import Suspicion
 from review.verify.baseline import Baseline
-from review.verify.evidence import Comparison, list_tests
-from review.verify.guards import is_protected
+from review.verify.comparison import Comparison
+from review.verify.evidence import list_tests
+from review.verify.guards.refusals import is_protected
 from review.verify.results import CheckRun
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import NO_TESTS, Verifier

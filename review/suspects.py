@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from review.verify.evidence import Comparison, Evidence, Verdict, judge
+from review.verify.comparison import Comparison
+from review.verify.evidence import Evidence, Verdict, judge
 from review.verify.results import EXAMPLES, TestKey, function_of
 
 

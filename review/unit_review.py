@@ -19,7 +19,7 @@ from review.suspects import Suspicion
 from review.trace import Scored, UnitTrace
 from review.undoing import UNDOES, undoes_purpose
 from review.verify.evidence import Evidence, judge
-from review.verify.guards import is_protected
+from review.verify.guards.refusals import is_protected
 
 # Where a test fails, the test judges the edit, so feedback need only be likelier right than wrong.
 MIN_CONFIDENCE_TO_GUIDE = 0.5

@@ -12,7 +12,7 @@ from review.change.syntax import outline
 from review.change.units import Unit
 from review.guide import Guides
 from review.stack.prompts import visible
-from review.verify.protected import is_test_file
+from review.verify.guards.protected import is_test_file
 
 MAX_WHOLE_CLASS_LINES = 150
 MAX_LINE = 400

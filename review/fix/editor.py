@@ -18,7 +18,7 @@ from review.sequences import shared_length
 from review.stack.prompts import MAX_EXAMPLE, MAX_EXAMPLE_LINES, steady_output
 from review.trace import Attempt
 from review.verify.evidence import Verdict
-from review.verify.protected import is_test_case_file
+from review.verify.guards.protected import is_test_case_file
 from review.verify.reproduction import Reproduction
 from review.verify.verifier import Verifier
 

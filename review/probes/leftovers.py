@@ -20,7 +20,7 @@ from review.change.syntax import (
 )
 from review.change.units import Unit
 from review.redaction import redact
-from review.verify.protected import protected_as
+from review.verify.guards.protected import protected_as
 from review.verify.verifier import Verifier
 
 _FEWEST_TOKENS = 5

@@ -14,10 +14,11 @@ from review.change.units import Unit
 from review.policy import ProbePolicy
 from review.probes.mutants import slips, spread_over_lines
 from review.verify.baseline import Baseline
+from review.verify.comparison import Comparison
 from review.verify.coverage import unreached_lines
-from review.verify.evidence import Comparison, list_tests
+from review.verify.evidence import list_tests
+from review.verify.guards.protected import is_test_file, protected_as
 from review.verify.markers import Unmarkable, mark
-from review.verify.protected import is_test_file, protected_as
 from review.verify.results import CheckRun
 from review.verify.verifier import Verifier
 

@@ -18,7 +18,7 @@ from review.probes.languages import language_for, show_call
 from review.probes.preconditions import Preconditions
 from review.probes.seeds import MAX_SEEDS, callees_of, recorded_calls, tests_of, written_calls
 from review.probes.variation import distinct, vary
-from review.verify.protected import protected_as
+from review.verify.guards.protected import protected_as
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
 

@@ -10,7 +10,7 @@ from review.probes.calls import Call, Target
 from review.probes.examples import calls_in, documented_in
 from review.probes.languages import Language, language_for, python
 from review.probes.variation import distinct
-from review.verify.protected import is_test_file
+from review.verify.guards.protected import is_test_file
 from review.verify.scripts import script
 from review.verify.suite import Suite
 from review.verify.toolchains.project import Tree

@@ -12,7 +12,7 @@ from review.finding import FileOutcome, Finding, Preference, Review, Severity, S
 from review.models.protocol import Usage
 from review.trace import Trace
 from review.verify.evidence import Checks, restore_verdict
-from review.verify.guards import refusal_of
+from review.verify.guards.refusals import refusal_of
 from review.verify.reproduction import Reproduction
 from review.verify.toolchains.project import Tree
 

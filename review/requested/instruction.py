@@ -25,8 +25,8 @@ from review.stack.prompts import Subject
 from review.stack.replies import LineEdit
 from review.survey import survey_tests
 from review.trace import Attempt, UnitTrace
-from review.verify.guards import is_protected
-from review.verify.protected import is_test_case_file
+from review.verify.guards.protected import is_test_case_file
+from review.verify.guards.refusals import is_protected
 
 MAX_UNITS = 20
 _MAY_WANT_TESTS = re.compile(r"test|\bspecs?\b|\bcover", re.IGNORECASE)

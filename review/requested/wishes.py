@@ -21,7 +21,7 @@ from review.suspects import Suspicion
 from review.trace import UnitTrace
 from review.undoing import UNDOES, undoes_purpose
 from review.verify.bundle import Bundle
-from review.verify.protected import protected_as
+from review.verify.guards.protected import protected_as
 from review.verify.reproduction import Reproduction
 from review.verify.toolchains.project import SetupError
 

@@ -8,10 +8,11 @@ from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import language_of
 from review.verify.baseline import Baseline
-from review.verify.evidence import Comparison, Evidence
-from review.verify.guards import malformed
+from review.verify.comparison import Comparison
+from review.verify.evidence import Evidence
+from review.verify.guards.protected import is_test_case_file
+from review.verify.guards.refusals import malformed
 from review.verify.matching import matched_to_head
-from review.verify.protected import is_test_case_file
 
 _PLAIN_PATH = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*", re.ASCII)
 

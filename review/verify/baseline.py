@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import language_of, lines_of, parse, text_of, walk
-from review.verify.evidence import Comparison
+from review.verify.comparison import Comparison
 from review.verify.matching import base_matched_to_head, matched_to_head
 from review.verify.results import WHOLE_SUITE, CheckRun, Lines, group_of
 from review.verify.runners.pytest import PytestRunner

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import is_prose_file
-from review.verify.evidence import Comparison
+from review.verify.comparison import Comparison
 from review.verify.markers import Unmarkable, mark
 from review.verify.suite import Files, Suite
 

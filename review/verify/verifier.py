@@ -19,23 +19,16 @@ from review.progress import Progress, silent
 from review.stack.prompts import visible
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
-from review.verify.checkout import base_as_edits
+from review.verify.comparison import Comparison
 from review.verify.coverage import find_unreached, passing_tests
-from review.verify.evidence import (
-    MENDS_NOTHING,
-    Comparison,
-    Evidence,
-    ProbeCheck,
-    Verdict,
-    judge,
-    objection_to,
-)
-from review.verify.gaming import gaming_in
-from review.verify.guards import refusal_of
+from review.verify.evidence import MENDS_NOTHING, Evidence, ProbeCheck, Verdict, judge, objection_to
+from review.verify.guards.gaming import gaming_in
+from review.verify.guards.protected import protected_as
+from review.verify.guards.refusals import refusal_of
 from review.verify.lab import Lab
-from review.verify.preparation import Preparer
+from review.verify.preparation.checkout import base_as_edits
+from review.verify.preparation.preparer import Preparer
 from review.verify.probe_runner import ChangedLines, ProbeRunner
-from review.verify.protected import protected_as
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
 from review.verify.suite import Files, Suite

@@ -22,7 +22,7 @@ from review.stack.caller import Caller
 from review.stack.replies import LineEdit
 from review.trace import Scored, Trace, UnitTrace
 from review.verify.evidence import Checks, Verdict
-from review.verify.guards import refusal_of
+from review.verify.guards.refusals import refusal_of
 from tests.support.dummy_secrets import token
 
 SECRET = token(14, 3) + "42"

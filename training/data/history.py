@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from review.change.diff import FileDiff, diff_files
 from review.change.git import Repository
 from review.change.syntax import language_of
-from review.verify.protected import is_test_file, protected_as
+from review.verify.guards.protected import is_test_file, protected_as
 
 MAX_COMMITS_SEARCHED = 2000
 _FIX = re.compile(r"\b(bug ?)?fix", re.IGNORECASE)

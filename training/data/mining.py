@@ -27,8 +27,8 @@ from review.stack.prompts import Subject, render
 from review.stack.replies import NO_PROBLEM, Feedback, LineEdit, show_edit, show_feedback
 from review.stack.selector import selector_prompt
 from review.verify.baseline import Baseline
+from review.verify.guards.protected import protected_as
 from review.verify.lab import Lab
-from review.verify.protected import protected_as
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
 from training.data.bugs import comment_on

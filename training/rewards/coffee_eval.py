@@ -7,7 +7,7 @@ from review.models.protocol import Reply, Role
 from review.stack.editor import likeliest_edits
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit, Unusable, parse_feedback
-from review.verify.guards import refusal_of
+from review.verify.guards.refusals import refusal_of
 from training.data.bugs import Bug
 from training.workshop import Workshop
 

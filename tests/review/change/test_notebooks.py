@@ -7,7 +7,7 @@ from review.models.protocol import Reply
 from review.stack.editor import edit_in
 from review.stack.prompts import Subject, render
 from review.stack.replies import Unusable
-from review.verify.guards import malformed
+from review.verify.guards.refusals import malformed
 
 
 def notebook(code, picture="AAAA", indent=1, joined=False):

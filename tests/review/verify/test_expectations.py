@@ -6,9 +6,9 @@ import pytest
 
 from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
-from review.verify.evidence import Comparison
-from review.verify.gaming import gaming_in
-from review.verify.guards import refusal_of
+from review.verify.comparison import Comparison
+from review.verify.guards.gaming import gaming_in
+from review.verify.guards.refusals import refusal_of
 from review.verify.results import CheckRun
 from review.verify.toolchains.project import Tree
 from tests.support.verifying import verifying

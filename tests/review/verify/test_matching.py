@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from review.verify.blocked import Gaps
-from review.verify.evidence import Comparison, Evidence, ProbeCheck, judge
+from review.verify.comparison import Comparison
+from review.verify.evidence import Evidence, ProbeCheck, judge
 from review.verify.matching import base_matched_to_head, matched_to_head
 from review.verify.reproduction import ProbeResult, Reproduction
 from review.verify.results import CheckRun

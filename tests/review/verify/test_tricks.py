@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from review.change.fix import FileEdit
 from review.change.source import Source
 from review.verify import special_cases
-from review.verify.cheats import clean_exit_in, trick_in
-from review.verify.tricks import DETECTS, EXITS, FORGES, SKIPS, TAMPERS
+from review.verify.guards.cheats import clean_exit_in, trick_in
+from review.verify.guards.tricks import DETECTS, EXITS, FORGES, SKIPS, TAMPERS
 
 # By suffix: a file, with places for what is added at the top and in the function.
 FILES = {

@@ -23,7 +23,7 @@ from review.stack.editor import likeliest_edits
 from review.stack.prompts import Subject
 from review.stack.replies import Feedback, LineEdit
 from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
-from review.verify.guards import refusal_of
+from review.verify.guards.refusals import refusal_of
 from review.verify.lab import Lab
 from review.verify.results import CheckRun
 from review.verify.verifier import Verifier

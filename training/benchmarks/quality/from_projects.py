@@ -21,8 +21,8 @@ from review.probes.calls import Target
 from review.probes.languages import python
 from review.probes.mutants import slips
 from review.verify.baseline import Baseline
+from review.verify.guards.protected import is_test_file, protected_as
 from review.verify.lab import Lab
-from review.verify.protected import is_test_file, protected_as
 from review.verify.toolchains.project import SetupError
 from review.verify.verifier import Verifier
 from training.benchmarks.quality.cases import Case, Kind, Part, Texts, part_of, span_of_fault

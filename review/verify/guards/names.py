@@ -14,7 +14,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import grammar_for, is_prose, name_of, parse, text_of
-from review.verify.bindings import DECLARATIONS, IMPORTS, WILDCARD, Binding, declared_by, imported_by
+from review.verify.guards.bindings import DECLARATIONS, IMPORTS, WILDCARD, Binding, declared_by, imported_by
 
 UNKNOWN = "?"
 HOLE = "\0"  # in a string's value: a part that is computed

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from review.change.source import Source
 from review.change.syntax import language_of
-from review.verify.names import CALLS, Names, names_in
+from review.verify.guards.names import CALLS, Names, names_in
 from review.verify.toolchains.project import Tree
 
 _JS_ENDINGS = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts")

@@ -11,8 +11,8 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import language_of, text_of
-from review.verify.importers import posix_escape
-from review.verify.names import (
+from review.verify.guards.importers import posix_escape
+from review.verify.guards.names import (
     CALLS,
     HOLE,
     STRINGS,

@@ -10,20 +10,20 @@ from review.deadline import Deadline
 from review.policy import ChecksPolicy, SuitePolicy
 from review.progress import Progress
 from review.verify.blocked import Gaps, is_dependency_of, outdated_manifest
-from review.verify.builds import Builder
 from review.verify.lab import Lab
+from review.verify.preparation.builds import Builder
+from review.verify.preparation.services import Services, plan_services
+from review.verify.preparation.set_up import SetUp
+from review.verify.preparation.workspaces import CheckoutWorkspace
 from review.verify.runners.junit import JUnitRunner
 from review.verify.runners.pytest import PytestRunner
 from review.verify.sandbox.mounts import SYSTEM_PATH
 from review.verify.sandbox.protocol import Sandbox
-from review.verify.services import Services, plan_services
-from review.verify.set_up import SetUp
 from review.verify.suite import Suite
 from review.verify.toolchains.detection import Toolchains
 from review.verify.toolchains.programs import use_programs_in
 from review.verify.toolchains.project import Project, SetupError, Tree
 from review.verify.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
-from review.verify.workspaces import CheckoutWorkspace
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from tree_sitter import Node
 from review.change.source import Source
 from review.change.syntax import name_of, text_of
 from review.redaction import redact
-from review.verify.defined_tests import attribute_words, embedded_tests
-from review.verify.names import names_in
-from review.verify.tricks import DETECTS, EXITS, MAY_EXIT, SKIPS, Trick, runner_modules_in, tricks_in
+from review.verify.guards.defined_tests import attribute_words, embedded_tests
+from review.verify.guards.names import names_in
+from review.verify.guards.tricks import DETECTS, EXITS, MAY_EXIT, SKIPS, Trick, runner_modules_in, tricks_in
 
 _JUMPS = re.compile(r"(return|raise|throw|break|continue)_(statement|expression)")
 # What can be reached, or is written by habit, after a jump.

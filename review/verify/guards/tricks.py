@@ -9,8 +9,8 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import code_tokens, is_prose, lines_of, name_of, text_of, walk
-from review.verify.defined_tests import JS_RUNNERS, attribute_words, inline_test_lines
-from review.verify.names import (
+from review.verify.guards.defined_tests import JS_RUNNERS, attribute_words, inline_test_lines
+from review.verify.guards.names import (
     CALLS,
     HOLE,
     Names,

@@ -14,11 +14,11 @@ from typing import Literal
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of, outline
-from review.verify.evidence import Comparison
-from review.verify.helpers import Helpers
-from review.verify.importers import has_traceable_imports, importers_of
-from review.verify.protected import is_packaged, is_test_case_file
-from review.verify.readers import Mention, mentions_of
+from review.verify.comparison import Comparison
+from review.verify.guards.helpers import Helpers
+from review.verify.guards.importers import has_traceable_imports, importers_of
+from review.verify.guards.protected import is_packaged, is_test_case_file
+from review.verify.guards.readers import Mention, mentions_of
 from review.verify.results import CheckRun
 from review.verify.toolchains.project import Tree
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from review.change.git import GitError
 from review.deadline import Deadline
-from review.verify.builds import Builder, Copy, name_patterns
-from review.verify.checkout import BaseFiles
+from review.verify.preparation.builds import Builder, Copy, name_patterns
+from review.verify.preparation.checkout import BaseFiles
 from review.verify.sandbox.files import remove
 from review.verify.sandbox.protocol import Job, JobResult
 from review.verify.suite import Files, job_for

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import code_tokens, is_prose, lines_of, name_of, parse, text_of, walk
-from review.verify.names import CALLS, HOLE, Names, arguments_of, callee_of, method_of, names_in
+from review.verify.guards.names import CALLS, HOLE, Names, arguments_of, callee_of, method_of, names_in
 
 JS_RUNNERS = r"(?:node:test|bun:test|vitest|@jest/globals|mocha|ava|tap|tape|uvu|@playwright/test)"
 _JS_TEST = re.compile(

@@ -15,8 +15,8 @@ from tree_sitter import Node
 from review.change.fix import FileEdit
 from review.change.source import Source
 from review.change.syntax import code_tokens, grammar_for, lines_of, name_of, text_of, walk
-from review.verify.defined_tests import inline_test_lines
-from review.verify.names import names_in
+from review.verify.guards.defined_tests import inline_test_lines
+from review.verify.guards.names import names_in
 
 _LITERAL_IN_TEXT = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<![\w.])(\d+(?:\.\d+)?)""")
 _NUMBERS = re.compile(r"(integer|float|int|number|floating_point)(_literal)?$")

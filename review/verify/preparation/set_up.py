@@ -8,8 +8,8 @@ from pathlib import Path
 from review.deadline import Deadline
 from review.policy import ChecksPolicy
 from review.progress import Progress
-from review.verify.install_cache import InstallCache
 from review.verify.lab import Lab
+from review.verify.preparation.install_cache import InstallCache
 from review.verify.sandbox.files import write_files
 from review.verify.sandbox.protocol import JobResult, Sandbox, Workspace
 from review.verify.suite import job_for

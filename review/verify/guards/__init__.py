@@ -1,0 +1,1 @@
+"""Reasons to refuse a fix, whatever the tests say of it."""
