@@ -64,7 +64,7 @@ class Caller:
         """The tokens' offsets are those of the redacted text."""
         call, text = self._call(role), redact(text)
         key = self._key(call, text)
-        if stored := self._cached(key, _TOKENS):
+        if (stored := self._cached(key, _TOKENS)) is not None:
             return stored
         tokens = self.model.read(call, text)
         self.cache[key] = list(map(asdict, tokens))
@@ -75,12 +75,12 @@ class Caller:
         for key in self._used:
             self.cache.pop(key, None)
 
-    def _cached(self, key: str, shape: TypeAdapter[list[Stored]]) -> list[Stored]:
+    def _cached(self, key: str, shape: TypeAdapter[list[Stored]]) -> list[Stored] | None:
         """An entry that is damaged, or of another version's shape, is a miss."""
         try:
             return shape.validate_python(self.cache.get(key))
         except ValidationError:
-            return []
+            return None
 
     def _key(self, call: Call, request: Request | str) -> str:
         """A request holds the prompt and the sampling policy, so a change to either is a miss."""

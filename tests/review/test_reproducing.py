@@ -124,7 +124,9 @@ def test_look_ups_stay_inside_the_tree_and_show_no_excluded_file(repo, model):
         "search 7_351",
     ]
     model.probing = turns("".join(f"Look up: {each}\n" for each in asked))
-    run(branch_with_bug(repo), model, policy="[review]\nexclude = 'pricing.py'\n" + POLICY)
+    policy = "[review]\nexclude = 'pricing.py'\n" + POLICY
+    trace = run(branch_with_bug(repo), model, policy=policy, adapters={"critic": "an-adapter"}).trace
+    assert [each.adapter for each in trace.probing[0].exchanges] == [None, None]
     told = model.prompts("probing")[1]
     assert "report.py:1: x = stats.mean([1])" in told and "RATE" not in told
     assert (

@@ -79,7 +79,11 @@ class ModelServer(Server):
         return [body["messages"][-1]["content"] for body in bodies if self._role_of(body) == role]
 
     def models_asked(self):
-        return [each.json["model"] for each in self.received if each.path.endswith("chat/completions")]
+        """With the prompts that adapters are trained on."""
+        bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
+        return [
+            body["model"] for body in bodies if self._role_of(body) not in ("probing", "intent", "mender")
+        ]
 
     def answer(self, request):
         if answer := self.intercept(request):
