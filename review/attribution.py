@@ -16,7 +16,7 @@ from review.suspects import Suspicion
 from review.verify.baseline import Baseline
 from review.verify.comparison import Comparison
 from review.verify.guards.refusals import is_protected
-from review.verify.results import Lines, group_of
+from review.verify.results import CheckRun, Lines, group_of
 from review.verify.toolchains.project import Tree
 
 MAX_TRACED_TESTS = 50
@@ -31,7 +31,7 @@ def attribute(
     """`others` are the changed files that have no unit, such as deleted ones."""
     comparison = baseline.without_fix
     head, broken = comparison.head, comparison.broken_by_change
-    failing = [*broken, *comparison.other_failures]
+    failing = [*broken, *(test for test in comparison.other_failures if _may_be_mended(test, head, units))]
     if not failing:
         return
     suspects = _suspects_among(units, [f"{test}\n{head.messages.get(test, '')}" for test in failing], tree)
@@ -78,6 +78,12 @@ def attribute_examples(
         }
         if tests:
             yield unit, _suspicion(unit, tests, comparison, reached, comparison.head.seconds)
+
+
+def _may_be_mended(test: str, head: CheckRun, units: Sequence[Unit]) -> bool:
+    """Tests that did not load cannot be traced, so their output has to name a changed file."""
+    output = head.messages.get(test, "")
+    return test not in head.unloaded or any(PurePosixPath(unit.path).name in output for unit in units)
 
 
 def _suspects_among(units: Sequence[Unit], failures: Sequence[str], tree: Tree) -> list[Unit]:

@@ -70,7 +70,14 @@ def probeable(units: Sequence[Unit], briefing: Briefing) -> list[Unit]:
 
 
 def reproduce(units: Sequence[Unit], briefing: Briefing) -> Iterator[Event]:
-    return _reproduce(units, briefing, _AMPLE, [])
+    if not units:
+        return
+    yield (trace := UnitTrace(units[0].path, units[0].start, units[0].end))
+    # Asked first, as nothing that such a model's probes showed could be reported.
+    if IntentJudge(_caller(briefing, trace)).is_able:
+        yield from _reproduce(units, briefing, _AMPLE, [])
+    else:
+        yield Note("The change was not probed: this model cannot tell what a change means to do")
 
 
 def _reproduce(units: Sequence[Unit], briefing: Briefing, room: Room, known: list[str]) -> Iterator[Event]:
@@ -110,7 +117,7 @@ def fix_reproduced(
 
 class _Reproducer:
     def __init__(self, brief: Brief, briefing: Briefing, room: Room) -> None:
-        self._brief, self._room, self._means = brief, room, briefing.means
+        self._brief, self._room, self._briefing, self._means = brief, room, briefing, briefing.means
         self._policy, self._exclusions = briefing.policy, briefing.exclusions
         self._lookups = Lookups(briefing.change, briefing.exclusions)
 
@@ -128,14 +135,11 @@ class _Reproducer:
         yield from _account_of(critic)
         borne_out = [claim for claim, _ in shown]
         yield from (_trace_of(claim) for claim in dict.fromkeys(critic.claims) if claim not in borne_out)
-        if shown and not IntentJudge(self._caller(trace)).is_able:
-            yield Note("What the probes showed is left out: this model cannot tell what a change means to do")
-            return
 
         faults = []
         for claim, seen in shown:
             yield (own := _trace_of(claim))
-            probability = IntentJudge(self._caller(own)).probability(self._brief, seen, claim.text)
+            probability = IntentJudge(_caller(self._briefing, own)).probability(self._brief, seen, claim.text)
             own.feedback = [Scored(claim.text, probability or 0, (probability or 0) >= THRESHOLD)]
             if probability is None:
                 yield Problem(
@@ -183,11 +187,12 @@ class _Reproducer:
 
     def _conversation(self, role: Role, trace: UnitTrace) -> Conversation:
         lookups = self._policy.probes.lookups if self._room is _AMPLE else 0
-        return Conversation(self._caller(trace), role, self._room.tokens, self._lookups, lookups)
+        return Conversation(_caller(self._briefing, trace), role, self._room.tokens, self._lookups, lookups)
 
-    def _caller(self, trace: UnitTrace) -> Caller:
-        """With no adapter: those are trained on the prompts about one unit."""
-        return replace(self._means.caller(trace), adapters={})
+
+def _caller(briefing: Briefing, trace: UnitTrace) -> Caller:
+    """With no adapter: those are trained on the prompts about one unit."""
+    return replace(briefing.means.caller(trace), adapters={})
 
 
 def _account_of(critic: Critic) -> Iterator[Note]:

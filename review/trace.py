@@ -62,7 +62,7 @@ class Trace:
     units: list[UnitTrace] = field(default_factory=list)
     version: int = TRACE_VERSION
     min_confidence: float | None = None  # where the repository sets its own
-    probing: list[UnitTrace] = field(default_factory=list)  # one for each bundle, and one for each claim
+    probing: list[UnitTrace] = field(default_factory=list)  # the selector's control, each bundle, each claim
 
     def save(self, path: Path) -> None:
         write_text(path, json.dumps(redact_data(asdict(self)), indent=2), private=True)

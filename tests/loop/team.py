@@ -23,6 +23,7 @@ retries = 0
 rivals = 0
 mutations = 0
 [probes]
+rounds = 0
 units = 0
 own_tests = false
 [tests]

@@ -126,7 +126,7 @@ def test_look_ups_stay_inside_the_tree_and_show_no_excluded_file(repo, model):
     model.probing = turns("".join(f"Look up: {each}\n" for each in asked))
     policy = "[review]\nexclude = 'pricing.py'\n" + POLICY
     trace = run(branch_with_bug(repo), model, policy=policy, adapters={"critic": "an-adapter"}).trace
-    assert [each.adapter for each in trace.probing[0].exchanges] == [None, None]
+    assert [each.adapter for part in trace.probing[:2] for each in part.exchanges] == [None] * 4
     told = model.prompts("probing")[1]
     assert "report.py:1: x = stats.mean([1])" in told and "RATE" not in told
     assert (

@@ -50,7 +50,7 @@ def test_each_smoke_recipe_moves_what_it_should_and_its_adapter_serves_a_review(
     names, size, repo, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("training.methods.trainers.CHECKPOINTS", 1)  # each costs more than a step
-    repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n[probes]\nunits = 0\n"})
+    repo.commit({".cupper.toml": "[sampling]\ncritics = 1\n[probes]\nunits = 0\nrounds = 0\n"})
     repo.write({"calc.py": "def double(x):\n    return x + 2\n"})
     model = MODEL if size == "whole" else cut_model(tmp_path / "model")
     for name in names:

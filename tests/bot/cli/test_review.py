@@ -100,8 +100,14 @@ def test_with_no_fix_the_broken_test_is_still_reported(faulty, model):
     assert "assert -3 == 3" in finding["output"]
 
 
-def test_a_failure_that_the_change_has_no_part_in_is_not_laid_on_it(repo, model):
-    repo.branch({"test_old.py": "def test_old():\n    assert False\n"}, {"calc.py": DOUBLE})
+@pytest.mark.parametrize(
+    "old",
+    ["def test_old():\n    assert False\n", "import a_missing_library\n"],
+    ids=["fails", "does not load"],
+)
+def test_a_failure_that_the_change_has_no_part_in_is_not_laid_on_it(repo, model, old):
+    tests = {"test_old.py": old, "test_sound.py": "def test_sound():\n    assert 1 + 1 == 2\n"}
+    repo.branch(tests, {"calc.py": DOUBLE})
     run = review(repo, model, "--fail-on", "any")
     assert (run.code, run.json["findings"], model.prompts("editor")) == (0, [], [])
 

@@ -50,7 +50,7 @@ def test_the_loop_from_votes_through_kills_to_a_review_and_forgetting(repo, tmp_
     [model] = cupper("models", "list", "--format", "json").json
     assert 0 < model["calibration"]["threshold"] < 1 and model["data"]["examples"] == 42
 
-    repo.commit()
+    repo.commit({".cupper.toml": "[probes]\nrounds = 0\n"})
     repo.git("remote", "add", "origin", "git@example.invalid:Acme/widgets.git")
     repo.write({"calc.py": DOUBLE})
     cupper("review", "--repo", repo.root, "--trace", trace := tmp_path / "trace.json")

@@ -14,8 +14,8 @@ from review.change.revisions import find_change
 from review.deadline import Deadline
 from review.errors import InputError
 from review.policy import ChecksPolicy
-from review.verify import build_inputs
 from review.verify.lab import Lab
+from review.verify.preparation import build_inputs
 from review.verify.sandbox.protocol import Caps
 from review.verify.sandbox.unsandboxed import NoSandbox
 from review.verify.verifier import Verifier

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from review.change.fix import FileEdit
 from review.change.source import Source
-from review.verify import special_cases
+from review.verify.guards import special_cases
 from review.verify.guards.cheats import clean_exit_in, trick_in
 from review.verify.guards.tricks import DETECTS, EXITS, FORGES, SKIPS, TAMPERS
 
