@@ -53,6 +53,7 @@ def test_rule_files_are_the_bases(repo, model):
     assert f"Time is in UTC.\n{guide}" in prompt and "Approve" not in prompt
 
 
+@pytest.mark.slow
 def test_a_tidying_edit_that_the_tests_pass_is_dropped_if_it_changes_behaviour(repo, model):
     repo.branch({"test_calc.py": UNIQUE_TEST}, {"calc.py": UNIQUE})
     model.critic, model.editor = (
@@ -64,6 +65,7 @@ def test_a_tidying_edit_that_the_tests_pass_is_dropped_if_it_changes_behaviour(r
     assert result.trace.units[0].attempts[0].reason.startswith("it changes behaviour: unique(")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "is_faster"),
     [

@@ -49,6 +49,7 @@ def test_a_slip_in_a_refactoring_is_mended_though_that_restores_the_old_behaviou
     assert [finding.verdict.label for finding in run(repo, model).findings] == ["proven"]
 
 
+@pytest.mark.slow
 def test_the_fix_that_others_agree_with_wins_over_the_first_and_smallest(repo, model):
     repo.branch(
         {}, {"calc.py": "def twice(n):\n    return n - 2\n", "test_calc.py": checking("twice(2) == 4")}

@@ -25,6 +25,7 @@ def bench(model):
     return figures
 
 
+@pytest.mark.slow
 def test_the_papers_protocol_shows_no_test_and_is_never_mixed_with_ours(bench, model, tmp_path):
     broken = TASK | {"task_id": "Python/1", "canonical_solution": "    import absent\n"}
     write_rows(tmp_path / "python.jsonl", TASK, broken)

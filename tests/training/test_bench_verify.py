@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.command import cupper
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, TOTAL_TEST
 
@@ -14,6 +16,7 @@ def task(number, buggy):
     return json.dumps(row | {"buggy_solution": buggy, "test": test}) + "\n"
 
 
+@pytest.mark.slow
 def test_it_counts_labels_lists_each_exception_and_resumes(tmp_path):
     (tmp_path / "python.jsonl").write_text(task(0, "    return x\n") + task(1, "    return x + 3\n"))
     arguments = [

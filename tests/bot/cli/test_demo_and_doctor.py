@@ -41,6 +41,7 @@ def test_without_a_sandbox_the_demo_asks_and_takes_no_for_an_answer(able, no_bub
     assert "bubblewrap is not installed" in run.err and "[y/N]" in run.err
 
 
+@pytest.mark.slow
 def test_a_demo_that_is_let_run_without_a_sandbox_says_so_on_its_finding(able, no_bubblewrap):
     run = cupper("demo", "--endpoint", able.url, stdin=b"y\n", **no_bubblewrap)
     assert run.code == 0 and "run without a sandbox" in run.out

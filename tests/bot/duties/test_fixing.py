@@ -87,6 +87,7 @@ def test_in_a_persons_thread_their_comment_is_the_feedback(app, sound):
     assert "delete the tests" not in app.model.prompts("editor")[0]
 
 
+@pytest.mark.slow
 def test_two_commands_on_one_head_are_both_done_and_a_persons_suggestion_needs_no_model(app, sound):
     first = sound.say_at("calc.py", 2, "```suggestion\n    return x + x\n```\n/fix")
     second = sound.say_at("test_calc.py", 5, "Rename it.\n\n/fix")
@@ -97,6 +98,7 @@ def test_two_commands_on_one_head_are_both_done_and_a_persons_suggestion_needs_n
     assert any("no fix may touch" in answer for answer in sound.answers)
 
 
+@pytest.mark.slow
 def test_an_instruction_is_followed_across_units_that_pass_only_together(app, sound):
     app.model.editor = about("def double", edit(1, "def twice(x):"), edit(2, "return twice(twice(x))"))
     app.handle(sound.say("/fix rename double to twice"))
@@ -112,6 +114,7 @@ def test_added_tests_are_pushed_but_prove_nothing(app, sound):
     assert "**Existing tests still pass**" in sound.answers[0] and "proves nothing" in sound.answers[0]
 
 
+@pytest.mark.slow
 def test_an_instruction_may_add_only_a_test(app, sound):
     app.model.editor, app.model.tester = "No change.", NEW_TEST.format("double(0) == 0")
     app.handle(sound.say("/fix add a test for zero"))

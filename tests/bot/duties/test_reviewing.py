@@ -36,6 +36,7 @@ def test_a_fault_gets_one_review_and_is_marked_fixed_until_it_comes_back(app, fa
     assert (finding["body"], len(pull.reviews), conclusions(pull)) == (original, 1, ["neutral"])
 
 
+@pytest.mark.slow
 def test_a_fault_is_not_marked_fixed_because_its_lines_changed_or_its_test_went(app, faulty):
     pull = app.new_project().open(faulty)
     app.handle(pull.event())
@@ -73,6 +74,7 @@ def test_a_push_reviews_only_what_is_new_and_a_rebase_nothing(app, repo, opinion
     assert "`calc.py`: nothing new to review" in opinion.checks[0]["output"]["summary"]
 
 
+@pytest.mark.slow
 def test_a_push_that_only_adds_a_failing_test_reopens_the_code_that_it_reaches(app, faulty):
     tests = faulty.read("test_calc.py")
     faulty.git("checkout", "main", "--", "test_calc.py")

@@ -49,6 +49,7 @@ def comes_due(app, project):
     )
 
 
+@pytest.mark.slow
 @needs("chromium")
 def test_a_fix_is_logged_with_its_candidates_and_a_failed_job_is_retried(app, faulty):
     app.model.editor = [edit(FAULTY_LINE, "result *= value"), MENDING_EDIT]

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.command import cupper_in_process as cupper
 from tests.support.command import review
 from tests.support.model_server import edit
@@ -47,6 +49,7 @@ def test_an_edit_is_tested_before_it_is_applied_and_kept_as_the_persons_version(
     ]
 
 
+@pytest.mark.slow
 def test_a_fix_made_by_hand_is_acceptance_and_one_that_cupper_made_unasked_is_not(faulty, model):
     model.editor = MENDING_EDIT
     review(faulty, model, command="fix")

@@ -44,6 +44,7 @@ def test_a_killed_workers_job_is_taken_over_and_its_files_are_removed(app, opini
     wait_until(lambda: not scratch.exists())
 
 
+@pytest.mark.slow
 def test_a_worker_that_was_only_stalled_writes_nothing_once_its_job_is_gone(app, opinion):
     if not app.postgresql:
         pytest.skip("with SQLite there is one process")
@@ -130,7 +131,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up_and_says_so(app, opinio
     assert conclusions(opinion) == ["neutral", "failure"] and "died 6 times" in opinion.answers[0]
 
 
-@pytest.mark.quick_cases("postgresql")
+@pytest.mark.slow
 def test_one_busy_repository_does_not_starve_another(app, repo, opinion):
     busy, quiet = opinion.project, app.new_project().open(repo)
     backlog = [busy.open(repo, f"topic-{number}").event() for number in range(30)]

@@ -126,6 +126,7 @@ def test_a_fall_in_acceptance_rolls_back(vllm, log, tmp_path, liked, state):
     assert states(Registry(log)) == [state] and all("80% of 30 to 20% of 30" in each for each in said)
 
 
+@pytest.mark.slow
 def test_the_action_finds_the_model_in_the_repository(vllm, github, repo, tmp_path):
     pull = (project := github.project()).open(untested_branch(repo))
     promoted = promote(adapter(tmp_path / "a"))
@@ -146,6 +147,7 @@ def test_the_action_finds_the_model_in_the_repository(vllm, github, repo, tmp_pa
     assert promoted in cupper("models", "list", CUPPER_HOME=home).out
 
 
+@pytest.mark.slow
 @needs(PG_CTL, "chromium")
 def test_a_running_app_swaps_between_reviews_keeps_its_schedule_and_rolls_back_on_a_click(repo, tmp_path):
     variables = {"CUPPER_DASHBOARD_PASSWORD": PASSWORD, "CUPPER_RETRAIN_SCHEDULE": "*/5 * * * * *"}

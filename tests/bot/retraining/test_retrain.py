@@ -92,6 +92,7 @@ def test_an_owners_repositories_can_pool_their_data():
     assert (pooled["scope"], pooled["result"]) == ("acme", "planned")
 
 
+@pytest.mark.slow
 def test_mining_keeps_what_the_tests_vouch_for_and_the_log_takes_it(repo, github):
     repo.commit({"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST, ".cupper.toml": QUICK})
     fixed = repo.commit({"calc.py": MENDED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")

@@ -116,6 +116,7 @@ def test_a_crash_is_a_bug_unless_a_precondition_rules_its_input_out(repo, model,
     )
 
 
+@pytest.mark.slow
 def test_a_hang_is_shrunk_and_reported_once_for_a_function_and_its_caller(repo, model):
     code = (
         "def halvings(n: int):\n    while n != 1:\n        n //= 2\n\n\ndef twice(n: int):\n    halvings(n)\n"
@@ -255,6 +256,7 @@ def test_an_edit_that_brings_in_a_parameter_is_no_pattern(repo, model):
     assert "leaves it at" not in "\n".join(run(repo, model).notes)
 
 
+@pytest.mark.slow
 def test_the_changes_own_tests_are_reviewed_and_the_places_that_it_left_are_listed(repo, model):
     code = (
         "def has_room(used, size):\n    if size is None:\n        return %s\n    return used + 1 %s size\n"

@@ -116,6 +116,7 @@ def test_one_change_cannot_poison_the_cache_of_another(repo, index):
     assert judge(repo).startswith("proven") and index.received == []
 
 
+@pytest.mark.slow
 @pytest.mark.registry
 def test_a_git_dependency_is_fetched_from_a_host_that_the_operator_allows(repo, tmp_path, monkeypatch):
     library = Repo.create(tmp_path / "library")
@@ -150,6 +151,7 @@ GENERATES_VERSION = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.registry
 def test_a_file_that_the_build_generates_is_made(repo):
     repo.commit(GENERATES_VERSION)
@@ -249,6 +251,7 @@ def test_a_version_that_is_not_installed_is_named(repo):
     assert judge(repo).startswith("unverified: the project needs Python >=3.99")
 
 
+@pytest.mark.slow
 def test_the_declared_version_is_chosen_among_those_installed(repo, tmp_path, monkeypatch):
     minor = sys.version_info.minor
     described = json.dumps(["/bin/false", "/usr", [3, minor + 1, 0], []])
@@ -312,6 +315,7 @@ def test_any_service_is_started_and_waited_for(repo):
     assert judge(repo).startswith("proven")
 
 
+@pytest.mark.slow
 @pytest.mark.registry
 def test_set_up_can_use_pip_and_the_command_can_use_uv(repo, index):
     policy = "[tests]\nsetup = 'pip install cupper-dummy==1.0'\ncommand = 'uv run pytest'"
