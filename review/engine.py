@@ -56,6 +56,9 @@ def review(plan: Plan, policy: Policy, means: Means) -> Review:
         except (OutOfTime, ModelError, SandboxError) as error:
             ledger.stopped_by, ledger.ran_out_of_time = str(error), isinstance(error, OutOfTime)
 
+    for work in done:
+        if work.finding and work.finding.verdict.label == "proven":
+            survey.take_in(work.finding.verdict.evidence.comparisons)
     ledger.problems += survey.problems
     ledger.notes += [*survey.notes, *inspection.notes, *filter(None, [means.note, briefing.trust.note])]
     ledger.notes += briefing.guides.notes

@@ -1,7 +1,7 @@
 """Running the tests and the documented examples before any fix."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from review.attribution import attribute, attribute_examples
@@ -46,6 +46,13 @@ class Survey:
                 del self.suspicions[unit]
                 if left := suspicion.without(settled):
                     self.suspicions[unit] = left
+
+    def take_in(self, with_fixes: Iterable[Comparison]) -> None:
+        """A suite in which nothing passed may have been set up wrongly, unless a fix makes its tests pass."""
+        for each in with_fixes:
+            if each.fixed and (problem := describe_run(each.head)) in self.problems:
+                self.problems.remove(problem)
+                self.notes.append(problem)
 
     def most_suspect_first(self, units: Sequence[Unit]) -> list[Unit]:
         def rank(unit: Unit) -> tuple[bool, bool, float, int]:

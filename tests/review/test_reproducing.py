@@ -85,7 +85,7 @@ def test_a_difference_is_not_reported_unless_it_is_judged_a_fault(repo, model, i
 @slow
 def test_an_edit_that_undoes_the_purpose_or_misses_the_fault_is_refused_and_the_editor_told(repo, model):
     undoing = EDIT.replace("    values = list(values)\n    if not values:\n", "    if False:\n")
-    missing = EDIT.replace("list(values)", "values")
+    missing = EDIT.replace("list(values)", "values if isinstance(values, list) else list(values)[1:]")
     model.probing, model.mender = turns(PROBLEM), turns(undoing, missing, EDIT)
     [finding] = run(
         branch_with_bug(repo, TESTS.partition("def test_empty")[0]), model, policy=POLICY

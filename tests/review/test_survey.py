@@ -68,6 +68,15 @@ def test_a_step_after_the_tests_that_the_change_breaks_is_a_finding(repo, model)
     assert finding.verdict.reason == "the test command fails with this change and passed on the base"
 
 
+def test_a_review_whose_only_test_fails_is_complete_once_a_fix_makes_it_pass(repo, model):
+    repo.branch({"calc.py": "", "test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE.replace("2 * x", "3 * x")})
+    model.editor = edit(2, "    return 4 * x")
+    assert run(repo, model, policy=POLICY).status == "partial"
+    model.editor = edit(2, "    return 2 * x")
+    mended = run(repo, model, policy=POLICY)
+    assert (mended.status, found(mended)) == ("complete", [("calc.py", 2, "proven")])
+
+
 def test_a_review_in_which_no_test_loads_is_partial_and_says_why(repo, model):
     repo.branch({"calc.py": DOUBLE}, {"test_calc.py": "import absent\n" + DOUBLE_TEST})
     result = run(repo, model, policy=POLICY)
