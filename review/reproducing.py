@@ -74,7 +74,7 @@ def reproduce(units: Sequence[Unit], briefing: Briefing) -> Iterator[Event]:
         return
     yield (trace := UnitTrace(units[0].path, units[0].start, units[0].end))
     # Asked first, as nothing that such a model's probes showed could be reported.
-    if IntentJudge(_caller(briefing, trace)).is_able:
+    if IntentJudge(_caller(briefing, trace)).is_able():
         yield from _reproduce(units, briefing, _AMPLE, [])
     else:
         yield Note("The change was not probed: this model cannot tell what a change means to do")

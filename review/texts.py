@@ -35,3 +35,8 @@ def read_toml(content: bytes, name: object) -> dict[str, Any]:
         return tomllib.loads(as_text(content))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{name} is not valid TOML: {error}") from error
+
+
+def is_binary(content: bytes) -> bool:
+    """By git's own rule."""
+    return b"\0" in content[:8000]

@@ -16,6 +16,7 @@ from review.change.revisions import Change
 from review.change.source import Source
 from review.policy import Policy
 from review.redaction import keep_secret, secret_spans
+from review.texts import is_binary
 
 EXCLUDED = "[excluded]"
 HOLDS_SECRETS = "may hold secrets"
@@ -162,5 +163,5 @@ class Exclusions:
         totals = accumulate(map(sizes.__getitem__, ordered))
         wanted = [blob for blob, total in zip(ordered, totals, strict=True) if total <= MAX_SEARCHED_BYTES]
         contents = self._repository.read_blobs(wanted) if wanted else {}
-        texts = {blob: content for blob, content in contents.items() if b"\0" not in content[:8000]}
+        texts = {blob: content for blob, content in contents.items() if not is_binary(content)}
         return {path: Source(path, texts[blob]) for path, blob in blobs.items() if blob in texts}

@@ -10,6 +10,7 @@ from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, FileDiff
 from review.change.exclusions import Exclusions
 from review.change.git import join_paths, split_paths
 from review.change.revisions import Change
+from review.texts import is_binary
 
 _PATTERNS = {
     "lock file": """
@@ -43,7 +44,7 @@ def reason_from_content(content: bytes, old: bytes | None = None) -> str | None:
         return "empty"
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "UTF-16 text, which git treats as binary"
-    if b"\0" in content[:8000]:  # git's own rule
+    if is_binary(content):
         return "binary"
     if content.startswith(b"version https://git-lfs."):
         return "stored in Git LFS"

@@ -12,6 +12,7 @@ from review.change.git import GitError, split_paths
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import language_of, outline
+from review.texts import is_binary
 
 Verb = Literal["read", "search", "definition", "callers"]
 MAX_LINES = 250
@@ -62,7 +63,7 @@ class Lookups:
         if {"", ".", ".."} & set(parts) or "\0" in path or self._exclusions.reason(path):
             return None
         content = self._change.repository.read_file(tree, path)
-        if content is None or len(content) > _MAX_BYTES or b"\0" in content[:8000]:
+        if content is None or len(content) > _MAX_BYTES or is_binary(content):
             return None
         return None if self._exclusions.reason_for(source := Source(path, content)) else source
 

@@ -1,7 +1,6 @@
 """The selector judges whether what a probe showed is a fault, or something that the change means."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from review.context.brief import Brief
 from review.prompts.conversation import Conversation
@@ -31,7 +30,6 @@ _CONTROL_FAULTS = {
 class IntentJudge:
     caller: Caller
 
-    @cached_property
     def is_able(self) -> bool:
         """Whether the model can tell a difference that is meant from one that is not."""
         for description, is_fault in _CONTROL_FAULTS.items():
