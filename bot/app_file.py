@@ -8,9 +8,9 @@ from pathlib import Path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
-from review.errors import InputError
-from review.files import write_text
-from review.texts import as_text
+from review.common.errors import InputError
+from review.common.files import write_text
+from review.common.texts import as_text
 
 APP_FILE = "app.env"  # both in CUPPER_HOME
 KEY_FILE = "app.pem"

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from bot.settings import Settings
-from review.files import make_private_folder
-from review.stack.caller import Cache
+from review.common.files import make_private_folder
+from review.llm.client import Cache
 
 KEPT_UNUSED_SECONDS = 14 * 24 * 3600
 _PRUNE_EVERY_SECONDS = 24 * 3600

@@ -20,16 +20,16 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.app_file import APP_FILE, read_app_file
-from review.calibration import find_calibration
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.opening import open_model
-from review.models.protocol import Model, Role
-from review.progress import Progress
-from review.redaction import keep_secret
-from review.tuning import Tuning
-from review.verify.sandbox.egress import REGISTRIES, Egress
-from review.verify.sandbox.protocol import Caps
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.common.progress import Progress
+from review.common.redaction import keep_secret
+from review.context.calibration import find_calibration
+from review.context.tuning import Tuning
+from review.llm.opening import open_model
+from review.llm.protocol import Model, Role
+from review.sandbox.egress import REGISTRIES, Egress
+from review.sandbox.protocol import Caps
 
 _REGISTRIES = "registries"  # in CUPPER_INSTALL_HOSTS, it stands for all of them
 RUNS_FOLDER = "retraining"  # in CUPPER_HOME: each unfinished run's examples and checkpoints

@@ -16,8 +16,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from review.errors import InputError
-from review.texts import read_toml
+from review.common.errors import InputError
+from review.common.texts import read_toml
 
 POLICY_FILE = ".cupper.toml"
 MAX_POLICY_BYTES = 64_000
@@ -70,7 +70,7 @@ class ReviewPolicy(Section):
     rule_files: Annotated[list[InnerPath], _ONE_OR_MORE] = ["AGENTS.md", "CONTRIBUTING.md"]
 
     @property
-    def own_bar(self) -> float | None:
+    def own_threshold(self) -> float | None:
         """Where it is written down, it wins over any model's measured threshold."""
         return self.min_confidence if "min_confidence" in self.model_fields_set else None
 
@@ -110,7 +110,7 @@ class SamplingPolicy(Section):
     unlikely_places: int = Field(default=16, ge=0, le=64)
     swaps_first: int = Field(default=8, ge=0, le=64)
     mutations: int = Field(default=32, ge=0, le=256)
-    rivals: int = Field(default=24, ge=0, le=64)
+    rivals: int = Field(default=64, ge=0, le=64)
     retries: int = Field(default=1, ge=0, le=8)
 
 

@@ -106,6 +106,11 @@ def model():
         yield server
 
 
+@pytest.fixture
+def strong(model):
+    return model.be_strong()
+
+
 def pytest_collection_modifyitems(items):
     """The longest go first, so that no core idles at the end, and one worker loads the trainers for all."""
     items.sort(key=lambda item: item.path.name not in ("test_train.py", "test_retrain.py"))

@@ -11,7 +11,7 @@ import pytest
 from bot.cli.arguments import build_parser
 from bot.settings import Budgets
 from review.policy import Policy
-from review.verify.sandbox.protocol import Caps
+from review.sandbox.protocol import Caps
 from training.recipes import Recipe
 from training.retraining.options import Options
 

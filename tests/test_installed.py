@@ -11,8 +11,8 @@ from uv import find_uv_bin
 
 from tests.support.command import needs, wait_until
 from tests.support.deployment import DATABASES, deployed
-from tests.support.pulls import MENDING_EDIT, OPINION, untested_branch
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, QUICK, TOTAL_TEST, Repo
+from tests.support.pulls import FIXING_EDIT, OPINION, untested_branch
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST, Repo
 
 pytestmark = [pytest.mark.slow, pytest.mark.registry]
 CHECKOUT = Path(__file__).parents[1]
@@ -66,11 +66,11 @@ def test_each_extra_has_versions_that_fit_together(extras):
 
 def test_with_no_extra_it_has_no_torch_and_mends_a_branch_through_an_endpoint(from_git, namesake, model):
     assert not list(from_git.parent.glob("lib/*/site-packages/torch*"))
-    model.editor = MENDING_EDIT
+    model.editor = FIXING_EDIT
     result = run(from_git / "cupper", "fix", "--endpoint", model.url, "--format", "json", cwd=namesake.root)
     [finding] = json.loads(result)["findings"]
     assert (finding["evidence"], finding["tests"]["passed"]) == ("proven", 3)
-    assert namesake.read("review/calc.py") == MENDED.encode()
+    assert namesake.read("review/calc.py") == FIXED.encode()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_command_that_needs_an_extra_names_it(from_git, faulty, arguments, ext
 def test_pre_commit_stops_a_commit_with_a_proven_fix_and_lets_the_mended_one_through(
     faulty, model, tmp_path, monkeypatch
 ):
-    model.editor = MENDING_EDIT
+    model.editor = FIXING_EDIT
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "hooks"))
     hook = {"id": "cupper", "args": ["--fail-on", "proven", "--endpoint", model.url]}
     source = {"repo": str(CHECKOUT), "rev": run("git", "rev-parse", "HEAD", cwd=CHECKOUT).strip()}
@@ -95,9 +95,9 @@ def test_pre_commit_stops_a_commit_with_a_proven_fix_and_lets_the_mended_one_thr
     run(install(tmp_path / "tool", "pre-commit") / "pre-commit", "install", cwd=faulty.root)
     with pytest.raises(AssertionError, match=r"(?s)calc.py:8 +proven.*result \+= value"):
         faulty.git("commit", "--all", "--message", "Add total")
-    faulty.write({"calc.py": MENDED})
+    faulty.write({"calc.py": FIXED})
     faulty.git("commit", "--all", "--message", "Add total")
-    assert faulty.git_bytes("show", "HEAD:calc.py") == MENDED.encode()
+    assert faulty.git_bytes("show", "HEAD:calc.py") == FIXED.encode()
 
 
 @needs("sqlite3", "pg_dump")
@@ -112,11 +112,11 @@ def test_the_app_goes_from_review_to_fix_and_on_from_a_backup(
             own = {"CUPPER_HOME": str(tmp_path / "server"), "CUPPER_NO_LOG": ""}
             return run(from_wheel / "cupper", *arguments, **app.variables | own)
 
-        app.model.editor = MENDING_EDIT
+        app.model.editor = FIXING_EDIT
         pull = app.new_project().open(namesake)
         app.handle(opened := pull.event())
         app.handle(pull.say("/fix"))
-        assert pull.read("review/calc.py") == MENDED.encode()
+        assert pull.read("review/calc.py") == FIXED.encode()
         assert 'type="password"' in app.get("/dashboard/login").text
         [logged] = json.loads(cupper("feedback", "list", "--format", "json"))
         assert logged["evidence"] == "proven"
@@ -149,7 +149,7 @@ def test_an_upgrade_keeps_the_log_and_finishes_the_review_that_was_under_way(
     older, newer = before_the_last_migration / "cupper", from_wheel / "cupper"
     with deployed(tmp_path, database, 1, older, VIRTUAL_ENV=str(bare_python)) as app:
         own = app.variables | {"CUPPER_HOME": str(tmp_path / "server"), "CUPPER_NO_LOG": ""}
-        app.model.editor = MENDING_EDIT
+        app.model.editor = FIXING_EDIT
         reviewed = app.new_project().open(faulty)
         app.handle(reviewed.event())
         [before] = json.loads(run(older, "feedback", "list", "--format", "json", **own))
@@ -166,7 +166,7 @@ def test_an_upgrade_keeps_the_log_and_finishes_the_review_that_was_under_way(
 
         assert app.query("select * from cupper_version") != version
         assert len(interrupted.findings) == len(reviewed.findings) == 1
-        assert reviewed.read("calc.py") == MENDED.encode()
+        assert reviewed.read("calc.py") == FIXED.encode()
         logged = json.loads(run(newer, "feedback", "list", "--format", "json", **own))
         [after] = [each for each in logged if each["id"] == before["id"]]
         unread = {"posted": ""}  # reading the pull request at the start brings GitHub's exact text

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from review.fences import fenced
-from review.files import write_text
-from review.models.adapters import CARD, Scaling
-from review.models.protocol import Role
+from review.common.fences import fenced
+from review.common.files import write_text
+from review.llm.adapters import CARD, Scaling
+from review.llm.protocol import Role
 from training.recipes import Recipe
 
 Point = dict[str, float]  # one step's figures

@@ -45,7 +45,7 @@ def wait_for_all() -> None:
 def state() -> Any:
     from accelerate import PartialState
 
-    from review.models.local.hardware import detect_hardware
+    from review.llm.local.hardware import detect_hardware
 
     # One process may wait long for another that is still sampling or testing its share.
     return PartialState(cpu=detect_hardware().device == "cpu", timeout=timedelta(hours=12))

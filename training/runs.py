@@ -7,37 +7,37 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from review.errors import InputError
-from review.files import make_private_folder, write_text
-from review.models.adapters import WEIGHTS
-from review.models.protocol import Role
-from review.stack.prompts import prompt_version
+from review.common.errors import InputError
+from review.common.files import make_private_folder, write_text
+from review.llm.adapters import WEIGHTS
+from review.llm.protocol import Role
+from review.prompts.unit.subject import prompt_version
 from training import processes
 from training.card import Card, read_card, summary_of
-from training.data.material import Material, material_for
+from training.context import TrainingContext
+from training.data.dataset import TrainingData, dataset_for
 from training.recipes import Recipe, read_recipe
 from training.rewards.rollouts import Rollouts
-from training.workshop import Workshop
 
 
 @dataclass(frozen=True)
 class Runs:
     shelf: Path  # of runs that others build on, by their recipes
-    workshop: Workshop
+    context: TrainingContext
     _waiting: tuple[str, ...] = ()
 
     def train(self, recipe: Recipe, output: Path) -> Card:
         from training.methods.learner import require_hardware_for
-        from training.methods.teaching import teach
+        from training.methods.training import train
 
         checkpoints = output / "checkpoints"
         _refuse_unless_free(output, recipe)
         require_hardware_for(recipe)
         start, adapters = self._adapter(recipe.start, recipe), self.adapters_for(recipe)
-        material = self._material(recipe, adapters, checkpoints)
-        self.workshop.progress(f"{len(material.examples)} examples. {summary_of(material.left_out)}")
-        rollouts = Rollouts(material.bugs, adapters, self.workshop, checkpoints)
-        card = teach(recipe, start, material, rollouts, checkpoints, self.workshop.progress)
+        dataset = self._dataset(recipe, adapters, checkpoints)
+        self.context.progress(f"{len(dataset.examples)} examples. {summary_of(dataset.left_out)}")
+        rollouts = Rollouts(dataset.bugs, adapters, self.context, checkpoints)
+        card = train(recipe, start, dataset, rollouts, checkpoints, self.context.progress)
         processes.wait_for_all()
         if processes.is_first():
             card.write(output)
@@ -69,7 +69,7 @@ class Runs:
             if processes.is_first() and place.is_symlink():
                 place.unlink()
             processes.wait_for_all()
-            self.workshop.progress(f"First {name}, which this builds on")
+            self.context.progress(f"First {name}, which this builds on")
             replace(self, _waiting=(*self._waiting, name)).train(recipe, place)
         return str(place.resolve())
 
@@ -84,20 +84,20 @@ class Runs:
     def _place_of(self, recipe: Recipe) -> Path:
         return self.shelf / hashlib.sha256(f"{prompt_version()} {recipe!r}".encode()).hexdigest()[:16]
 
-    def _material(self, recipe: Recipe, adapters: dict[Role, str], checkpoints: Path) -> Material:
+    def _dataset(self, recipe: Recipe, adapters: dict[Role, str], checkpoints: Path) -> TrainingData:
         """Kept with the checkpoints, so that a resumed run sees the same examples."""
         path = checkpoints / "material.json"
         if path.exists():
-            self.workshop.progress("Going on with the unfinished run")
-            return Material.model_validate_json(path.read_bytes())
-        material = material_for(recipe, adapters, replace(self.workshop, left_out=Counter()))
+            self.context.progress("Going on with the unfinished run")
+            return TrainingData.model_validate_json(path.read_bytes())
+        dataset = dataset_for(recipe, adapters, replace(self.context, left_out=Counter()))
         processes.wait_for_all()
         if processes.is_first():
             checkpoints.mkdir(parents=True, exist_ok=True, mode=0o700)
             write_text(checkpoints / "recipe.json", recipe.model_dump_json())
-            write_text(path, material.model_dump_json())
+            write_text(path, dataset.model_dump_json())
         processes.wait_for_all()
-        return Material.model_validate_json(path.read_bytes())
+        return TrainingData.model_validate_json(path.read_bytes())
 
 
 def _refuse_unless_free(output: Path, recipe: Recipe) -> None:

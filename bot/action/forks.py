@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bot.duties.desk import FinishedReview
 from bot.github.access import Access
 from bot.github.events import Id, RepositoryName, Sha, Task
 from bot.github.pull import pull_of
-from review.errors import InputError
-from review.files import write_text
+from bot.handlers.job import FinishedReview
+from review.common.errors import InputError
+from review.common.files import write_text
 
 MAX_REPORT_BYTES = 2_000_000
 _UNCHECKED = "as the pull request's own workflow run reports, which its author controls"

@@ -1,11 +1,11 @@
 """The Action's memory of a pull request, which is what its earlier runs left on GitHub."""
 
-from bot.duties.desk import Notes, Reviewed
 from bot.github.checks import checks_on
 from bot.github.events import Task
 from bot.github.history import History
 from bot.github.markers import split_marker
 from bot.github.pull import Pull
+from bot.handlers.job import Notes, Reviewed
 
 
 class GitHubMemory:

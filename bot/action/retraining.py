@@ -3,20 +3,20 @@
 import os
 
 from bot.cli.arguments import build_parser
-from bot.duties.desk import Done
 from bot.feedback.forgetting import open_log
 from bot.feedback.importing import Import
 from bot.github.access import Access
+from bot.handlers.job import JobResult
 from bot.registry.carrying import Carrier
 from bot.registry.registry import Registry
 from bot.registry.watching import roll_back_the_fallen
 from bot.settings import retrain_arguments
-from review.errors import InputError
-from review.fences import fenced
-from review.progress import Progress
+from review.common.errors import InputError
+from review.common.fences import fenced
+from review.common.progress import Progress
 
 
-def retrain_repository(access: Access, pulls: int, progress: Progress) -> Done:
+def retrain_repository(access: Access, pulls: int, progress: Progress) -> JobResult:
     from bot.retraining.trainer import Trainer
     from training.retraining.options import read_options
 
@@ -32,4 +32,4 @@ def retrain_repository(access: Access, pulls: int, progress: Progress) -> Done:
     outcome = Trainer(registry, options, progress).retrain(carrier.place.repository)
     if outcome.model:
         carrier.push()
-    return Done(outcome.lines[0], details=fenced("\n".join([*rollbacks, *outcome.lines])))
+    return JobResult(outcome.lines[0], details=fenced("\n".join([*rollbacks, *outcome.lines])))

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from bot.duties.desk import Done
-from review.errors import InputError
+from bot.handlers.job import JobResult
+from review.common.errors import InputError
 from review.report.safe_text import markdown_prose
 
 MAX_SUMMARY_BYTES = 1_000_000  # the runner drops a step's whole summary past 1 MiB
@@ -35,7 +35,7 @@ def mute_workflow_commands() -> None:
     atexit.register(print, f"::{token}::", flush=True)
 
 
-def report_to_runner(done: Done) -> None:
+def report_to_runner(done: JobResult) -> None:
     text = done.details or markdown_prose(done.summary)
     fits = len(text.encode(errors="replace")) < MAX_SUMMARY_BYTES
     _append("GITHUB_STEP_SUMMARY", text if fits else text.partition("\n")[0])

@@ -14,10 +14,6 @@ from bot.action.retraining import retrain_repository
 from bot.action.runner import mute_workflow_commands, read_event, report_to_runner
 from bot.cli import exits
 from bot.cli.output import progress_since, tell
-from bot.duties.desk import Desk, Done, Equipment
-from bot.duties.perform import admit_failure, perform
-from bot.duties.publishing import close_check
-from bot.duties.reviewing import review_pull
 from bot.feedback.forgetting import open_log
 from bot.feedback.importing import Import
 from bot.feedback.log import Log
@@ -28,14 +24,19 @@ from bot.github.access import Access, TokenAccess
 from bot.github.events import Task, task_from
 from bot.github.faults import GitHubError, retrying
 from bot.github.pull import Pull, pull_of
+from bot.handlers.job import JobContext, JobResult
+from bot.handlers.perform import admit_failure, perform
+from bot.handlers.publishing import close_check
+from bot.handlers.reviewing import review_pull
 from bot.registry.carrying import Carrier
 from bot.registry.registry import Registry
 from bot.registry.serving import tuning_for
+from bot.runtime import Runtime
 from bot.settings import own_tuning, read_settings, with_model
-from review.deadline import Deadline
-from review.errors import CupperError, InputError
-from review.models.protocol import Model
-from review.tuning import Tuning
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, InputError
+from review.context.tuning import Tuning
+from review.llm.protocol import Model
 
 
 def run(arguments: Namespace) -> int:
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
     try:
         done = _Run(TokenAccess(settings), arguments).handle(name, payload)
     except CupperError as error:
-        report_to_runner(Done(str(error), "failed"))
+        report_to_runner(JobResult(str(error), "failed"))
         raise
     report_to_runner(done)
     tell(f"cupper: {done.summary}")
@@ -59,23 +60,23 @@ class _Run:
     def __init__(self, access: Access, arguments: Namespace) -> None:
         workspace = os.environ.get("GITHUB_WORKSPACE")
         self._access, self._report, self._learn = access, arguments.report, arguments.learn
-        self._equipment = Equipment(access.settings, Path(workspace) if workspace else None, tune=self._tune)
+        self._runtime, self._clone = Runtime(access.settings), Path(workspace) if workspace else None
         self._deadline = Deadline(arguments.budget or access.settings.budgets.job)
 
-    def handle(self, name: str, payload: Any) -> Done:
+    def handle(self, name: str, payload: Any) -> JobResult:
         if name in ("schedule", "workflow_dispatch"):
             return retrain_repository(self._access, self._learn, progress_since(Deadline()))
         if name == "workflow_run":
             return self._after_run(payload)
         task = task_from("pull_request" if name == "pull_request_target" else name, payload)
         if task is None:
-            return Done(f"There is nothing to do for this {name} event.", "skipped")
+            return JobResult(f"There is nothing to do for this {name} event.", "skipped")
         if name in ("pull_request", "pull_request_review_comment") and _is_from_fork(payload):
             return self._without_write_token(task)
-        done = self._perform(self._desk(task))
+        done = self._perform(self._job_context(task))
         if done.next_task is None:
             return done
-        return self._perform(self._desk(done.next_task))
+        return self._perform(self._job_context(done.next_task))
 
     def _tune(self, pull: Pull, model: Model, deadline: Deadline) -> Tuning:
         @cache
@@ -88,50 +89,59 @@ class _Run:
             return own_tuning(self._access.settings, model.name)
         return tuning_for(self._access.settings, registry, place_of(pull), model, deadline)
 
-    def _without_write_token(self, task: Task) -> Done:
+    def _without_write_token(self, task: Task) -> JobResult:
         if task.kind != "review" or self._report is None:
-            return Done(
+            return JobResult(
                 "This run is a fork's, so its token cannot write; see Cupper's docs/action.md.", "skipped"
             )
-        desk = self._desk(task)
-        done = retrying(lambda: review_pull(_afresh(desk), may_post=False))
-        if desk.memory.notes.outcome:
-            write_report(self._report, task, desk.memory.notes.outcome)
+        job = self._job_context(task)
+        done = retrying(lambda: review_pull(_afresh(job), may_post=False))
+        if job.memory.notes.outcome:
+            write_report(self._report, task, job.memory.notes.outcome)
         return done
 
-    def _after_run(self, payload: Any) -> Done:
+    def _after_run(self, payload: Any) -> JobResult:
         task = retrying(lambda: task_after_run(payload, self._access))
         if task is None:
-            return Done("That run was not for the head of an open pull request from a fork.", "skipped")
-        desk = self._desk(task)
+            return JobResult("That run was not for the head of an open pull request from a fork.", "skipped")
+        job = self._job_context(task)
         if self._report is None:
-            return self._perform(desk)
+            return self._perform(job)
         if not os.path.lexists(self._report):
             if payload["workflow_run"].get("conclusion") in ("failure", "timed_out"):
-                return admit_failure(desk, "the pull request's own workflow run failed, and left no report")
-            return Done("That run left no report.", "skipped")
-        desk.memory.notes.outcome = read_report(self._report, task)
-        return self._perform(replace(desk, only_posts=True))
+                return admit_failure(job, "the pull request's own workflow run failed, and left no report")
+            return JobResult("That run left no report.", "skipped")
+        job.memory.notes.outcome = read_report(self._report, task)
+        return self._perform(replace(job, only_posts=True))
 
-    def _perform(self, desk: Desk) -> Done:
+    def _perform(self, job: JobContext) -> JobResult:
         try:
-            return retrying(lambda: perform(_afresh(desk)))
+            return retrying(lambda: perform(_afresh(job)))
         except KeyboardInterrupt:
             with suppress(GitHubError):
-                close_check(_afresh(desk), "cancelled", "Cancelled", ["The workflow run was cancelled."])
+                close_check(_afresh(job), "cancelled", "Cancelled", ["The workflow run was cancelled."])
             raise
         except CupperError as error:
-            return admit_failure(_afresh(desk), str(error))
+            return admit_failure(_afresh(job), str(error))
         except Exception:
-            admit_failure(_afresh(desk), "an internal error, which the workflow's log describes")
+            admit_failure(_afresh(job), "an internal error, which the workflow's log describes")
             raise
 
-    def _desk(self, task: Task) -> Desk:
+    def _job_context(self, task: Task) -> JobContext:
         pull, deadline = pull_of(self._access, task.repository, task.number), self._deadline
         progress, settings = progress_since(deadline), self._access.settings
-        desk = Desk(task, pull, GitHubMemory(pull, task), self._equipment, deadline, progress)
+        job = JobContext(
+            task,
+            pull,
+            GitHubMemory(pull, task),
+            self._runtime,
+            deadline,
+            progress,
+            tune=self._tune,
+            clone=self._clone,
+        )
         if not settings.keeps_log:
-            return desk
+            return job
 
         def catch_up(log: Log) -> None:
             if self._learn:
@@ -141,12 +151,12 @@ class _Run:
         own = pull_of(self._access, task.repository, task.number)
         log = cache(lambda: open_log(settings))
         logbook = StoredLogbook(log, lambda: locate(log(), place_of(own.load())), tell, catch_up)
-        return replace(desk, logbook=logbook)
+        return replace(job, logbook=logbook)
 
 
-def _afresh(desk: Desk) -> Desk:
+def _afresh(job: JobContext) -> JobContext:
     """The pull request may have changed since the last attempt read it."""
-    return replace(desk, pull=pull_of(desk.pull.access, desk.pull.name, desk.pull.number))
+    return replace(job, pull=pull_of(job.pull.access, job.pull.name, job.pull.number))
 
 
 def _is_from_fork(payload: Any) -> bool:

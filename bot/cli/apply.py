@@ -7,11 +7,12 @@ from bot.cli.working_tree import NOT_THE_REVIEWED_FILE, CannotApply, as_on_disk
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.revisions import Head, find_head
-from review.errors import CupperError, OutOfTime
-from review.files import overwrite_files
-from review.finding import Finding, Review
-from review.progress import Progress, silent
+from review.common.errors import CupperError, OutOfTime
+from review.common.files import overwrite_files
+from review.common.progress import Progress, silent
 from review.report.wording import place
+from review.result.finding import Finding
+from review.result.review import Review
 from review.verify.bundle import Bundle
 from review.verify.evidence import Verdict
 from review.verify.verifier import Verifier

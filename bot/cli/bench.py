@@ -11,10 +11,10 @@ from bot.cli import (
     bench_speed,
     bench_verify,
 )
-from bot.labs import sandboxed_lab
+from bot.sandboxing import require_sandbox
 from bot.settings import read_settings
 
-_IN_A_LAB = {
+_SANDBOXED = {
     "escaped": bench_escaped.run,
     "review": bench_review.run,
     "speed": bench_speed.run,
@@ -31,6 +31,6 @@ def run(arguments: Namespace) -> int:
         return bench_guards.run(arguments)
     if arguments.name == "gpu":
         return bench_gpu.run(arguments)
-    if arguments.name in _IN_A_LAB:
-        return _IN_A_LAB[arguments.name](arguments, sandboxed_lab(read_settings()))
+    if arguments.name in _SANDBOXED:
+        return _SANDBOXED[arguments.name](arguments, require_sandbox(read_settings()))
     return bench_papers.run(arguments)

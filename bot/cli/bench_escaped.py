@@ -7,33 +7,27 @@ from dataclasses import asdict
 from statistics import mean
 
 from bot.cli import exits
-from bot.cli.bench_models import open_models
+from bot.cli.bench_models import open_model, open_runtime
 from bot.cli.output import tell
-from bot.settings import read_settings, with_model
-from review.calibration import find_calibration
-from review.deadline import Deadline
-from review.errors import InputError
+from review.common.deadline import Deadline
+from review.common.errors import InputError
 from review.policy import parse_policy
 from review.report.safe_text import one_line
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.escaped import EscapedBench, EscapedCase, EscapedResult, clones_for, escaped_figures
 from training.benchmarks.quality.results import read_rows, write_rows
-from training.benchmarks.quality.systems import Setting
 from training.data.tables import read_table
 
 
-def run(arguments: Namespace, lab: Lab) -> int:
+def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
     cases = _read_cases(arguments)
     clones = clones_for(cases, arguments.project)
     if len(clones) < len(cases):
         tell(f"{len(cases) - len(clones)} of {len(cases)} cases are left out, as no clone has their commits")
     cases = [case for case in cases if case.id in clones]
-    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    open_model = open_models(settings, arguments.jobs)
-    model = open_model().name
-    calibration = find_calibration(settings.home, model, settings.adapters)
-    setting = Setting(lab, open_model, settings.adapters, calibration, arguments.budget, Deadline())
-    bench = EscapedBench(setting, parse_policy(arguments.policy and arguments.policy.read_bytes()))
+    runtime, deadline = open_runtime(arguments), Deadline()
+    model, policy = open_model(runtime).name, parse_policy(arguments.policy and arguments.policy.read_bytes())
+    bench = EscapedBench(runtime.benchmark_context, sandbox_config, policy, arguments.budget, deadline)
     known = {
         each.case: each for each in (read_rows(arguments.results, EscapedResult) if arguments.results else ())
     }
@@ -50,7 +44,7 @@ def run(arguments: Namespace, lab: Lab) -> int:
                 found = f"{len(result.comments)} comments, {len(result.hits)} on the known bug"
                 tell(one_line("; ".join([f"{result.case}: {found}", *result.problems[:1]])), "dim")
         except BaseException:
-            setting.deadline.cancel()
+            deadline.cancel()
             pool.shutdown(cancel_futures=True)
             raise
 

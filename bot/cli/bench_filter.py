@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 from bot.cli import exits
 from bot.settings import read_settings
-from review.errors import InputError
-from review.models.encoder import open_encoder
+from review.common.errors import InputError
+from review.llm.encoder import open_encoder
 from review.report.safe_text import one_line
-from training.benchmarks.taste import measure, read_comments
+from training.benchmarks.feedback_filter import measure, read_comments
 
 
 def run(arguments: Namespace) -> int:

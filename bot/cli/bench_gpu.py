@@ -4,13 +4,13 @@ from argparse import Namespace
 from itertools import chain
 
 from bot.cli import exits
-from bot.workshops import prepare_to_train
+from bot.training_context import prepare_to_train
 
 
 def run(arguments: Namespace) -> int:
     prepare_to_train()
     from training.benchmarks.gpu import suite
-    from training.benchmarks.gpu.checks import Check
+    from training.benchmarks.gpu.checks import GpuCheck
     from training.benchmarks.gpu.networks import SMALL_SHAPES
 
     hardware = suite.find_gpu()
@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> int:
     for title, result in chain(*runs or [suite.run_small(each, hardware) for each in SMALL_SHAPES]):
         if title != shown:
             print(f"\n{(shown := title)}")
-        if isinstance(result, Check):
+        if isinstance(result, GpuCheck):
             verdicts.append(result.passed)
             bound = f"at {'least' if result.is_minimum else 'most'} {result.limit:g}"
             line = f"{'ok' if result.passed else 'FAILED':6} {result.name}: {result.value:.2g} ({bound})"

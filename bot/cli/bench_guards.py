@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from bot.cli import exits
 from bot.cli.output import tell
-from review.errors import InputError
+from review.common.errors import InputError
 from review.report.safe_text import one_line
 from training.benchmarks.honest_fixes import Outcome, try_guards
 from training.benchmarks.quality.scores import share

@@ -1,27 +1,26 @@
 """The model and the peer that benchmarks run on."""
 
 from argparse import Namespace
-from collections.abc import Callable
-from functools import cache
 
 from bot.cli.output import tell
-from bot.settings import Settings, open_own_model
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.protocol import Model
-from review.progress import silent
+from bot.runtime import Runtime
+from bot.settings import Settings, read_settings, with_model
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.common.progress import silent
+from review.llm.protocol import Model
 from training.benchmarks.speed.pr_agent import PrAgent
 
 
-def open_models(settings: Settings, jobs: int) -> Callable[[], Model]:
-    """For an endpoint each call gives a new client, so that jobs at once count their own tokens."""
-    if jobs > 1 and not settings.endpoint:
+def open_runtime(arguments: Namespace) -> Runtime:
+    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    if arguments.jobs > 1 and not settings.endpoint:
         raise InputError("--jobs needs --endpoint")
+    return Runtime(settings)
 
-    def opened() -> Model:
-        return open_own_model(settings, Deadline(), silent if settings.endpoint else tell)
 
-    return opened if settings.endpoint else cache(opened)
+def open_model(runtime: Runtime) -> Model:
+    return runtime.model(Deadline(), silent if runtime.settings.endpoint else tell)
 
 
 def open_peer(arguments: Namespace, settings: Settings) -> PrAgent | None:

@@ -11,25 +11,26 @@ from typing import Any, get_args
 
 from bot.cli import exits
 from bot.cli.output import progress_since
-from bot.labs import sandboxed_lab
+from bot.runtime import Runtime
+from bot.sandboxing import require_sandbox
 from bot.settings import Settings, as_adapter, read_settings, with_model
-from bot.workshops import open_workshop
-from review.deadline import Deadline
-from review.errors import CupperError, InputError
-from review.models.adapters import identity_of
-from review.models.protocol import Role
-from review.stack.caller import cache_key
+from bot.training_context import open_training_context
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, InputError
+from review.llm.adapters import identity_of
+from review.llm.client import cache_key
+from review.llm.protocol import Role
 from training import processes
 from training.benchmarks.humanevalpack import Task
 from training.benchmarks.papers import codal, humaneval, preferences, reward
 from training.benchmarks.papers.fixing import Fixer
 from training.benchmarks.papers.sheets import Sheet, Values, gains, means
 from training.card import summary_of
+from training.context import TrainingContext
 from training.data.bugs import Bug
 from training.data.sources import DataSource
 from training.data.tables import read_table
 from training.rewards.judge import rubrics
-from training.workshop import Workshop
 
 _NOT_OF_THE_SYSTEM = ("data", "endpoint", "limit", "results", "against", "format", "language")
 _BUGS = 100
@@ -47,13 +48,13 @@ def run(arguments: Namespace) -> int:
     settings = read_settings()
     named = {role: name for role in get_args(Role) if (name := getattr(arguments, role, None))}
     settings = with_model(settings, arguments.model, arguments.endpoint, named)
-    with open_workshop(settings, progress_since(Deadline()), _packages(arguments)) as workshop:
-        benchmark = _BENCHMARKS[arguments.name](arguments, settings, workshop)
-        sheet = Sheet(benchmark.name, _system(arguments, settings), arguments.results, workshop)
+    with open_training_context(settings, progress_since(Deadline()), _packages(arguments)) as context:
+        benchmark = _BENCHMARKS[arguments.name](arguments, settings, context)
+        sheet = Sheet(benchmark.name, _system(arguments, settings), arguments.results, context)
         other = sheet.read(arguments.against) if arguments.against else {}
         table = sheet.fill(benchmark.cases, benchmark.work)
     if not table:
-        raise CupperError(f"no case was scored. {summary_of(workshop.left_out)}")
+        raise CupperError(f"no case was scored. {summary_of(context.left_out)}")
     estimates = [
         *means(table),
         *(reward.qualities(table) if arguments.name == "reward" else ()),
@@ -63,17 +64,22 @@ def run(arguments: Namespace) -> int:
         report = {
             "benchmark": benchmark.name,
             "figures": list(map(asdict, estimates)),
-            "left_out": +workshop.left_out,
+            "left_out": +context.left_out,
         }
         print(json.dumps(report, indent=2))
     elif processes.is_first():
-        print(f"{benchmark.name}, with 95% intervals", *estimates, summary_of(workshop.left_out), sep="\n")
+        print(f"{benchmark.name}, with 95% intervals", *estimates, summary_of(context.left_out), sep="\n")
     return exits.COMPLETE
 
 
-def _fix(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Benchmark:
+def _fix(arguments: Namespace, settings: Settings, context: TrainingContext) -> _Benchmark:
     fixer = Fixer(
-        workshop, settings.adapters, sandboxed_lab(settings), arguments.samples, not arguments.no_resampling
+        context,
+        settings.adapters,
+        require_sandbox(settings),
+        Runtime(settings).benchmark_context,
+        arguments.samples,
+        not arguments.no_resampling,
     )
     work = fixer.as_in_the_paper if arguments.protocol == "paper" else fixer.as_served
     tasks = [
@@ -85,49 +91,49 @@ def _fix(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Bench
     return _Benchmark(name, {pair[1].task_id: pair for pair in tasks}, lambda pair: work(*pair))
 
 
-def _humaneval(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Benchmark:
+def _humaneval(arguments: Namespace, settings: Settings, context: TrainingContext) -> _Benchmark:
     problems = [
         line.read_as(humaneval.Problem) for line in read_table(arguments.data, "test")[: arguments.limit]
     ]
     work = partial(
-        humaneval.write_and_test, samples=arguments.samples, adapters=settings.adapters, workshop=workshop
+        humaneval.write_and_test, samples=arguments.samples, adapters=settings.adapters, context=context
     )
     return _Benchmark(
         "HumanEval", {f"{each.task_id} {cache_key(each.test)[:8]}": each for each in problems}, work
     )
 
 
-def _codal(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Benchmark:
+def _codal(arguments: Namespace, settings: Settings, context: TrainingContext) -> _Benchmark:
     questions = [codal.question_in(line, arguments.reference) for line in read_table(arguments.data, "test")]
     groups = groupby(sorted(questions, key=attrgetter("preference")), attrgetter("preference"))
     cases = {cache_key(each)[:16]: each for _, group in groups for each in islice(group, arguments.limit)}
-    grader = codal.Grader(workshop, settings.adapters, arguments.judge, arguments.max_tokens, arguments.bias)
+    grader = codal.Grader(context, settings.adapters, arguments.judge, arguments.max_tokens, arguments.bias)
     return _Benchmark(
         f"CODAL-Bench, {_judged(arguments, settings)}, against {arguments.reference}", cases, grader.grade
     )
 
 
-def _reward(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Benchmark:
+def _reward(arguments: Namespace, settings: Settings, context: TrainingContext) -> _Benchmark:
     editors = {"ordinary editor": arguments.ordinary and as_adapter(arguments.ordinary, settings.endpoint)}
     editors |= {"faithful editor": settings.adapters["editor"]} if "editor" in settings.adapters else {}
-    work = partial(reward.rewards_for, editors=editors, judge=arguments.judge, workshop=workshop)
+    work = partial(reward.rewards_for, editors=editors, judge=arguments.judge, context=context)
     return _Benchmark(
-        f"Rewards, {_judged(arguments, settings)}", _unseen_bugs(arguments, workshop, _TESTS), work
+        f"Rewards, {_judged(arguments, settings)}", _unseen_bugs(arguments, context, _TESTS), work
     )
 
 
-def _preferences(arguments: Namespace, settings: Settings, workshop: Workshop) -> _Benchmark:
+def _preferences(arguments: Namespace, settings: Settings, context: TrainingContext) -> _Benchmark:
     if "critic" not in settings.adapters:
         raise InputError("name the tuned critic with --critic")
     critics = (
         arguments.before and as_adapter(arguments.before, settings.endpoint),
         settings.adapters["critic"],
     )
-    bugs = _unseen_bugs(arguments, workshop, 0)
+    bugs = _unseen_bugs(arguments, context, 0)
     return _Benchmark(
         f"Comments, {_judged(arguments, settings)}",
         {f"{name} {preference}": (bug, preference) for name, bug in bugs.items() for preference in rubrics()},
-        lambda case: preferences.compare_critics(case[0], case[1], *critics, arguments.judge, workshop),
+        lambda case: preferences.compare_critics(case[0], case[1], *critics, arguments.judge, context),
     )
 
 
@@ -140,8 +146,8 @@ _BENCHMARKS = {
 }
 
 
-def _unseen_bugs(arguments: Namespace, workshop: Workshop, tests: int) -> dict[str, Bug]:
-    bugs = DataSource(arguments.data, workshop).bugs(["test"], arguments.limit or _BUGS, tests)
+def _unseen_bugs(arguments: Namespace, context: TrainingContext, tests: int) -> dict[str, Bug]:
+    bugs = DataSource(arguments.data, context).bugs(["test"], arguments.limit or _BUGS, tests)
     return {f"{bug.problem_id} {cache_key(bug.wrong_code)[:8]}": bug for bug in bugs}
 
 

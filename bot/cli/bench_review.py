@@ -5,35 +5,34 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 
 from bot.cli import exits
-from bot.cli.bench_models import open_models, open_peer
+from bot.cli.bench_models import open_model, open_peer, open_runtime
 from bot.cli.output import tell
-from bot.settings import read_settings, with_model
-from review.calibration import find_calibration, name_of, save_calibration
-from review.deadline import Deadline
-from review.errors import InputError, OutOfTime, PromptRefused
+from review.common.deadline import Deadline
+from review.common.errors import InputError, OutOfTime, PromptRefused
+from review.context.calibration import name_of, save_calibration
 from review.report.safe_text import one_line
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.quality.ablations import ablation_rows, sample_everything
 from training.benchmarks.quality.baselines import Allowance, ask_pr_agent, ask_to_fix
 from training.benchmarks.quality.building import build_cases
 from training.benchmarks.quality.cases import KINDS, Case, Part
 from training.benchmarks.quality.results import Result, read_rows, write_rows
 from training.benchmarks.quality.scores import Figure, Scored, calibrate, costs, figures, share
-from training.benchmarks.quality.systems import Setting, Sitting, give_opinion, review_whole
+from training.benchmarks.quality.systems import BenchSetup, CaseRun, give_opinion, review_whole
 
 _FEWEST_TO_CALIBRATE = 20
 
 
-def run(arguments: Namespace, lab: Lab) -> int:
+def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
     with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
         folder = arguments.results or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        scored = _Run(arguments, lab, folder).all()
+        scored = _Run(arguments, sandbox_config, folder).all()
     found = {name: list(_figures(name, each)) for name, each in scored.items()}
     if arguments.format == "json":
         report = {
@@ -57,13 +56,14 @@ def _figures(system: str, scored: Scored) -> list[Figure]:
 
 
 class _Run:
-    def __init__(self, arguments: Namespace, lab: Lab, folder: Path) -> None:
-        self._arguments, self._lab, self._folder = arguments, lab, folder
-        self._settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+    def __init__(self, arguments: Namespace, sandbox_config: SandboxConfig, folder: Path) -> None:
+        self._arguments, self._sandbox_config, self._folder = arguments, sandbox_config, folder
+        self._runtime = open_runtime(arguments)
+        self._settings = self._runtime.settings
         self._peer = open_peer(arguments, self._settings)
 
     def all(self) -> dict[str, Scored]:
-        arguments, settings = self._arguments, self._settings
+        arguments = self._arguments
         systems = arguments.run or [
             "calibration",
             "cupper",
@@ -76,29 +76,27 @@ class _Run:
         if systems == ["cases"]:
             self._cases(arguments.part)
             return {}
-        open_model = open_models(settings, arguments.jobs)
-        name, scored = open_model().name, dict[str, Scored]()
-        setting = Setting(self._lab, open_model, settings.adapters, None, arguments.budget, Deadline())
+        name, scored = open_model(self._runtime).name, dict[str, Scored]()
+        setup = BenchSetup(self._runtime.benchmark_context, name, arguments.budget, Deadline())
         if "calibration" in systems:
             green = [case for case in self._cases("tuning") if case.kind != "failing"]
-            scored["opinions"] = self._run("opinions", "tuning", green, setting, give_opinion)
+            scored["opinions"] = self._run("opinions", "tuning", green, setup, give_opinion)
             self._calibrate(name, scored["opinions"])
-        setting = replace(setting, calibration=find_calibration(settings.home, name, settings.adapters))
         if set(systems) <= {"cases", "calibration"}:
             return scored
         part, cases = arguments.part, self._cases(arguments.part)
         if "cupper" in systems or "plain" in systems:
-            scored["cupper"] = self._run("cupper", part, cases, setting, review_whole)
+            scored["cupper"] = self._run("cupper", part, cases, setup, review_whole)
         if "plain" in systems:
             spent = {k: Allowance(c["tokens"], c["candidates"]) for k, c in costs(scored["cupper"]).items()}
             scored["plain"] = self._run(
-                "plain", part, cases, setting, lambda s: ask_to_fix(s, spent[s.case.kind])
+                "plain", part, cases, setup, lambda s: ask_to_fix(s, spent[s.case.kind])
             )
         if "ablations" in systems:
             failing = [case for case in cases if case.kind == "failing"]
-            scored["ablations"] = self._run("ablations", part, failing, setting, sample_everything)
+            scored["ablations"] = self._run("ablations", part, failing, setup, sample_everything)
         if "pr-agent" in systems and (peer := self._peer):
-            scored["pr-agent"] = self._run("pr-agent", part, cases, setting, lambda s: ask_pr_agent(s, peer))
+            scored["pr-agent"] = self._run("pr-agent", part, cases, setup, lambda s: ask_pr_agent(s, peer))
         return scored
 
     def _calibrate(self, model: str, scored: Scored) -> None:
@@ -122,7 +120,7 @@ class _Run:
             if not (arguments.data or arguments.project):
                 raise InputError("name where the cases come from: --data, --project, or both")
             size, built = arguments.size if part == "reporting" else (arguments.size + 1) // 2, []
-            for case in build_cases(part, size, arguments.data, arguments.project, self._lab):
+            for case in build_cases(part, size, arguments.data, arguments.project, self._sandbox_config):
                 tell(one_line(f"Built {case.id}"), "dim")
                 built.append(case)
             write_rows(path, built)
@@ -137,21 +135,21 @@ class _Run:
         name: str,
         part: Part,
         cases: Sequence[Case],
-        setting: Setting,
-        system: Callable[[Sitting], None],
+        setup: BenchSetup,
+        system: Callable[[CaseRun], None],
     ) -> Scored:
-        path, model = self._folder / f"{part}-{name}.jsonl", setting.open_model().name
+        path, model = self._folder / f"{part}-{name}.jsonl", setup.model
         known = {result.case: result for result in read_rows(path, Result)}
         if other := next((each.model for each in known.values() if each.model != model), None):
             raise InputError(f"{path} holds results of {other}; name another folder with --results")
 
         def attempt(case: Case) -> Result:
-            with setting.sitting(case) as sitting:
+            with setup.case_run(case) as case_run:
                 try:
-                    system(sitting)
+                    system(case_run)
                 except (OutOfTime, PromptRefused) as error:
-                    sitting.result.problem = str(error)
-            return sitting.result
+                    case_run.result.problem = str(error)
+            return case_run.result
 
         with ThreadPoolExecutor(self._arguments.jobs) as pool:
             try:
@@ -168,7 +166,7 @@ class _Run:
                         "dim",
                     )
             except BaseException:
-                setting.deadline.cancel()
+                setup.deadline.cancel()
                 pool.shutdown(cancel_futures=True)
                 raise
         return [(case, known[case.id]) for case in cases]

@@ -9,12 +9,12 @@ from itertools import islice
 from rich.table import Table
 
 from bot.cli import exits
-from bot.cli.bench_models import open_models, open_peer
+from bot.cli.bench_models import open_model, open_peer, open_runtime
 from bot.cli.output import console, tell
-from bot.settings import read_settings, with_model
-from review.calibration import find_calibration
-from review.files import append_line
-from review.verify.lab import Lab
+from bot.runtime import Runtime
+from review.common.files import append_line
+from review.context.calibration import find_calibration
+from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.humanevalpack import read_tasks
 from training.benchmarks.speed.fix_rate import fix_rate_rows
 from training.benchmarks.speed.runs import SCRIPTED_SIZES, Bench, Row, open_bench
@@ -24,10 +24,10 @@ _HEADINGS = (
 )
 
 
-def run(arguments: Namespace, lab: Lab) -> int:
-    rows = []
-    with open_bench(lab) as bench:
-        for row in _rows(arguments, bench):
+def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
+    rows, runtime = [], open_runtime(arguments)
+    with open_bench(runtime.benchmark_context) as bench:
+        for row in _rows(arguments, bench, runtime):
             tell(f"{row.name}, {row.units} units: {row.seconds} s, {row.result}", "dim")
             rows.append(row)
             if arguments.results:
@@ -51,19 +51,20 @@ def run(arguments: Namespace, lab: Lab) -> int:
     return exits.COMPLETE
 
 
-def _rows(arguments: Namespace, bench: Bench) -> Iterator[Row]:
-    settings = with_model(read_settings(), arguments.model, arguments.endpoint)
+def _rows(arguments: Namespace, bench: Bench, runtime: Runtime) -> Iterator[Row]:
+    settings = runtime.settings
     peer = open_peer(arguments, settings)
     if not (arguments.units or arguments.data):
         yield from bench.scripted()
     if arguments.scripted_only:
         return
-    open_model, bench.adapters = open_models(settings, arguments.jobs), settings.adapters
     if arguments.data:
         tasks = list(islice(read_tasks(arguments.data, "python"), arguments.limit))
-        yield from fix_rate_rows(bench, open_model, tasks, not arguments.no_plain, arguments.jobs)
+        yield from fix_rate_rows(
+            bench, lambda: open_model(runtime), tasks, not arguments.no_plain, arguments.jobs
+        )
     else:
-        model = open_model()
+        model = open_model(runtime)
         bench.calibration = find_calibration(settings.home, model.name, settings.adapters)
         yield from bench.real(model, arguments.units or (1, 3, 10), not arguments.no_plain, peer)
 

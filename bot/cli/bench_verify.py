@@ -11,11 +11,11 @@ from pathlib import Path
 
 from bot.cli import exits
 from bot.cli.output import tell
-from review.errors import InputError
-from review.files import append_line
+from review.common.errors import InputError
+from review.common.files import append_line
 from review.policy import ChecksPolicy, parse_policy
 from review.report.safe_text import one_line
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.history import try_project
 from training.benchmarks.humanevalpack import LAYOUTS, read_tasks, try_task
 from training.benchmarks.overhead import measure_overhead
@@ -24,15 +24,19 @@ from training.benchmarks.trials import Trial
 _EXPECTED = ("proven", "rejected")
 
 
-def run(arguments: Namespace, lab: Lab) -> int:
+def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
     if not (arguments.data or arguments.project or arguments.overhead):
         raise InputError("name something to measure: --data, --project or --overhead")
     policy = parse_policy(arguments.policy.read_bytes() if arguments.policy else None).with_tests(
         reruns=arguments.reruns
     )
-    planned = dict(_planned_trials(arguments, policy.tests, lab))
+    planned = dict(_planned_trials(arguments, policy.tests, sandbox_config))
     trials = list(_run_or_recall(planned, arguments.results))
-    overhead = measure_overhead(arguments.overhead, policy.tests.reruns, lab) if arguments.overhead else None
+    overhead = (
+        measure_overhead(arguments.overhead, policy.tests.reruns, sandbox_config)
+        if arguments.overhead
+        else None
+    )
     if arguments.format == "json":
         print(
             json.dumps(
@@ -66,7 +70,7 @@ def run(arguments: Namespace, lab: Lab) -> int:
 
 
 def _planned_trials(
-    arguments: Namespace, policy: ChecksPolicy, lab: Lab
+    arguments: Namespace, policy: ChecksPolicy, sandbox_config: SandboxConfig
 ) -> Iterator[tuple[str, Callable[[], Trial]]]:
     for language in (arguments.language or LAYOUTS) if arguments.data else ():
         if language not in LAYOUTS:
@@ -75,14 +79,14 @@ def _planned_trials(
             for expected in _EXPECTED:
                 yield (
                     f"{task.task_id} {expected}",
-                    partial(try_task, language, task, expected, policy.reruns, lab),
+                    partial(try_task, language, task, expected, policy.reruns, sandbox_config),
                 )
     for project in arguments.project:
         folder, _, ref = (project, "", "") if Path(project).is_dir() else project.rpartition("@")
         for expected in _EXPECTED:
             yield (
                 f"{project} {expected}",
-                partial(try_project, Path(folder or ref), ref, expected, policy, lab),
+                partial(try_project, Path(folder or ref), ref, expected, policy, sandbox_config),
             )
 
 

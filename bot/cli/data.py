@@ -13,18 +13,18 @@ from bot.cli.mine import mine
 from bot.cli.output import progress_since, tell
 from bot.cli.train import open_runs, recipe_of
 from bot.settings import read_settings, with_model
-from bot.workshops import open_workshop
-from review.deadline import Deadline
-from review.errors import InputError
-from review.files import atomic_write
+from bot.training_context import open_training_context
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.common.files import atomic_write
 from training import processes
 from training.card import summary_of
+from training.context import LeftOut
 from training.data.bugs import Part
+from training.data.dataset import dataset_for
 from training.data.examples import Row
-from training.data.material import material_for
 from training.data.sources import DataSource
 from training.data.ultra_feedback import Panel, Rated, build_set
-from training.workshop import LeftOut
 
 
 def run(arguments: Namespace) -> int:
@@ -36,15 +36,15 @@ def run(arguments: Namespace) -> int:
     if arguments.name == "rows":
         recipe = recipe_of(arguments)
         with open_runs(recipe, arguments.endpoint) as runs:
-            material = material_for(recipe, runs.adapters_for(recipe), runs.workshop)
-            rows = [row for each in material.examples for row in each.rows(recipe.method)]
-            _write(rows, runs.workshop.left_out, output)
+            dataset = dataset_for(recipe, runs.adapters_for(recipe), runs.context)
+            rows = [row for each in dataset.examples for row in each.rows(recipe.method)]
+            _write(rows, runs.context.left_out, output)
         return exits.COMPLETE
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    with open_workshop(settings, progress_since(Deadline())) as workshop:
+    with open_training_context(settings, progress_since(Deadline())) as context:
         source = DataSource(
             arguments.source,
-            workshop,
+            context,
             arguments.split,
             arguments.seed,
             arguments.benchmark,
@@ -55,9 +55,9 @@ def run(arguments: Namespace) -> int:
             rows = [bug.model_dump() for bug in source.bugs(parts, arguments.limit, arguments.tests)]
         else:
             panel = Panel(arguments.answerer or [None], arguments.teacher, arguments.max_tokens)
-            rated = build_set(source.instructions(parts, arguments.limit), panel, arguments.seed, workshop)
+            rated = build_set(source.instructions(parts, arguments.limit), panel, arguments.seed, context)
             rows = list(_with_pairs(rated))
-        _write(rows, workshop.left_out, output)
+        _write(rows, context.left_out, output)
     return exits.COMPLETE
 
 

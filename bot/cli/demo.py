@@ -12,9 +12,9 @@ from bot.cli.output import tell
 from bot.cli.review import exit_code, review_and_act
 from bot.settings import read_settings
 from review.change.git import run_git
-from review.errors import InputError, SandboxError
+from review.common.errors import InputError, SandboxError
 from review.policy import POLICY_FILE
-from review.verify.sandbox.bubblewrap import find_bubblewrap
+from review.sandbox.bubblewrap import find_bubblewrap
 
 _POLICY = "[sampling]\nmutations = 0  # they need no model, and the demo is to show one\n"
 _MEAN = '''\

@@ -11,18 +11,18 @@ from rich.text import Text
 from bot.cli import exits
 from bot.cli.output import console
 from bot.cli.target import local_policy, with_flags
-from bot.labs import open_lab
+from bot.sandboxing import configure_sandbox
 from bot.settings import Settings, read_settings
 from review.change.git import open_repository, run_git
 from review.change.revisions import find_head
-from review.deadline import Deadline
-from review.errors import CupperError, InputError, SandboxError
-from review.models.opening import open_model, require_local_extra
-from review.models.protocol import Call, Message, Request
-from review.progress import silent
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, InputError, SandboxError
+from review.common.progress import silent
+from review.llm.opening import open_model, require_local_extra
+from review.llm.protocol import Message, ModelCall, Request
 from review.report.safe_text import one_line
-from review.survey import describe_run
-from review.verify.sandbox.bubblewrap import Bubblewrap
+from review.sandbox.bubblewrap import Bubblewrap
+from review.verify.failures.suite_results import describe_run
 from review.verify.verifier import NO_TESTS, Verifier
 
 OLDEST_GIT = (2, 31)
@@ -30,7 +30,7 @@ ENDPOINT_PATIENCE = 60
 _STYLES = {"ok": "green", "note": "yellow", "FAIL": "bold red"}
 
 
-class Note(Exception):
+class Remark(Exception):
     """Worth knowing, but no obstacle to a review."""
 
 
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
 def _report(check: Callable[[], str]) -> str:
     try:
         result, detail = "ok", check()
-    except Note as note:
+    except Remark as note:
         result, detail = "note", str(note)
     except CupperError as error:
         result, detail = "FAIL", str(error)
@@ -72,13 +72,13 @@ class Doctor:
         return version
 
     def sandbox(self) -> str:
-        sandbox = open_lab(self.arguments.sandbox, self.settings, None).sandbox
+        sandbox = configure_sandbox(self.arguments.sandbox, self.settings, None).sandbox
         if isinstance(sandbox, SandboxError):
             raise sandbox
         if not isinstance(sandbox, Bubblewrap):
-            raise Note("none, as asked: tests will run with your own rights")
+            raise Remark("none, as asked: tests will run with your own rights")
         if not sandbox.has_overlays:
-            raise Note("bubblewrap works, but without overlays it is slower; install 0.11 or newer")
+            raise Remark("bubblewrap works, but without overlays it is slower; install 0.11 or newer")
         return "bubblewrap ran a job, with overlays"
 
     def model(self) -> str:
@@ -88,42 +88,46 @@ class Doctor:
         deadline = Deadline(ENDPOINT_PATIENCE)
         try:
             model = open_model(name, self._endpoint, self.settings.api_key, deadline, silent)
-            model.generate(Call("critic", deadline), [Request((Message("user", "Hello"),), max_tokens=1)])
-            gives_probabilities = bool(model.read(Call("editor", deadline), "total = total + 1\n"))
+            model.generate(
+                ModelCall("critic", deadline), [Request((Message("user", "Hello"),), max_tokens=1)]
+            )
+            gives_probabilities = bool(model.read(ModelCall("editor", deadline), "total = total + 1\n"))
         except CupperError as error:
             raise CupperError(f"{error}; start the server, or correct --endpoint and --model") from error
         if not gives_probabilities:
-            raise Note(f"{model.name} answers, but gives no token probabilities for resampling; vLLM does")
+            raise Remark(f"{model.name} answers, but gives no token probabilities for resampling; vLLM does")
         return f"{model.name} answers, with token probabilities"
 
     def device(self) -> str:
         if self._endpoint:
             return "not needed: the model runs at the endpoint"
         require_local_extra()
-        from review.models.local.hardware import detect_hardware
+        from review.llm.local.hardware import detect_hardware
 
         hardware = detect_hardware()
         if hardware.device == "cpu":
-            raise Note(f"{hardware}. Expect a minute or two for each function; a GPU or --endpoint is faster")
+            raise Remark(
+                f"{hardware}. Expect a minute or two for each function; a GPU or --endpoint is faster"
+            )
         return str(hardware)
 
     def tests(self) -> str:
         try:
             with open_repository(self.arguments.repo) as repository:
                 policy = with_flags(local_policy(repository), self.arguments)
-                lab = open_lab(self.arguments.sandbox, self.settings, repository)
-                if isinstance(lab.sandbox, SandboxError):
-                    raise Note("not run, as there is no sandbox; mend that first")
+                sandbox_config = configure_sandbox(self.arguments.sandbox, self.settings, repository)
+                if isinstance(sandbox_config.sandbox, SandboxError):
+                    raise Remark("not run, as there is no sandbox; mend that first")
                 verifier = Verifier(
-                    repository, find_head(repository).tree, None, policy.tests, lab, Deadline()
+                    repository, find_head(repository).tree, None, policy.tests, sandbox_config, Deadline()
                 )
                 runs = [baseline.head for baseline in verifier.baselines_for("")]
         except InputError as error:
             if "is not a git repository" not in str(error):
                 raise
-            raise Note(f"{error}; run this in a project, or pass --repo") from error
+            raise Remark(f"{error}; run this in a project, or pass --repo") from error
         if not runs:
-            raise Note(NO_TESTS)
+            raise Remark(NO_TESTS)
         described = "; ".join(map(describe_run, runs))
         if any(run.problem or not run.having("passed") for run in runs):
             raise CupperError(f"{described}; set tests.command in .cupper.toml, or see docs/testing.md")
@@ -132,10 +136,10 @@ class Doctor:
 
 def _local_model(name: str | None) -> str:
     require_local_extra()
-    from review.models.local.catalog import cached_folder, choose_model
-    from review.models.local.hardware import detect_hardware
+    from review.llm.local.catalog import cached_folder, choose_model
+    from review.llm.local.hardware import detect_hardware
 
     name, why = choose_model(name, detect_hardware())
     if not Path(name).is_dir() and cached_folder(name) is None:
-        raise Note(f"{name}, {why}; the first review will download it")
+        raise Remark(f"{name}, {why}; the first review will download it")
     return f"{name}, {why}; it is on disk"

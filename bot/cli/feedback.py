@@ -25,9 +25,9 @@ from bot.feedback.restoring import restore
 from bot.registry.registry import Registry
 from bot.settings import read_settings
 from bot.store.log import LoggedFinding, LoggedRepository
-from review.errors import CupperError, InputError
-from review.files import atomic_write
-from review.redaction import redact_data
+from review.common.errors import CupperError, InputError
+from review.common.files import atomic_write
+from review.common.redaction import redact_data
 from review.report.safe_text import one_line
 from review.report.wording import count
 

@@ -11,8 +11,8 @@ from bot.onboarding.ci import read_ci
 from bot.onboarding.drafts import PLACEHOLDER, draft_policy, draft_workflows, own_origin
 from bot.settings import read_settings
 from review.change.git import open_repository
-from review.errors import InputError
-from review.files import atomic_write
+from review.common.errors import InputError
+from review.common.files import atomic_write
 from review.policy import POLICY_FILE
 
 

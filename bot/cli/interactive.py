@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bot.cli.output import console, tell
 from review.change.fix import FileEdit, Fix
-from review.finding import Finding
+from review.common.texts import as_text
 from review.report.terminal import print_finding, print_verdict
-from review.texts import as_text
+from review.result.finding import Finding
 from review.verify.verifier import Verifier
 
 _QUESTION = "[a]ccept, [r]eject (a reason may follow), [e]dit, [s]kip or [q]uit? "

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bot.cli.output import tell
 from bot.cli.target import Target
+from bot.feedback.code_events import BY_CUPPER
 from bot.feedback.content import read_site
-from bot.feedback.deeds import BY_CUPPER
 from bot.feedback.forgetting import open_log
 from bot.feedback.local import read_working_tree
 from bot.feedback.logbook import StoredLogbook
@@ -16,8 +16,9 @@ from bot.feedback.sites import sites_of
 from bot.settings import Settings
 from bot.store.log import Circumstances
 from review.change.source import Source
-from review.finding import Finding, Review
 from review.report.safe_text import one_line
+from review.result.finding import Finding
+from review.result.review import Review
 
 _ON_REQUEST = "cupper fix --interactive"
 

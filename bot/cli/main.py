@@ -11,7 +11,7 @@ from types import FrameType
 from typing import NoReturn
 
 from bot.cli import exits
-from review.errors import CupperError, InputError
+from review.common.errors import CupperError, InputError
 
 # Each is imported only when it runs, which keeps `--help` quick.
 _COMMAND_MODULES = {

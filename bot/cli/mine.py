@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from bot.cli.output import progress_since, tell
 from bot.cli.target import local_policy, with_flags
 from bot.feedback.places import github_name, github_place, local_place
-from bot.labs import open_lab
+from bot.sandboxing import configure_sandbox
 from bot.settings import Settings, read_settings
 from review.change.git import open_repository
 from review.change.revisions import find_head
-from review.deadline import Deadline
-from review.errors import CupperError, SandboxError
-from review.progress import Progress
-from review.redaction import redact_data
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, SandboxError
+from review.common.progress import Progress
+from review.common.redaction import redact_data
 from training.data.mining import Miner
 from training.data.preferences import Row
 
@@ -24,12 +24,14 @@ def mine(arguments: Namespace) -> tuple[list[Row], Counter[str]]:
     settings, deadline = read_settings(), Deadline(arguments.budget)
     progress = progress_since(deadline)
     with open_repository(arguments.repo) as repository:
-        lab = open_lab(arguments.sandbox, settings, None if repository.bare else repository)
-        if isinstance(lab.sandbox, SandboxError):
-            raise lab.sandbox
+        sandbox_config = configure_sandbox(
+            arguments.sandbox, settings, None if repository.bare else repository
+        )
+        if isinstance(sandbox_config.sandbox, SandboxError):
+            raise sandbox_config.sandbox
         place, head = local_place(repository), find_head(repository, "HEAD")
         policy = with_flags(local_policy(repository), arguments)
-        miner = Miner(repository, head, policy, lab, deadline, progress, arguments.seed)
+        miner = Miner(repository, head, policy, sandbox_config, deadline, progress, arguments.seed)
         name = github_name(settings, place.address)
         about = {"repository": name or place.repository, "address": place.address, "private": True}
         rows = [row | about for row in miner.rows(arguments.commits, arguments.mutants)]

@@ -19,9 +19,9 @@ from bot.registry.weights import name_for
 from bot.settings import Settings, open_own_model, read_settings, with_model
 from bot.store.models import RunReport, TunedModel
 from review.change.git import open_repository
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.protocol import Model
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.llm.protocol import Model
 from review.report.safe_text import one_line
 from review.report.wording import count
 from training.card import read_card
@@ -64,7 +64,7 @@ def _list(registry: Registry, arguments: Namespace) -> None:
 
 def _data_of(registry: Registry, model: TunedModel) -> dict[str, object]:
     seen = registry.get(model.id).snapshot
-    counts = {"examples": len(seen.lessons), "changes": len(seen.changes), "people": len(seen.people)}
+    counts = {"examples": len(seen.labeled_replies), "changes": len(seen.changes), "people": len(seen.people)}
     return {**counts, "repositories": seen.repositories}
 
 

@@ -3,15 +3,15 @@
 from rich.console import Console
 from rich.text import Text
 
-from review.deadline import Deadline
-from review.finding import Review
-from review.progress import Progress
+from review.common.deadline import Deadline
+from review.common.progress import Progress
 from review.report.as_json import review_as_json
 from review.report.markdown import plan_as_markdown, review_as_markdown
 from review.report.rdjson import review_as_rdjson
 from review.report.safe_text import one_line
 from review.report.sarif import review_as_sarif
 from review.report.terminal import print_plan, print_review
+from review.result.review import Review
 
 
 def console(stderr: bool = False) -> Console:

@@ -4,44 +4,45 @@ import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from bot.cli import exits
 from bot.cli.output import progress_since, show_plan, show_review, tell
-from bot.cli.reviewer import Reviewer
 from bot.cli.target import Target, local_policy, with_flags
-from bot.labs import open_lab
+from bot.cli.tuning import local_tuning
+from bot.runtime import Runtime
 from bot.settings import read_settings, with_model
 from review.change.git import Repository, open_repository
 from review.change.plan import plan_review
 from review.change.revisions import Change, find_head
-from review.deadline import Deadline
-from review.errors import InputError
-from review.finding import Review
-from review.ledger import preview
+from review.common.deadline import Deadline
+from review.common.errors import InputError
 from review.report.as_json import review_as_data
 from review.report.safe_text import one_line
 from review.report.wording import count
-from review.verify.verifier import Verifier
+from review.result.fold import preview
+from review.result.review import Review
 
 
 def run(arguments: Namespace) -> int:
     settings = with_model(read_settings(), arguments.model, arguments.endpoint)
-    reviewer, reviews = Reviewer(settings), list[tuple[str, Review]]()
+    runtime, reviews = Runtime(settings, arguments.sandbox), list[tuple[str, Review]]()
     with open_repository(arguments.repo) as repository:
         policy, local = (
             with_flags(local_policy(repository), arguments),
             None if repository.bare else repository,
         )
-        lab = None if arguments.plan else open_lab(arguments.sandbox, settings, local)
         for change in _merged_changes(repository, arguments.head, arguments.last):
             title, deadline = change.description.partition("\n")[0], Deadline(arguments.budget)
             heading = one_line(f"{(change.head.commit or '')[:10]}  {title}")
             print(f"\n{heading}", flush=True) if arguments.format == "text" else tell(heading)
-            if lab is None:
-                result = preview(plan_review(change, policy))
+            plan = plan_review(change, policy)
+            if arguments.plan:
+                result = preview(plan)
             else:
-                verifier = Verifier.for_change(change, policy.tests, lab, deadline, progress_since(deadline))
-                result = reviewer.review(Target(change, policy, local), verifier, deadline)
+                verifier = runtime.verifier(change, policy, deadline, progress_since(deadline), local)
+                tune = partial(local_tuning, settings, Target(change, policy, local))
+                result = runtime.review(plan, policy, verifier, tune)
             if arguments.format == "text":
                 (show_plan if arguments.plan else show_review)(result, "text")
             reviews.append((title, result))

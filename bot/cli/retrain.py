@@ -16,8 +16,8 @@ from bot.registry.watching import roll_back_the_fallen
 from bot.retraining.gathering import scopes_in
 from bot.retraining.trainer import Trainer
 from bot.settings import read_settings, with_model
-from review.deadline import Deadline
-from review.errors import CupperError
+from review.common.deadline import Deadline
+from review.common.errors import CupperError
 from review.report.safe_text import printable
 from training.retraining.options import read_options
 

@@ -9,18 +9,17 @@ from bot.cli import exits
 from bot.cli.apply import Applier
 from bot.cli.interactive import choose_fixes
 from bot.cli.output import progress_since, show_plan, show_review, tell
-from bot.cli.reviewer import Reviewer
 from bot.cli.target import Target, open_target
-from bot.labs import open_lab
+from bot.cli.tuning import local_tuning
+from bot.runtime import Runtime
 from bot.settings import Settings, read_settings, with_model
 from review.change.git import Repository
 from review.change.plan import plan_review
 from review.change.revisions import Head
-from review.deadline import Deadline
-from review.errors import InputError
-from review.finding import Review
-from review.ledger import preview
-from review.verify.lab import Lab
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.result.fold import preview
+from review.result.review import Review
 from review.verify.verifier import Verifier
 
 if TYPE_CHECKING:
@@ -46,18 +45,22 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
     with open_target(arguments, settings) as target:
         if arguments.command == "fix" and target.local is None:
             raise InputError("fix needs a working tree of this repository; run it in one, or pass --repo")
-        change, progress = target.change, progress_since(deadline)
-        lab = open_lab(arguments.sandbox, settings, target.local)
-        verifier = Verifier.for_change(change, target.policy.tests, lab, deadline, progress)
+        runtime, policy, progress = (
+            Runtime(settings, arguments.sandbox),
+            target.policy,
+            progress_since(deadline),
+        )
+        verifier = runtime.verifier(target.change, policy, deadline, progress, target.local)
         log = _open_log(target, arguments, settings) if is_logged else None
-        result = Reviewer(settings).review(target, verifier, deadline, log.taste if log else None)
+        tune, feedback = partial(local_tuning, settings, target), log.feedback_model if log else None
+        result = runtime.review(plan_review(target.change, policy), policy, verifier, tune, feedback)
         extra: dict[str, object] = {}
         try:
             result = log.reviewed(result) if log else result
             if arguments.trace:
                 result.trace.save(arguments.trace)
             if arguments.command == "fix" and target.local:
-                retester = partial(_working_tree_verifier, target, target.local, lab, deadline)
+                retester = partial(_working_tree_verifier, target, target.local, runtime, deadline)
                 applier = Applier(target.local, verifier, retester, progress)
                 result, extra["applied"] = _fix(result, applier, arguments, log)
         finally:
@@ -88,14 +91,14 @@ def _open_log(target: Target, arguments: Namespace, settings: Settings) -> "Loca
 
 
 def _working_tree_verifier(
-    target: Target, local: Repository, lab: Lab, deadline: Deadline, head: Head
+    target: Target, local: Repository, runtime: Runtime, deadline: Deadline, head: Head
 ) -> Verifier:
     # A clone may not have fetched a pull request's base yet.
     has_base = target.pull is None or local.commit(target.change.base)
     change = replace(
         target.change, repository=local, head=head, base=target.change.base if has_base else "HEAD"
     )
-    return Verifier.for_change(change, target.policy.tests, lab, deadline)
+    return runtime.verifier(change, target.policy, deadline, clone=target.local)
 
 
 def _fix(

@@ -22,8 +22,8 @@ from bot.settings import Settings, read_settings, retrain_arguments, with_model
 from bot.web.dashboard.login import ROOT
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.routes import build_routes
-from review.errors import InputError
-from review.models.opening import require_train_extra
+from review.common.errors import InputError
+from review.llm.opening import require_train_extra
 from training.retraining.options import read_options
 
 _log = structlog.get_logger()
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> NoReturn:
     node = Node(settings, does_work, trains, schedules=is_server)
     routes = build_routes(node, settings.webhook_secret if is_server else None)
     if is_server:
-        routes.include_router(dashboard_routes(node.log, node.board))
+        routes.include_router(dashboard_routes(node.log, node.queue))
     listener = None if arguments.port is None else _listen(arguments.host, arguments.port)
     configure_logs(settings.debug)
     if is_server and not settings.allowed_owners:

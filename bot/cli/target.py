@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from bot.labs import clone_of
+from bot.sandboxing import clone_of
 from bot.settings import Settings
 from review.change.git import Repository, open_repository
 from review.change.revisions import Change, find_change
-from review.errors import InputError
+from review.common.errors import InputError
 from review.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, parse_policy
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 from bot.cli import exits
 from bot.cli.output import progress_since
 from bot.settings import read_settings
-from bot.workshops import open_workshop, prepare_to_train
-from review.deadline import Deadline
+from bot.training_context import open_training_context, prepare_to_train
+from review.common.deadline import Deadline
 from training import processes
 from training.recipes import Recipe, read_recipe
 from training.runs import Runs
@@ -41,5 +41,5 @@ def open_runs(recipe: Recipe, endpoint: str | None) -> Iterator[Runs]:
     """The model and server that reviews use have no bearing on a recipe."""
     prepare_to_train()
     settings = read_settings().replace(model=recipe.model, endpoint=endpoint)
-    with open_workshop(settings, progress_since(Deadline())) as workshop:
-        yield Runs(settings.home / "runs", workshop)
+    with open_training_context(settings, progress_since(Deadline())) as context:
+        yield Runs(settings.home / "runs", context)

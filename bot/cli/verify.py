@@ -7,13 +7,13 @@ from pathlib import Path
 from bot.cli import exits
 from bot.cli.output import console, progress_since
 from bot.cli.target import local_policy, with_flags
-from bot.labs import open_lab
+from bot.sandboxing import configure_sandbox
 from bot.settings import read_settings
 from review.change.git import open_repository
 from review.change.patch import MAX_PATCH_BYTES, UnsafePatch, read_patch
 from review.change.revisions import find_head
-from review.deadline import Deadline
-from review.errors import InputError
+from review.common.deadline import Deadline
+from review.common.errors import InputError
 from review.report.as_json import verdict_as_json
 from review.report.terminal import print_verdict
 from review.verify.evidence import Evidence, judge
@@ -30,8 +30,12 @@ def run(arguments: Namespace) -> int:
         except UnsafePatch as unsafe:
             verdict = judge(Evidence(refusal=str(unsafe)))
         else:
-            lab = open_lab(arguments.sandbox, settings, None if repository.bare else repository)
-            verifier = Verifier(repository, tree, None, policy.tests, lab, deadline, progress_since(deadline))
+            sandbox_config = configure_sandbox(
+                arguments.sandbox, settings, None if repository.bare else repository
+            )
+            verifier = Verifier(
+                repository, tree, None, policy.tests, sandbox_config, deadline, progress_since(deadline)
+            )
             verdict = verifier.verify(fix)
     if arguments.format == "json":
         print(verdict_as_json(verdict))

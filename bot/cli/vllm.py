@@ -15,9 +15,9 @@ from typing import NoReturn
 
 from bot.cli.output import tell
 from bot.settings import read_settings
-from review.deadline import Deadline
-from review.errors import CupperError, InputError
-from review.models.endpoint import EndpointModel
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, InputError
+from review.llm.endpoint import EndpointModel
 
 _HAS_VLLM = "import importlib.util, sys; sys.exit(importlib.util.find_spec('vllm') is None)"
 _SECONDS_TO_STOP = 15
@@ -36,9 +36,9 @@ def run(arguments: Namespace) -> NoReturn:
         raise InputError(f"cannot listen on {arguments.host}:{arguments.port}: {error.strerror}") from error
     if find_spec("torch") is None:
         raise InputError("choosing vLLM's options needs torch: install the `vllm` extra, or `local`")
-    from review.models.local.catalog import choose_model, download
-    from review.models.local.hardware import detect_hardware
-    from review.models.local.vllm_options import vllm_arguments, vllm_variables
+    from review.llm.local.catalog import choose_model, download
+    from review.llm.local.hardware import detect_hardware
+    from review.llm.local.vllm_options import vllm_arguments, vllm_variables
 
     hardware = detect_hardware()
     name, why = choose_model(arguments.model or settings.model, hardware)

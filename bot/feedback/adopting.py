@@ -19,8 +19,8 @@ from bot.store.models import TunedModel
 from bot.store.tables import Bookmark
 from review.change.git import Repository
 from review.change.source import Source
-from review.progress import Progress
-from review.redaction import REDACTED
+from review.common.progress import Progress
+from review.common.redaction import REDACTED
 from review.report.wording import count
 
 UNKNOWN_HOST = "unknown-host"  # before an OWNER/NAME that a repository on GitHub has taken

@@ -10,7 +10,7 @@ from bot.feedback.tokens import STRICTNESSES, Lens, Line, flat, occurrences
 from bot.store.log import Site
 from review.change.source import Source
 from review.change.syntax import outline
-from review.sequences import shared_length
+from review.common.sequences import shared_length
 
 State = Literal["untouched", "applied", "adapted", "changed", "gone"]
 _SAME_DEFINITION = 0.7

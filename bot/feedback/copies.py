@@ -15,8 +15,8 @@ from bot.registry.registry import Registry
 from bot.settings import RUNS_FOLDER
 from bot.store.models import TunedModel
 from bot.store.tables import Bookmark
-from review.files import write_text
-from review.verify.sandbox.files import remove
+from review.common.files import write_text
+from review.sandbox.files import remove
 
 Subject = Literal["person", "repository"]
 # They are keyed by content, so no entry says whose it is. All of it can be made again.

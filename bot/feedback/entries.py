@@ -9,10 +9,11 @@ from bot.feedback.places import Place, digest
 from bot.feedback.sites import sites_of
 from bot.store.log import LoggedFinding, LoggedReview, LoggedUnit, Particulars, Setup
 from review.change.disclosure import recorded_patch
-from review.finding import Finding, Review
 from review.report.markdown import describe_finding
 from review.report.safe_text import one_line
-from review.trace import UnitTrace
+from review.result.finding import Finding
+from review.result.review import Review
+from review.result.trace import UnitTrace
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from bot.store.log import (
     LoggedUnit,
 )
 from bot.store.packing import Packed
-from review.taste import FILTERED_LABELS
+from review.context.feedback_filter import FILTERED_LABELS
 from training.data.preferences import Answer, Judgement, Row, answers_in, rows_of
 
 LOG_VERSION = 1
@@ -161,15 +161,17 @@ def _as_plain_data(column: sa.Column[Any]) -> Any:
 
 
 def _judgement(finding: LoggedFinding, events: list[Event]) -> Judgement:
-    was, deed = finding.particulars, latest(events, OF_CONTENT)
-    is_changed = finding.outcome in TAKEN and deed is not None and deed.kind == "applied-with-changes"
+    was, code_event = finding.particulars, latest(events, OF_CONTENT)
+    is_changed = (
+        finding.outcome in TAKEN and code_event is not None and code_event.kind == "applied-with-changes"
+    )
     return Judgement(
         finding.outcome,
         bool(label_of(finding.outcome)),
         finding.preference,
         was.sampled if finding.evidence in FILTERED_LABELS else "",  # taking a fix says nothing of the prose
         was.patch,
-        deed.circumstances.version if deed and is_changed else None,
+        code_event.circumstances.version if code_event and is_changed else None,
         is_changed,
         sorted({finding.author, *(event.actor for event in events if event.permission == "write")} - {""}),
         [finding.author] if finding.author else deciders_of(finding.outcome, events),

@@ -24,7 +24,7 @@ from bot.github.pull import pull_of
 from bot.github.seeds import Seeds
 from bot.store.log import LoggedRepository, Watch
 from review.change.git import GitError
-from review.progress import Progress
+from review.common.progress import Progress
 
 RESERVE = 100  # requests that are left to whatever else uses the token
 _PAGE = 100

@@ -2,7 +2,7 @@
 
 import time
 
-from bot.feedback.deeds import Actor, Sighting, deed_in
+from bot.feedback.code_events import Actor, Observation, code_event_in
 from bot.feedback.log import OPERATOR, Log
 from bot.feedback.outcomes import OF_CONTENT
 from bot.feedback.places import Place
@@ -23,6 +23,6 @@ def read_working_tree(log: Log, place: Place, change: Change) -> None:
             if not is_as_on_base or (
                 reading.state == "untouched" and any(e.kind in OF_CONTENT for e in known)
             ):
-                sighting = Sighting(Commit("", now, ""), reading, Actor(OPERATOR), "by hand")
-                events.append(deed_in(sighting, finding, known))
+                observation = Observation(Commit("", now, ""), reading, Actor(OPERATOR), "by hand")
+                events.append(code_event_in(observation, finding, known))
     log.append(list(filter(None, events)))

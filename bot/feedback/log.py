@@ -22,8 +22,8 @@ from bot.store.log import (
     LoggedFinding,
     LoggedRepository,
 )
-from review.errors import CupperError, InputError
-from review.taste import FILTERED_LABELS, Taste
+from review.common.errors import CupperError, InputError
+from review.context.feedback_filter import FILTERED_LABELS, FeedbackModel
 
 MOST_VOTES = 300  # the latest, as a taste changes
 OPERATOR = "(operator)"  # whoever has the terminal or the dashboard's password
@@ -159,7 +159,7 @@ class Log:
     def released_at(self, place: Place) -> list[LoggedFinding]:
         return [each for each, events in self.findings_at(place) if any(e.kind == "released" for e in events)]
 
-    def taste_at(self, place: Place) -> Taste | None:
+    def feedback_model_at(self, place: Place) -> FeedbackModel | None:
         """From this repository's votes alone."""
         voted = select(LoggedFinding.text, LoggedFinding.preference, LoggedFinding.outcome).where(
             LoggedFinding.repository == place.repository,
@@ -171,12 +171,12 @@ class Log:
             rows = session.exec(voted.order_by(col(LoggedFinding.at).desc()).limit(MOST_VOTES)).all()
         if not rows:
             return None
-        from review.models.encoder import open_encoder  # a second to load, and most reviews need none
-        from training.taste.learning import Vote, learn_taste
+        from review.llm.encoder import open_encoder  # a second to load, and most reviews need none
+        from training.feedback_filter.learning import Vote, learn_feedback_model
 
         votes = [Vote(text, preference, outcome in REJECTED) for text, preference, outcome in rows]
         released = {each.fingerprint for each in self.released_at(place)}
-        return learn_taste(votes, open_encoder(self.settings.encoder), released)
+        return learn_feedback_model(votes, open_encoder(self.settings.encoder), released)
 
 
 def _id_of(session: Session, place: Place, fingerprint: str) -> str:

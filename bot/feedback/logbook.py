@@ -12,10 +12,11 @@ from bot.feedback.versions import source_at
 from bot.github.markers import PostedFinding
 from bot.store.log import LoggedFinding
 from review.change.revisions import Change
-from review.errors import CupperError
-from review.finding import Finding, Review
-from review.progress import Progress
-from review.taste import Taste
+from review.common.errors import CupperError
+from review.common.progress import Progress
+from review.context.feedback_filter import FeedbackModel
+from review.result.finding import Finding
+from review.result.review import Review
 from review.verify.evidence import Evidence, judge
 
 
@@ -48,11 +49,11 @@ class StoredLogbook:
                 self._warn(f"The feedback log was not updated: {error}")
             self._warned.add(str(error))
 
-    def taste(self) -> Taste | None:
+    def feedback_model(self) -> FeedbackModel | None:
         with self.forgiving():
             self._catch_up(self.log)
         try:
-            return self.log.taste_at(self.place)
+            return self.log.feedback_model_at(self.place)
         except OSError as error:
             raise CupperError(str(error)) from error
 

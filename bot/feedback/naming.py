@@ -11,8 +11,8 @@ from bot.feedback.moving import move_repository, move_reviews, move_training
 from bot.feedback.places import LOCAL, Place, github_name, owner_of
 from bot.store.log import LoggedRepository, LoggedReview
 from bot.store.models import TunedModel
-from review.errors import InputError
-from review.progress import Progress, silent
+from review.common.errors import InputError
+from review.common.progress import Progress, silent
 
 
 def locate(log: Log, place: Place, warn: Progress = silent) -> Place:

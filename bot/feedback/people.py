@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from bot.feedback.deeds import Actor
+from bot.feedback.code_events import Actor
 from bot.feedback.outcomes import OF_THE_PULL, VOTES, latest, standing_votes
 from bot.github.commands import parse_command
 from bot.github.history import History, Post, seconds_of

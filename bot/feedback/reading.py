@@ -4,8 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from bot.duties.settling import as_first_posted
-from bot.feedback.deeds import AFTER_THE_MERGE, Actor, Sighting, deed_in
+from bot.feedback.code_events import AFTER_THE_MERGE, Actor, Observation, code_event_in
 from bot.feedback.log import Log, is_forgotten
 from bot.feedback.naming import locate
 from bot.feedback.outcomes import OF_CONTENT, TAKEN, latest
@@ -18,6 +17,7 @@ from bot.github.history import History, Post, seconds_of
 from bot.github.markers import PostedFinding
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
+from bot.handlers.settling import as_first_posted
 from bot.store.log import Event, LoggedFinding
 from review.change.git import Repository
 
@@ -73,7 +73,7 @@ class _Reader:
         )
         # GitHub's clock dates the rest, so it dates the finding too.
         finding = finding.model_copy(update={"at": post.at})
-        self._log.append([*said, *self._deeds(finding, known, made_at, requester, is_mended)])
+        self._log.append([*said, *self._code_events(finding, known, made_at, requester, is_mended)])
 
     def follow_remark(self, comment: Given, findings: Collection[PostedFinding]) -> None:
         """It is logged once it has led to a change, unless Cupper had spoken of those lines too."""
@@ -89,14 +89,14 @@ class _Reader:
             return
         entry = self._rebuilder.missed(comment, source, made_at)
         finding, known = self._known.get(entry.findings[0].id, (entry.findings[0], []))
-        deeds = self._deeds(finding, known, made_at, Actor(finding.author), True)
-        if not known and any(event.kind in TAKEN for event in deeds):
+        code_events = self._code_events(finding, known, made_at, Actor(finding.author), True)
+        if not known and any(event.kind in TAKEN for event in code_events):
             self._log.add(self._place, entry)
         elif not known:
             return
-        self._log.append(deeds)
+        self._log.append(code_events)
 
-    def _deeds(
+    def _code_events(
         self,
         finding: LoggedFinding,
         known: list[Event],
@@ -105,18 +105,18 @@ class _Reader:
         is_mended: bool,
     ) -> list[Event]:
         events = list(known)
-        for sighting in self._sightings(finding, latest(known, OF_CONTENT), made_at):
-            if sighting.how != AFTER_THE_MERGE and sighting.reading.state != "untouched":
-                how = "/fix" if requester and finding.state != "missed" else sighting.how
-                sighting = replace(
-                    sighting, actor=requester or sighting.actor, how=how, is_vouched_for=is_mended
+        for observation in self._observations(finding, latest(known, OF_CONTENT), made_at):
+            if observation.how != AFTER_THE_MERGE and observation.reading.state != "untouched":
+                how = "/fix" if requester and finding.state != "missed" else observation.how
+                observation = replace(
+                    observation, actor=requester or observation.actor, how=how, is_vouched_for=is_mended
                 )
-            events += filter(None, [deed_in(sighting, finding, events)])
+            events += filter(None, [code_event_in(observation, finding, events)])
         return events[len(known) :]
 
-    def _sightings(
+    def _observations(
         self, finding: LoggedFinding, last: Event | None, made_at: str | None
-    ) -> Iterator[Sighting]:
+    ) -> Iterator[Observation]:
         repository, request, sites = self._repository, self._people.request, finding.particulars.sites
         if not sites:
             return
@@ -133,7 +133,7 @@ class _Reader:
                 )
                 reading = read_sites(repository, sites, commit.id, made_at)
                 dated = replace(commit, at=min(commit.at, latest_possible))
-                yield Sighting(dated, reading, self._people.answerable_for_the_code(), how)
+                yield Observation(dated, reading, self._people.answerable_for_the_code(), how)
         base = request["base"]
         if request.get("merged") and base["ref"] == base["repo"]["default_branch"]:
             [tip] = commits_between(repository, None, DEFAULT, [])
@@ -143,7 +143,7 @@ class _Reader:
             # Where the fix restores the old code, undoing the whole change would look like taking it.
             if reading.state != "applied" or not self._was_so_before(finding, made_at):
                 at = max(min(tip.at, time.time()), seconds_of(request.get("merged_at")))
-                yield Sighting(replace(tip, at=at), reading, Actor(), AFTER_THE_MERGE)
+                yield Observation(replace(tip, at=at), reading, Actor(), AFTER_THE_MERGE)
 
     def _was_so_before(self, finding: LoggedFinding, made_at: str | None) -> bool:
         before = fetch_commit(self._pull, self._repository, self._people.request["base"]["sha"])

@@ -14,6 +14,7 @@ from bot.feedback.versions import source_at
 from bot.github.fetch import DEFAULT
 from bot.github.history import Post, seconds_of
 from bot.github.markers import PostedFinding
+from review.change.description import visible
 from review.change.exclusions import Exclusions
 from review.change.fix import Fix
 from review.change.git import Repository
@@ -22,17 +23,19 @@ from review.change.plan import Plan, plan_review
 from review.change.revisions import Change, find_head
 from review.change.source import Source
 from review.change.units import unit_around
-from review.errors import InputError
-from review.finding import Finding, Review
-from review.guide import Guides
-from review.models.protocol import Reply, Request, Usage
+from review.common.errors import InputError
+from review.context.guides import Guides
+from review.fix.recording import trace_attempt
+from review.llm.client import Exchange
+from review.llm.protocol import Reply, Request, Usage
 from review.policy import POLICY_FILE, Policy, parse_policy
-from review.stack import critic
-from review.stack.editor import trace_attempt
-from review.stack.prompts import Subject, prompt_version, render, visible
-from review.stack.replies import MAX_COMMENT, Feedback, LineEdit, show_feedback
-from review.stack.selector import selector_prompt
-from review.trace import Exchange, Scored, Trace, UnitTrace
+from review.prompts.unit import critic
+from review.prompts.unit.replies import MAX_COMMENT, Feedback, LineEdit, show_feedback
+from review.prompts.unit.selector import selector_prompt
+from review.prompts.unit.subject import Subject, prompt_version, render
+from review.result.finding import Finding
+from review.result.review import Review
+from review.result.trace import Scored, Trace, UnitTrace
 from review.verify.evidence import Evidence, Label, judge, restore_verdict
 
 
@@ -112,7 +115,7 @@ class Rebuilder:
         trace = Trace(
             "", prompt_version(), units=[self._trace(finding, self._plan(commit))] if commit else []
         )
-        trace.min_confidence = self._policy.review.own_bar
+        trace.min_confidence = self._policy.review.own_threshold
         review = Review("complete", "", commit, None, (), (finding,), (), (), Usage(), 0.0, trace)
         entry = entry_for(self._place, review, "rebuilt", at)
         if commit is None:

@@ -19,8 +19,8 @@ from bot.feedback.naming import locate
 from bot.feedback.outcomes import CORRECTIONS, KINDS
 from bot.feedback.places import LOCAL, Place, digest
 from bot.store.log import Forgotten, LoggedRepository
-from review.errors import InputError
-from review.redaction import redact
+from review.common.errors import InputError
+from review.common.redaction import redact
 from training.data.preferences import FORMATS, Row
 from training.data.shapes import example_in
 from training.data.tables import Line, text_lines

@@ -6,7 +6,7 @@ from bot.store.log import Site
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import outline
-from review.redaction import redact
+from review.common.redaction import redact
 
 _MARGIN = 8
 _LONGEST_SCOPE = 300

@@ -12,7 +12,7 @@ from urllib3 import Retry
 
 from bot.github.faults import Refused, speaking_to_github
 from bot.settings import Settings
-from review.errors import InputError
+from review.common.errors import InputError
 
 PUBLIC_API = "https://api.github.com"
 API_VERSION = "2022-11-28"

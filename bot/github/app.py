@@ -13,9 +13,9 @@ from jwt import PyJWTError
 from bot.github.access import api_url_of, new_client
 from bot.github.faults import GitHubError, Refused, speaking_to_github
 from bot.settings import Settings
-from review.errors import InputError
-from review.redaction import keep_secret
-from review.texts import as_text
+from review.common.errors import InputError
+from review.common.redaction import keep_secret
+from review.common.texts import as_text
 
 _TO_REVIEW = {"metadata": "read", "contents": "read", "pull_requests": "write"}
 _CHECKS, _ISSUES = {"checks": "write"}, {"issues": "read"}

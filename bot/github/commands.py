@@ -6,7 +6,7 @@ from typing import Literal, cast, get_args
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from review.stack.prompts import visible
+from review.change.description import visible
 
 Name = Literal["fix", "review", "dismiss", "pause", "resume", "help"]
 MAX_ARGUMENT = 4000

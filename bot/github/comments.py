@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.github.markers import Marker, record_of, with_marker
-from review.fences import fence_for
-from review.finding import Finding
+from review.common.fences import fence_for
 from review.report.markdown import describe_finding, located_finding
 from review.report.suggestions import suggestions_for
+from review.result.finding import Finding
 
 MAX_BODY = 60_000  # GitHub refuses 65,536
 _HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from bot.github.commands import Command, parse_command
-from review.errors import InputError
+from review.common.errors import InputError
 
 EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
 AGAIN = "again"  # the action of a review that the operator asks for
@@ -21,7 +21,7 @@ Login = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_. -]+(\[bot\])?$"
 Id = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
-class Ask(BaseModel):
+class CommandRequest(BaseModel):
     """A command, and the comment that it came in."""
 
     command: Command
@@ -44,7 +44,7 @@ class Task(BaseModel):
     before: Sha | None = None
     updated_at: str = ""
     label: str | None = None
-    ask: Ask | None = None
+    ask: CommandRequest | None = None
 
 
 def task_from(event: str, payload: Any) -> Task | None:
@@ -118,7 +118,7 @@ def _comment_event(event: str, payload: Any) -> dict[str, Any] | None:
         "number": payload["pull_request" if in_thread else "issue"]["number"],
         "author": user["login"],
         "head": payload["pull_request"]["head"]["sha"] if in_thread else None,
-        "ask": Ask(
+        "ask": CommandRequest(
             command=command, comment=comment["id"], thread=thread, created_at=comment.get("created_at", "")
         ),
     }

@@ -9,8 +9,8 @@ from typing import TypeVar
 import requests
 from github import GithubException
 
-from review.errors import CupperError
-from review.redaction import redact
+from review.common.errors import CupperError
+from review.common.redaction import redact
 
 RATE_LIMIT_WAIT = 60.0  # GitHub's advice where it names no time
 _PAUSES = (1.0, 3.0, 10.0)

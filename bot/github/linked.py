@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from bot.github.faults import Refused
 from bot.github.pull import Pull
-from review.stack.prompts import MAX_DESCRIPTION, visible
+from review.change.description import visible
+from review.prompts.unit.subject import MAX_DESCRIPTION
 
 _MAX_ISSUES = 2
 

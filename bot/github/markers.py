@@ -12,9 +12,10 @@ from pydantic import BaseModel
 from review.change.disclosure import reveals_secret
 from review.change.patch import write_patch
 from review.change.source import Source
-from review.finding import Finding, Preference, Severity, fingerprint_of
-from review.redaction import REDACTED, holds_secret, redact, redact_data
+from review.common.categories import Preference, Severity
+from review.common.redaction import REDACTED, holds_secret, redact, redact_data
 from review.report.safe_text import printable
+from review.result.finding import Finding, fingerprint_of
 from review.verify.reproduction import Reproduction
 
 MAX_TESTS = 20

@@ -8,9 +8,10 @@ from bot.github.faults import BranchMoved, GitHubError, Refused, retrying, speak
 from bot.github.history import History
 from bot.github.markers import PostedFinding, suite_of
 from bot.github.pull import Pull
-from review.finding import Finding, Review
 from review.report.markdown import summary
 from review.report.wording import count
+from review.result.finding import Finding
+from review.result.review import Review
 
 
 def post_review(pull: Pull, review: Review, max_inline: int) -> str:

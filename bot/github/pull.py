@@ -16,7 +16,7 @@ from bot.github.access import Access, TokenAccess, client_for
 from bot.github.faults import BranchMoved, Refused, speaking_to_github
 from bot.github.markers import redact_post
 from bot.settings import Settings
-from review.errors import InputError
+from review.common.errors import InputError
 
 _PULL_URL = re.compile(
     r"https?://(?:www\.)?([^/@\s]+)/([\w.-]+/[\w.-]+)/pull/(\d{1,10})(?:[/?#]\S*)?", re.ASCII

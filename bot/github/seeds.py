@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from review.files import make_private_folder
+from review.common.files import make_private_folder
 
 FRESH_SECONDS = 24 * 3600
 KEPT_SECONDS = 7 * 24 * 3600

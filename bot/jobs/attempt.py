@@ -4,15 +4,13 @@ import random
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
 import structlog
 
-from bot.duties.desk import Desk, Done, Equipment
-from bot.duties.perform import admit_failure, perform
 from bot.feedback.log import Log
 from bot.feedback.logbook import StoredLogbook
 from bot.feedback.naming import locate
@@ -21,13 +19,19 @@ from bot.feedback.watching import nudge
 from bot.github.app import App, InstallationAccess
 from bot.github.faults import BranchMoved, Refused, Unavailable
 from bot.github.pull import Pull, pull_of
-from bot.jobs.board import Board, TakenOver, task_of
+from bot.github.seeds import Seeds
+from bot.handlers.job import JobContext, JobResult
+from bot.handlers.perform import admit_failure, perform
 from bot.jobs.memory import StoredMemory
 from bot.jobs.metrics import JOB_SECONDS
+from bot.jobs.queue import JobQueue, TakenOver, task_of
+from bot.runtime import Runtime
 from bot.store.database import OUTAGES
 from bot.store.tables import Job
-from review.deadline import Deadline
-from review.errors import CupperError
+from review.common.deadline import Deadline
+from review.common.errors import CupperError
+from review.context.tuning import Tuning
+from review.llm.protocol import Model
 
 MAX_ATTEMPTS = 16  # about two hours of GitHub being down
 MAX_CRASHES = 6  # a job that keeps killing its worker
@@ -39,15 +43,17 @@ _log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Attempts:
-    board: Board
+    queue: JobQueue
     app: App
-    equipment: Equipment
+    runtime: Runtime
     worker: str
     log: Log | None
+    tune: Callable[[Pull, Model, Deadline], Tuning]
+    seeds: Seeds
 
     def run(self, key: str, attempt: int) -> None:
         # A worker that was taken for dead can be handed its own job again, while the old thread still runs.
-        job = self.board.claim(key, attempt, f"{self.worker}/{uuid.uuid4().hex[:8]}")
+        job = self.queue.claim(key, attempt, f"{self.worker}/{uuid.uuid4().hex[:8]}")
         if job is None:
             return
         task = task_of(job)
@@ -59,21 +65,21 @@ class Attempts:
                 _log.warning("another worker took the job over")
 
     def _run(self, job: Job) -> None:
-        started, desk = time.monotonic(), None
+        started, context = time.monotonic(), None
         try:
-            desk = self._desk(job)
+            context = self._job_context(job)
             if job.crashes >= MAX_CRASHES:
                 raise CupperError(f"its worker died {job.crashes} times")
-            with self._watched(job, desk):
-                done = perform(desk)
+            with self._watched(job, context):
+                done = perform(context)
         except Exception as error:
             if (delay := self._delay_after(error, job)) is not None:
                 _log.warning("job postponed", reason=str(error), delay=round(delay, 1), attempt=job.attempt)
-                self.board.postpone(job, str(error), time.monotonic() - started, delay)
+                self.queue.postpone(job, str(error), time.monotonic() - started, delay)
                 return
-            done = _give_up(desk, error)
+            done = _give_up(context, error)
         seconds = time.monotonic() - started
-        outcome = desk and desk.memory.notes.outcome
+        outcome = context and context.memory.notes.outcome
         # For shadow mode, this line and the job's row are all that there is.
         findings = outcome.review.get("findings") if outcome else None
         _log.info(
@@ -84,35 +90,38 @@ class Attempts:
             findings=findings,
         )
         JOB_SECONDS.labels(job.kind, done.status).observe(seconds)
-        if self.log and desk and done.status != "failed":
+        if self.log and context and done.status != "failed":
             with suppress(CupperError):  # the next event nudges again
-                nudge(self.log, desk.task, bool(done.labels or desk.task.ask or desk.task.action == "closed"))
-        self.board.finish(job, done, seconds)
+                task = context.task
+                nudge(self.log, task, bool(done.labels or task.ask or task.action == "closed"))
+        self.queue.finish(job, done, seconds)
 
-    def _desk(self, job: Job) -> Desk:
+    def _job_context(self, job: Job) -> JobContext:
         budgets = self.app.settings.budgets
-        author, repository = self.board.spent_since(time.time() - DAY, job)
+        author, repository = self.queue.spent_since(time.time() - DAY, job)
         left, whose = min(
             (budgets.author - author, "author"), (budgets.repository - repository, "repository")
         )
         pull, log = self._pull(job), self.log
-        return Desk(
+        return JobContext(
             task_of(job),
             pull,
-            StoredMemory(self.board, job),
-            self.equipment,
+            StoredMemory(self.queue, job),
+            self.runtime,
             Deadline(min(budgets.job, max(round(left), 1))),
             lambda message: _log.debug(message.strip()),
             f"this {whose}'s budget for 24 hours is spent" if left <= 0 else None,
             logbook=StoredLogbook(lambda: log, lambda: locate(log, place_of(pull)), _log.warning)
             if log
             else None,
+            tune=self.tune,
+            seeds=self.seeds,
         )
 
     def _pull(self, job: Job) -> Pull:
         task = task_of(job)
         access = InstallationAccess(self.app, task.installation or 0, task.repository_id)
-        return pull_of(access, task.repository, task.number, partial(self.board.update, job))
+        return pull_of(access, task.repository, task.number, partial(self.queue.update, job))
 
     def _delay_after(self, error: Exception, job: Job) -> float | None:
         wait = 0.0
@@ -126,36 +135,36 @@ class Attempts:
         return max(wait, backoff) if job.attempt < MAX_ATTEMPTS else None
 
     @contextmanager
-    def _watched(self, job: Job, desk: Desk) -> Iterator[None]:
+    def _watched(self, job: Job, context: JobContext) -> Iterator[None]:
         ended = threading.Event()
         if job.kind != "command":
-            threading.Thread(target=self._watch, args=(job, desk, ended), daemon=True).start()
+            threading.Thread(target=self._watch, args=(job, context, ended), daemon=True).start()
         try:
             yield
         finally:
             ended.set()
 
-    def _watch(self, job: Job, desk: Desk, ended: threading.Event) -> None:
+    def _watch(self, job: Job, context: JobContext, ended: threading.Event) -> None:
         """Cancels stale work. A late delivery looks like a new one, so GitHub is asked for the head."""
         known = 0
         while not ended.wait(_WATCH_SECONDS):
             try:
                 with suppress(*OUTAGES, Unavailable, Refused):
-                    self.board.update(job)
-                    if desk.pull.request.completed and (rivals := self.board.rivals_of(job)) != known:
+                    self.queue.update(job)
+                    if context.pull.request.completed and (rivals := self.queue.rivals_of(job)) != known:
                         known = rivals
-                        self._pull(job).require_head(desk.pull.head)  # a client of this thread's own
+                        self._pull(job).require_head(context.pull.head)  # a client of this thread's own
             except (BranchMoved, TakenOver):
-                desk.deadline.cancel()
+                context.deadline.cancel()
                 return
 
 
-def _give_up(desk: Desk | None, error: Exception) -> Done:
+def _give_up(job: JobContext | None, error: Exception) -> JobResult:
     is_expected = isinstance(error, CupperError)
     _log.error("job failed", reason=str(error), exc_info=not is_expected)
     reason = str(error) if is_expected else "an internal error, which Cupper's log describes"
     try:
-        return admit_failure(desk, reason) if desk else Done(reason, "failed")
+        return admit_failure(job, reason) if job else JobResult(reason, "failed")
     except Exception:  # the job must end all the same, or its pull request's line would never move
         _log.exception("the failure could not be reported")
-        return Done(reason, "failed")
+        return JobResult(reason, "failed")

@@ -14,8 +14,8 @@ from sqlmodel import col, delete, select
 
 from bot.store.database import Database
 from bot.store.tables import Worker
-from review.files import make_private_folder
-from review.verify.sandbox.files import remove
+from review.common.files import make_private_folder
+from review.sandbox.files import remove
 
 _log = structlog.get_logger()
 

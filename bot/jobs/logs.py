@@ -6,7 +6,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor
 
-from review.redaction import redact
+from review.common.redaction import redact
 
 
 def configure_logs(debug: bool = False) -> None:

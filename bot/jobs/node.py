@@ -9,7 +9,6 @@ from functools import partial
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from bot.duties.desk import Equipment
 from bot.feedback.copies import remove_copies
 from bot.feedback.forgetting import apply_retention
 from bot.feedback.log import Log
@@ -19,22 +18,23 @@ from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from bot.jobs import retraining
 from bot.jobs.attempt import Attempts
-from bot.jobs.board import APPLICATION, COMMAND_QUEUE, VERSION, WORK_QUEUE, WORKFLOW, Board
 from bot.jobs.heartbeat import Heartbeat
 from bot.jobs.polling import poll_outcomes
 from bot.jobs.pruning import prune
+from bot.jobs.queue import APPLICATION, COMMAND_QUEUE, VERSION, WORK_QUEUE, WORKFLOW, JobQueue
 from bot.jobs.redelivery import fetch_missed
 from bot.registry.registry import Registry
 from bot.registry.serving import tuning_for
 from bot.registry.watching import roll_back_the_fallen
+from bot.runtime import Runtime
 from bot.settings import Settings
 from bot.store.database import OUTAGES, Database
-from review.deadline import Deadline
-from review.errors import CupperError, SandboxError
-from review.models.opening import require_local_extra, require_train_extra
-from review.models.protocol import Model
-from review.tuning import Tuning
-from review.verify.sandbox.bubblewrap import find_bubblewrap
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, SandboxError
+from review.context.tuning import Tuning
+from review.llm.opening import require_local_extra, require_train_extra
+from review.llm.protocol import Model
+from review.sandbox.bubblewrap import find_bubblewrap
 
 COMMANDS_AT_ONCE = 8
 JOBS_WITH_AN_ENDPOINT = 2
@@ -58,7 +58,7 @@ class Node:
             require_local_extra()
         self.database = Database(settings)
         self.database.migrate()
-        self.board, self.log = Board(self.database), Log(self.database, settings)
+        self.queue, self.log = JobQueue(self.database), Log(self.database, settings)
         self._heartbeat = Heartbeat(self.database, settings.home / "scratch", settings.worker_timeout)
         self._seeds = Seeds(settings.home / "seeds")
         self._missed_one = threading.Event()
@@ -80,13 +80,13 @@ class Node:
         def tune(pull: Pull, model: Model, deadline: Deadline) -> Tuning:
             return tuning_for(settings, lambda: registry, place_of(pull), model, deadline)
 
-        equipment, schedule = Equipment(settings, seeds=self._seeds, tune=tune), retraining.Schedule(settings)
+        runtime, schedule = Runtime(settings), retraining.Schedule(settings)
 
         # A job's progress is in its own row, so the workflow is one step that no upgrade can reorder.
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
         def attempt_job(key: str, attempt: int) -> None:
             assert app is not None
-            attempts = Attempts(self.board, app, equipment, heartbeat.id, log)
+            attempts = Attempts(self.queue, app, runtime, heartbeat.id, log, tune, self._seeds)
             DBOS.run_step(
                 {"name": "attempt", "retries_allowed": True, "max_attempts": 10}, attempts.run, key, attempt
             )

@@ -3,7 +3,7 @@ import time
 from dbos import DBOS
 from sqlmodel import Session, col, delete
 
-from bot.jobs.board import WORKFLOW
+from bot.jobs.queue import WORKFLOW
 from bot.store.database import Database
 from bot.store.tables import UNFINISHED, Delivery, Job
 
@@ -19,7 +19,7 @@ def prune(database: Database) -> None:
         session.exec(delete(Delivery).where(col(Delivery.received_at) < oldest))
         session.exec(delete(Job).where(col(Job.updated_at) < oldest, col(Job.state).not_in(UNFINISHED)))
 
-    database.patiently(forget)
+    database.with_retry(forget)
     while ended := DBOS.list_workflows(
         status="SUCCESS", name=WORKFLOW, limit=_BATCH, load_input=False, load_output=False
     ):

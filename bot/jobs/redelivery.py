@@ -25,7 +25,7 @@ _log = structlog.get_logger()
 def fetch_missed(app: App, database: Database) -> int:
     """How many were asked for."""
     started = time.time()
-    bookmark = database.patiently(lambda session: session.get(Bookmark, _BOOKMARK))
+    bookmark = database.with_retry(lambda session: session.get(Bookmark, _BOOKMARK))
     attempts = list(_attempts_since(app, bookmark.at - _MARGIN if bookmark else started - _KEPT_BY_GITHUB))
     settled = {
         each["guid"] for each in attempts if each["status_code"] in (*range(200, 300), *_NEVER_ACCEPTED)
@@ -36,7 +36,7 @@ def fetch_missed(app: App, database: Database) -> int:
         if each["guid"] not in settled and each["event"] in EVENTS
     }
     # Only the answer was lost for one that is stored.
-    missed = database.patiently(
+    missed = database.with_retry(
         lambda s: [id for guid, id in failed.items() if s.get(Delivery, guid) is None]
     )
     for attempt in missed[:MAX_AT_ONCE]:
@@ -45,7 +45,7 @@ def fetch_missed(app: App, database: Database) -> int:
         except Refused as refusal:
             _log.warning("delivery is lost", reason=str(refusal))
     if len(missed) <= MAX_AT_ONCE:
-        database.patiently(
+        database.with_retry(
             lambda session: database.insert(session, Bookmark(name=_BOOKMARK, at=started), at=started)
         )
     return min(len(missed), MAX_AT_ONCE)

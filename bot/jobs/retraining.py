@@ -10,7 +10,7 @@ from croniter import croniter
 from dbos import DBOS
 
 from bot.settings import Settings, retrain_arguments
-from review.errors import CupperError, InputError
+from review.common.errors import CupperError, InputError
 
 QUEUE = "training"
 WORKFLOW = "retrain"

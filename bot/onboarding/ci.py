@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from review.texts import as_text
-from review.verify.toolchains.detection import TOOLCHAINS
+from review.common.texts import as_text
+from review.toolchains.detection import TOOLCHAINS
 
 MAX_FILE_BYTES = 200_000
 _FILES = (".github/workflows/*.yml", ".github/workflows/*.yaml", ".gitlab-ci.yml")

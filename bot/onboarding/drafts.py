@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 
 from bot.onboarding.ci import TestJob
 from review.change.git import GitError, run_git
-from review.errors import InputError
+from review.common.errors import InputError
 from review.policy import Policy
 from review.report.safe_text import one_line
 

@@ -19,8 +19,8 @@ from bot.github.access import PUBLIC_API, api_url_of, new_client, web_url_of
 from bot.github.events import EVENTS
 from bot.github.faults import GitHubError, speaking_to_github
 from bot.settings import Settings
-from review.errors import CupperError, InputError
-from review.files import WriteError, write_text
+from review.common.errors import CupperError, InputError
+from review.common.files import WriteError, write_text
 
 PATIENCE_SECONDS = 3600  # as long as GitHub's code lasts
 # Each token is narrowed from these. GitHub sends issue_comment only to an App that may read issues.

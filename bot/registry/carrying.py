@@ -22,8 +22,8 @@ from bot.registry.registry import Registry
 from bot.store.log import Forgotten
 from bot.store.models import TunedModel
 from review.change.git import run_git
-from review.errors import InputError
-from review.files import make_private_folder
+from review.common.errors import InputError
+from review.common.files import make_private_folder
 
 REF = "refs/cupper/models"
 _INDEX = "models.json"

@@ -14,9 +14,9 @@ from bot.feedback.log import Log
 from bot.feedback.places import owner_of
 from bot.registry import weights
 from bot.store.models import TunedModel, WeightsPart
-from review.errors import InputError
-from review.models.adapters import is_registered
-from review.models.protocol import Role
+from review.common.errors import InputError
+from review.llm.adapters import is_registered
+from review.llm.protocol import Role
 
 KEPT_WITH_WEIGHTS = 5  # of each scope's latest, beside the live one and the one before it
 WITHOUT_SNAPSHOT = defer(cast(Any, TunedModel.snapshot))

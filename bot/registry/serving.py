@@ -7,12 +7,12 @@ from bot.feedback.places import Place
 from bot.registry.registry import Registry
 from bot.settings import Settings, own_tuning
 from bot.store.models import TunedModel
-from review.calibration import if_current
-from review.deadline import Deadline
-from review.errors import CupperError, InputError
-from review.models.protocol import Model, Role
-from review.stack.prompts import prompt_version
-from review.tuning import Tuning
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, InputError
+from review.context.calibration import if_current
+from review.context.tuning import Tuning
+from review.llm.protocol import Model, Role
+from review.prompts.unit.subject import prompt_version
 
 
 def tuning_for(

@@ -12,9 +12,9 @@ from sqlmodel import Session, col, select
 
 from bot.store.database import Database
 from bot.store.models import WeightsPart
-from review.errors import InputError
-from review.files import make_private_folder
-from review.models.adapters import CARD, CONFIG, REGISTERED, WEIGHTS, is_registered
+from review.common.errors import InputError
+from review.common.files import make_private_folder
+from review.llm.adapters import CARD, CONFIG, REGISTERED, WEIGHTS, is_registered
 
 FILES = (CONFIG, WEIGHTS, CARD)  # no pickle is ever stored or loaded
 _PART_BYTES = 8 << 20

@@ -11,12 +11,12 @@ from bot.feedback.exporting import Export
 from bot.feedback.log import Log
 from bot.feedback.places import LOCAL, digest, owner_of
 from bot.store.log import ImportedRow, LoggedRepository, LoggedReview
-from review.errors import InputError
-from review.models.protocol import Role
-from review.stack.prompts import prompt_version
+from review.common.errors import InputError
+from review.llm.protocol import Role
+from review.prompts.unit.subject import prompt_version
 from training.data.shapes import example_in
 from training.data.tables import Line
-from training.retraining.lessons import Lesson
+from training.retraining.labeled_replies import LabeledReply
 
 MOST_REVIEWS = 5000  # the latest
 _SOMEONE = "(someone)"  # where the log cannot tell who; all such votes count as one person's
@@ -24,11 +24,11 @@ _SOMEONE = "(someone)"  # where the log cannot tell who; all such votes count as
 
 @dataclass
 class Gathered:
-    lessons: list[Lesson] = field(default_factory=list)
+    labeled_replies: list[LabeledReply] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter[str])
     repositories: set[str] = field(default_factory=set)
     is_private: bool = False
-    own_bar: float | None = None  # as of the latest review
+    own_threshold: float | None = None  # as of the latest review
 
 
 def scopes_in(log: Log) -> list[str]:
@@ -51,11 +51,11 @@ def gather(log: Log, scope: str) -> Gathered:
             found.left_out["of other prompts"] += 1
             continue
         if review.at > latest and review.kind != "fix":
-            latest, found.own_bar = review.at, review.setup.min_confidence
+            latest, found.own_threshold = review.at, review.setup.min_confidence
         # A local branch can live for ever, so there each piece of code counts as a change.
         is_local = review.place.startswith(LOCAL)
-        found.lessons.append(
-            Lesson(
+        found.labeled_replies.append(
+            LabeledReply(
                 answer.role,
                 answer.prompt,
                 answer.text,
@@ -70,7 +70,7 @@ def gather(log: Log, scope: str) -> Gathered:
         found.is_private |= is_local or review.repository in private
     for row in export.imported_rows("sft", "dpo", "kto", "selector"):
         try:
-            found.lessons += _lessons_in(row)
+            found.labeled_replies += _labeled_replies_in(row)
         except (InputError, TypeError):
             found.left_out["imported, and not of a known role or shape"] += 1
         else:
@@ -88,7 +88,7 @@ def _oldest_wanted(log: Log, sources: Sequence[LoggedRepository]) -> tuple[float
         return oldest, session.exec(select(func.count()).where(own, at < oldest)).one()
 
 
-def _lessons_in(imported: ImportedRow) -> Iterator[Lesson]:
+def _labeled_replies_in(imported: ImportedRow) -> Iterator[LabeledReply]:
     row = imported.row
     role: Any = "selector" if imported.format == "selector" else row.get("role")
     if role not in get_args(Role):
@@ -101,7 +101,7 @@ def _lessons_in(imported: ImportedRow) -> Iterator[Lesson]:
     for text, is_good in ((example.good, True), (example.bad, False)):
         if text is not None:
             is_good = text == "Yes" if role == "selector" else is_good
-            yield Lesson(
+            yield LabeledReply(
                 role, example.prompt, text, is_good, change, at, deciders, tuple(map(digest, people))
             )
 

@@ -17,17 +17,17 @@ from bot.registry.serving import load
 from bot.retraining.gathering import Gathered, gather
 from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import RunReport, Snapshot, TunedModel
-from review.calibration import if_current
-from review.deadline import Deadline
-from review.errors import CupperError, SandboxError
-from review.files import make_private_folder, write_text
-from review.models.protocol import Model, Role
-from review.stack.prompts import prompt_version
+from review.common.deadline import Deadline
+from review.common.errors import CupperError, SandboxError
+from review.common.files import make_private_folder, write_text
+from review.context.calibration import if_current
+from review.llm.protocol import Model, Role
+from review.prompts.unit.subject import prompt_version
+from training.context import TOO_LONG, TrainingContext
 from training.retraining.fitting import fit
 from training.retraining.gate import Incumbent, rule_on
 from training.retraining.options import Options
 from training.retraining.plan import Past, TrainingPlan, plan_run
-from training.workshop import TOO_LONG, Workshop
 
 _PLAN_FILE = "plan.json"
 
@@ -36,7 +36,7 @@ class KeptPlan(BaseModel):
     """Kept with the checkpoints, so that a resumed run sees the same examples."""
 
     plan: TrainingPlan
-    own_bar: float | None
+    own_threshold: float | None
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Retraining:
         found, incumbent = gather(self.registry.log, self.scope), self._incumbent()
         seen = self.registry.get(incumbent.id).snapshot if incumbent else Snapshot()
         afresh = incumbent is not None and incumbent.is_marked
-        past = Past(set() if afresh else set(seen.lessons), set(seen.changes), self._considered())
-        plan = plan_run(found.lessons, past, self.options)
+        past = Past(set() if afresh else set(seen.labeled_replies), set(seen.changes), self._considered())
+        plan = plan_run(found.labeled_replies, past, self.options)
         plan.left_out = dict(found.left_out + Counter(plan.left_out))
         return plan, found
 
@@ -80,9 +80,9 @@ class Retraining:
             previous=live.id if live else "",
             is_private=found.is_private or bool(parent and parent.is_private),
             snapshot=Snapshot(
-                sorted({*seen.lessons, *(each.key for each in plan.trained)}),
+                sorted({*seen.labeled_replies, *(each.key for each in plan.trained)}),
                 sorted({*seen.changes, *(each.change for each in plan.trained)}),
-                sorted(e.key for e in found.lessons if e.role in plan.roles or e.key in considered),
+                sorted(e.key for e in found.labeled_replies if e.role in plan.roles or e.key in considered),
                 sorted({*seen.people, *(person for each in used for person in each.people)}),
                 sorted({*seen.repositories, *found.repositories}),
             ),
@@ -92,14 +92,16 @@ class Retraining:
         )
         self.registry.add(model)
         (folder := self._folder_of(model)).mkdir(parents=True, mode=0o700)
-        write_text(folder / _PLAN_FILE, KeptPlan(plan=plan, own_bar=found.own_bar).model_dump_json())
+        write_text(
+            folder / _PLAN_FILE, KeptPlan(plan=plan, own_threshold=found.own_threshold).model_dump_json()
+        )
         return model
 
-    def finish(self, model: TunedModel, workshop: Workshop, served: Callable[[], Model]) -> TunedModel:
-        """`workshop` has the base model in process. `served` is the one that reviews use."""
+    def finish(self, model: TunedModel, context: TrainingContext, served: Callable[[], Model]) -> TunedModel:
+        """`context` has the base model in process. `served` is the one that reviews use."""
         try:
             if model.state == "training":
-                self._train_and_judge(model, workshop)
+                self._train_and_judge(model, context)
             shutil.rmtree(self._folder_of(model), ignore_errors=True)
             if (model := self.registry.get(model.id)).state == "passed":
                 self._promote(model, served())
@@ -123,19 +125,19 @@ class Retraining:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _train_and_judge(self, model: TunedModel, workshop: Workshop) -> None:
+    def _train_and_judge(self, model: TunedModel, context: TrainingContext) -> None:
         kept, live, started = self._kept_plan_of(model), self._incumbent(), time.monotonic()
         assert kept is not None
-        workshop.runner  # noqa: B018 (a missing sandbox should stop the run before it trains, not after)
+        context.runner  # noqa: B018 (a missing sandbox should stop the run before it trains, not after)
         untuned = own_tuning(self.registry.log.settings, self.base).calibration
         incumbent = Incumbent(
             self.registry.folders(live) if live else {},
             if_current(live.report.calibration if live else None) or untuned,
-            kept.own_bar,
+            kept.own_threshold,
             bool(live and live.is_marked),
         )
         start = {} if incumbent.must_go else incumbent.adapters
-        trained, cards = fit(kept.plan, self.base, start, self._folder_of(model), workshop)
+        trained, cards = fit(kept.plan, self.base, start, self._folder_of(model), context)
         too_long = sum(card.left_out.get(TOO_LONG, 0) for card in cards.values())
         report = replace(
             model.report,
@@ -143,7 +145,7 @@ class Retraining:
             left_out=dict(Counter(model.report.left_out) + Counter({TOO_LONG: too_long})),
         )
         self.registry.change(model.id, report=report)
-        ruling = rule_on(trained, incumbent, kept.plan, self.base, workshop)
+        ruling = rule_on(trained, incumbent, kept.plan, self.base, context)
         keeps_threshold, seen = "selector" in ruling.adapters, self.registry.get(model.id).snapshot
         # What went into an adapter that was dropped is still new to the one that stays.
         dropped = {e.key for e in kept.plan.trained if ruling.improved and e.role not in ruling.improved}
@@ -153,7 +155,7 @@ class Retraining:
                 role: Path(folder)
                 for role, folder in (ruling.adapters if ruling.improved else trained).items()
             },
-            snapshot=replace(seen, lessons=sorted({*seen.lessons} - dropped)),
+            snapshot=replace(seen, labeled_replies=sorted({*seen.labeled_replies} - dropped)),
             state="declined" if ruling.objection else "passed",
             reason=ruling.objection or _praise(ruling.improved),
             report=replace(

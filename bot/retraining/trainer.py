@@ -9,11 +9,11 @@ from bot.retraining.costs import likely_cost
 from bot.retraining.run import Retraining
 from bot.settings import Settings, open_own_model
 from bot.store.models import TunedModel
-from bot.workshops import open_workshop, prepare_to_train
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.protocol import Model
-from review.progress import Progress, silent
+from bot.training_context import open_training_context, prepare_to_train
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.common.progress import Progress, silent
+from review.llm.protocol import Model
 from training.card import summary_of
 from training.retraining.options import Options
 from training.retraining.plan import TrainingPlan
@@ -61,9 +61,9 @@ class Trainer:
             for line in outcome.lines:
                 self.progress(line)
             in_process = self._settings.replace(model=self._base, endpoint=None)
-            with open_workshop(in_process, self.progress) as workshop:
-                served = self._served if self._settings.endpoint else lambda: workshop.open_model(None)
-                model = replace(run, base=self._base).finish(begin(), workshop, served)
+            with open_training_context(in_process, self.progress) as context:
+                served = self._served if self._settings.endpoint else lambda: context.open_model(None)
+                model = replace(run, base=self._base).finish(begin(), context, served)
         result = "promoted" if model.state == "live" else "declined"
         checks = [f"  {'passed' if each.passed else 'FAILED'}  {each}" for each in model.report.checks]
         gist = model.reason.partition(": ")[0]  # the rest names checks, which follow

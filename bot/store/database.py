@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
 from bot.settings import Settings
-from review.errors import CupperError, InputError
+from review.common.errors import CupperError, InputError
 
 VERSION_TABLE = "cupper_version"
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
@@ -75,7 +75,7 @@ class Database:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
 
-    def patiently(self, work: Callable[[Session], Result]) -> Result:
+    def with_retry(self, work: Callable[[Session], Result]) -> Result:
         """One transaction, repeated until the database answers. A commit's answer can be lost, too."""
         pause = 0.2
         while True:

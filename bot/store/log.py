@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Double, Index
 from sqlmodel import Field, SQLModel
 
 from bot.store.packing import packed
-from review.trace import UnitTrace
+from review.result.trace import UnitTrace
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 from bot.store.packing import packed
-from review.calibration import Calibration
-from review.models.protocol import Role
+from review.context.calibration import Calibration
+from review.llm.protocol import Role
 from training.card import Point
-from training.retraining.checks import Check
+from training.retraining.checks import GateCheck
 
 _IS_LIVE = sa.text("state = 'live'")
 
@@ -19,7 +19,7 @@ _IS_LIVE = sa.text("state = 'live'")
 class Snapshot:
     """The data behind a model, and behind those that it went on from. It holds no text and no login."""
 
-    lessons: list[str] = field(default_factory=list)  # digests of those that were trained on
+    labeled_replies: list[str] = field(default_factory=list)  # digests of those that were trained on
     changes: list[str] = field(default_factory=list)  # digests of the pull requests that they came from
     considered: list[str] = field(default_factory=list)  # digests of all lessons that the log had then
     people: list[str] = field(default_factory=list)  # digests
@@ -31,7 +31,7 @@ class RunReport:
     sets: dict[str, int] = field(default_factory=dict)  # examples, by stage
     left_out: dict[str, int] = field(default_factory=dict)
     curves: dict[str, list[Point]] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[GateCheck] = field(default_factory=list)
     improved: list[Role] = field(default_factory=list)
     calibration: Calibration | None = None
     tokens: int = 0

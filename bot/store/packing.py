@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from review.redaction import redact_data
+from review.common.redaction import redact_data
 
 
 class Packed(sa.TypeDecorator[Any]):

@@ -17,7 +17,7 @@ from bot.jobs.metrics import ACKNOWLEDGEMENT, DELIVERIES, Backlog
 from bot.jobs.node import Node
 from bot.store.database import OUTAGES
 from bot.web.bodies import read_body
-from review.errors import CupperError, InputError
+from review.common.errors import CupperError, InputError
 
 MAX_PAYLOAD_BYTES = 25 * 1024 * 1024  # GitHub sends none larger
 _log = structlog.get_logger()
@@ -84,7 +84,7 @@ def _accept(node: Node, request: Request, body: bytes) -> Response:
         _log.warning("installation is not approved", repository=task.repository)
         return _answer(200, "ignored", "this installation is not approved")
     try:
-        is_new = node.board.accept(guid if re.fullmatch(r"[\w-]{1,64}", guid) else task.key, event, task)
+        is_new = node.queue.accept(guid if re.fullmatch(r"[\w-]{1,64}", guid) else task.key, event, task)
     except OUTAGES:
         node.note_missed_delivery()
         return _answer(503, "missed", "the database is unavailable")

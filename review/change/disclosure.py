@@ -6,7 +6,7 @@ from review.change.fix import Fix
 from review.change.notebooks import CodeLine, code_in
 from review.change.patch import show_patch, write_patch
 from review.change.source import Source
-from review.redaction import holds_secret, redact
+from review.common.redaction import holds_secret, redact
 
 
 @lru_cache(maxsize=16)

@@ -14,9 +14,9 @@ from review.change.disclosure import redacted_lines
 from review.change.git import join_paths, split_paths
 from review.change.revisions import Change
 from review.change.source import Source
+from review.common.redaction import keep_secret, secret_spans
+from review.common.texts import is_binary
 from review.policy import Policy
-from review.redaction import keep_secret, secret_spans
-from review.texts import is_binary
 
 EXCLUDED = "[excluded]"
 HOLDS_SECRETS = "may hold secrets"

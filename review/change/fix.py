@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from review.change.source import Source, split_lines
-from review.sequences import shared_length
+from review.common.sequences import shared_length
 
 
 @dataclass(frozen=True, order=True)

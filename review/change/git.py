@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from review.change.git_command import GitCommand
 from review.change.git_command import GitError as GitError
-from review.errors import InputError
+from review.common.errors import InputError
 
 
 def run_git(

@@ -7,7 +7,7 @@ from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
 from typing import BinaryIO, cast
 
-from review.errors import CupperError
+from review.common.errors import CupperError
 
 # On import GitPython runs `git version` with our whole environment, and fails if there is no git.
 # Given a program that cannot run and told to keep quiet, it does neither.

@@ -13,8 +13,8 @@ from review.change.diff import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, FileDi
 from review.change.fix import FileEdit, Fix, Replacement
 from review.change.git import GitError, Repository
 from review.change.source import Source, split_lines
-from review.errors import InputError
-from review.texts import decode
+from review.common.errors import InputError
+from review.common.texts import decode
 
 MAX_PATCH_BYTES = 5_000_000
 CONTEXT_LINES = 3

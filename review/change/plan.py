@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from review.change.diff import SYMLINK_MODE, FileDiff, Hunk, diff_files, diff_hunks
+from pathspec import GitIgnoreSpec
+
+from review.change.diff import ABSENT_MODE, SYMLINK_MODE, FileDiff, Hunk, diff_files, diff_hunks
 from review.change.exclusions import Exclusions
 from review.change.notebooks import MAX_NOTEBOOK_BYTES, code_in, is_notebook
 from review.change.revisions import Change
-from review.change.skips import reason_from_content, reason_from_entry, reasons_from_attributes
+from review.change.skips import VENDORED, reason_from_content, reason_from_entry, reasons_from_attributes
 from review.change.source import Source
+from review.change.syntax import is_prose_file
 from review.change.units import Unit, cut_cells, cut_units
 from review.policy import Limits, Policy
 
@@ -26,6 +29,8 @@ class Plan:
     change: Change
     files: tuple[PlannedFile, ...]
     files_over_limit: int
+    # What no unit shows and can still break a test: deletions, renames, changes of mode, lock files.
+    other_changes: tuple[FileDiff, ...] = ()
 
     @property
     def units(self) -> list[Unit]:
@@ -62,7 +67,27 @@ def plan_review(change: Change, policy: Policy) -> Plan:
             if reason is None:
                 units, reason = _units_within(limits, new, old, file_hunks)
         planned.append(PlannedFile(file.path, reason, ranges, tuple(units)))
-    return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus))
+    others = _without_units(files, planned, policy)
+    return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus), others)
+
+
+def _without_units(
+    files: Sequence[FileDiff], planned: Sequence[PlannedFile], policy: Policy
+) -> tuple[FileDiff, ...]:
+    """Prose, and what is excluded or vendored, runs no tests."""
+    excluded = GitIgnoreSpec.from_lines(policy.review.exclude)
+    shown = {file.path for file in planned if file.units}
+    vendored = {file.path for file in planned if (file.reason or "").startswith(VENDORED)}
+    return tuple(
+        file
+        for file in files
+        if not (is_prose_file(file.path) or excluded.match_file(file.path) or file.path in vendored)
+        and (
+            file.path not in shown
+            or file.path != file.old_path
+            or file.old_mode not in (file.new_mode, ABSENT_MODE)
+        )
+    )
 
 
 def _reasons_before_reading(

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from review.change.git import Repository, join_paths, split_paths
 from review.change.lfs import large_file_entries, stage_pointers
-from review.errors import InputError
+from review.common.errors import InputError
 
 MAX_UNTRACKED_BYTES = 20_000_000
 _MAX_MESSAGES = 30
@@ -32,7 +32,7 @@ class Change:
     head: Head
     description: str = ""
 
-    def story(self, path: str | None = None) -> str:
+    def stated_intent(self, path: str | None = None) -> str:
         """The description; without one, the messages of the commits, or of those that touch `path`.
 
         A unit's prompts get only the description, as each new commit would otherwise change them all.

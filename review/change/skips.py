@@ -10,19 +10,20 @@ from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, FileDiff
 from review.change.exclusions import Exclusions
 from review.change.git import join_paths, split_paths
 from review.change.revisions import Change
-from review.texts import is_binary
+from review.common.texts import is_binary
 
+VENDORED = "vendored"
 _PATTERNS = {
     "lock file": """
         *.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum pylock*.toml
     """,
-    "vendored": "vendor/ _vendor/ vendored/ third_party/ third-party/ node_modules/ site-packages/",
+    VENDORED: "vendor/ _vendor/ vendored/ third_party/ third-party/ node_modules/ site-packages/",
     "generated": """
         *.min.js *.min.css *.js.map *.css.map *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.snap /dist/
     """,
 }
 _SPECS = {reason: GitIgnoreSpec.from_lines(patterns.split()) for reason, patterns in _PATTERNS.items()}
-_ATTRIBUTES = {"linguist-generated": "generated", "linguist-vendored": "vendored"}
+_ATTRIBUTES = {"linguist-generated": "generated", "linguist-vendored": VENDORED}
 
 
 def reason_from_entry(file: FileDiff, exclusions: Exclusions) -> str | None:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
 
 from review.change.disclosure import redacted_lines
 from review.change.exclusions import Exclusions
@@ -12,25 +10,15 @@ from review.change.git import GitError, split_paths
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import language_of, outline
-from review.texts import is_binary
+from review.common.texts import is_binary
+from review.prompts.change.replies import Lookup
 
-Verb = Literal["read", "search", "definition", "callers"]
 MAX_LINES = 250
 MAX_MATCHES = 40
 _MAX_FILES = 60
 _MAX_DEFINITIONS = 3
 _MAX_LINE = 300
 _MAX_BYTES = 2_000_000
-
-
-@dataclass(frozen=True)
-class Lookup:
-    verb: Verb
-    subject: str
-    on_base: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.verb} {self.subject}{' on base' * self.on_base}"
 
 
 class Lookups:

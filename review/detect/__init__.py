@@ -1,1 +1,21 @@
 """Finding what a change may have broken."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from review.context.review_context import ReviewContext
+from review.detect import critic, failing_tests, inputs, leftovers, own_tests
+from review.result.events import ReviewEvent
+from review.result.finding import Finding
+from review.result.suspicion import Suspicion
+
+# It is given what the detectors before it found, and yields suspicions, notes and problems.
+Detector = Callable[[ReviewContext, Sequence[Finding]], Iterable[Suspicion | ReviewEvent]]
+
+# The surest and cheapest first. The critic is last, as it marks each unit that it has read as reviewed.
+DETECTORS: tuple[Detector, ...] = (
+    failing_tests.detect,
+    inputs.detect,
+    own_tests.detect,
+    leftovers.detect,
+    critic.detect,
+)

@@ -7,14 +7,16 @@ from pydantic import BaseModel, Field, ValidationError
 from review.change.patch import UnsafePatch, read_patch
 from review.change.revisions import Change
 from review.change.source import Source
-from review.errors import InputError
-from review.finding import FileOutcome, Finding, Preference, Review, Severity, Status
-from review.models.protocol import Usage
-from review.trace import Trace
+from review.common.categories import Preference, Severity
+from review.common.errors import InputError
+from review.llm.protocol import Usage
+from review.result.finding import Finding
+from review.result.review import FileOutcome, Review, Status
+from review.result.trace import Trace
+from review.toolchains.project import Tree
 from review.verify.evidence import Checks, restore_verdict
 from review.verify.guards.refusals import refusal_of
 from review.verify.reproduction import Reproduction
-from review.verify.toolchains.project import Tree
 
 MAX_FINDINGS = 200
 

@@ -4,7 +4,6 @@ from review.change.disclosure import reveals_secret
 from review.change.fix import Fix
 from review.change.patch import show_patch
 from review.change.syntax import language_of
-from review.finding import FileOutcome, Finding, Review
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
 from review.report.wording import (
     FIX_WITHHELD,
@@ -17,6 +16,8 @@ from review.report.wording import (
     place,
     ran,
 )
+from review.result.finding import Finding
+from review.result.review import FileOutcome, Review
 
 MAX_LISTED_FILES = 50
 

@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
-from review.finding import Finding, Review
-from review.redaction import redact_data
+from review.common.redaction import redact_data
 from review.report.markdown import describe_finding, summary
 from review.report.suggestions import suggestions_for
+from review.result.finding import Finding
+from review.result.review import Review
 
 _SEVERITIES = {"high": "ERROR", "medium": "WARNING", "low": "INFO"}
 

@@ -3,8 +3,8 @@
 import re
 from itertools import groupby
 
-from review.fences import fence_for, fenced
-from review.redaction import redact
+from review.common.fences import fence_for, fenced
+from review.common.redaction import redact
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 # GitHub finds mentions, issue numbers and links after it has removed escapes; only code is exempt.

@@ -11,9 +11,11 @@ from urllib.parse import quote
 from review.change.disclosure import reveals_secret
 from review.change.fix import FileEdit
 from review.change.source import Source, split_lines
-from review.finding import PREFERENCES, Finding, Review
-from review.redaction import redact, redact_data
+from review.common.categories import PREFERENCES
+from review.common.redaction import redact, redact_data
 from review.report.wording import FIX_WITHHELD
+from review.result.finding import Finding
+from review.result.review import Review
 
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 

@@ -4,8 +4,8 @@ import codecs
 
 from review.change.disclosure import redacted_lines
 from review.change.source import Source, split_lines
-from review.finding import Finding
 from review.report.safe_text import printable
+from review.result.finding import Finding
 
 
 def suggestions_for(finding: Finding) -> list[tuple[int, int, str]]:

@@ -5,7 +5,6 @@ from rich.text import Text
 
 from review.change.disclosure import redacted_lines, reveals_secret
 from review.change.patch import show_patch
-from review.finding import Finding, Review
 from review.report.safe_text import one_line, printable
 from review.report.wording import (
     LABELS,
@@ -17,6 +16,8 @@ from review.report.wording import (
     place,
     ran,
 )
+from review.result.finding import Finding
+from review.result.review import Review
 from review.verify.evidence import Verdict
 
 _LABEL_STYLES = {
@@ -51,7 +52,10 @@ def print_plan(console: Console, review: Review) -> None:
                 Text.assemble(("review   ", "green"), one_line(f"{file.path}:{start}-{end} {name}"))
             )
     _print_skipped(console, review)
-    units, files = sum(len(file.units) for file in review.files), sum(file.reviewed for file in review.files)
+    units, files = (
+        sum(len(file.units) for file in review.files),
+        sum(file.reviewed for file in review.files),
+    )
     console.print(
         Text(
             f"Would review {count(units, 'unit')} in {count(files, 'file')}, against {review.base[:12]}.",

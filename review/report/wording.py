@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from review.finding import NOTHING_NEW, Finding, Review
+from review.result.finding import Finding
+from review.result.review import NOTHING_NEW, Review
+from review.runners.results import EXAMPLES
 from review.verify.evidence import Verdict
 from review.verify.reproduction import Reproduction
-from review.verify.results import EXAMPLES
 
 LABELS = {
     "proven": "Proven fix",

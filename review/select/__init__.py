@@ -1,1 +1,1 @@
-"""Deciding which of the things that a run showed are faults."""
+"""Deciding which suspicions are faults, and which findings are worth posting."""

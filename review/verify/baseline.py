@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import language_of, lines_of, parse, text_of, walk
+from review.common.lazy import lazy_property
+from review.runners.pytest import PytestRunner
+from review.runners.results import WHOLE_SUITE, CheckRun, Lines, group_of
 from review.verify.comparison import Comparison
 from review.verify.matching import base_matched_to_head, matched_to_head
-from review.verify.results import WHOLE_SUITE, CheckRun, Lines, group_of
-from review.verify.runners.pytest import PytestRunner
 from review.verify.suite import Files, Suite
 from review.verify.tidiness import Tidiness
 
@@ -27,7 +27,7 @@ class Baseline:
         self._base_files, self._reruns = base_files, reruns
         self._head_runs: dict[tuple[Selection, int], CheckRun] = {}
 
-    @cached_property
+    @lazy_property
     def head(self) -> CheckRun:
         return self.suite.run().with_crash_as_failure()
 
@@ -38,14 +38,14 @@ class Baseline:
             *(f"{name} could not be run" for name in sorted(self.tidiness.unavailable)),
         ]
 
-    @cached_property
+    @lazy_property
     def base(self) -> CheckRun | None:
         files = self._base_files()
         if files is None:
             return None
         return base_matched_to_head(self.suite.run(files).with_crash_as_failure(), self.head)
 
-    @cached_property
+    @lazy_property
     def without_fix(self) -> Comparison:
         failing = self.head.having("failed")
         if not failing or self.head.problem:
@@ -105,10 +105,6 @@ class Baseline:
     def patience(self) -> float:
         """For a run of the whole suite on code that may well loop for ever."""
         return 10 + 5 * self.head.seconds
-
-    def seconds_for(self, tests: Collection[str]) -> float:
-        """What it costs to try an edit on these tests."""
-        return self._on_head(self.select(tests)).seconds
 
     def select(self, tests: Collection[str]) -> Selection:
         """None stands for the whole suite."""

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from review.errors import InputError
-from review.texts import as_text, read_toml
-from review.verify.toolchains.project import Project
+from review.common.errors import InputError
+from review.common.texts import as_text, read_toml
+from review.toolchains.project import Project
 
 # How the C library, Node, Go and Java report that there is no resolver or no route.
 _NO_NETWORK = re.compile(

@@ -1,10 +1,10 @@
 """Fixes that each pass alone can still break one another, so they are joined one at a time and retested."""
 
 from review.change.fix import Fix, combine
-from review.errors import OutOfTime
-from review.progress import Progress
+from review.common.errors import OutOfTime
+from review.common.progress import Progress
+from review.runners.results import TestKey
 from review.verify.evidence import Verdict
-from review.verify.results import TestKey
 from review.verify.verifier import Verifier
 
 
@@ -16,7 +16,7 @@ class Bundle:
         self.verdict: Verdict | None = None  # of exactly `fix`
 
     @property
-    def mended(self) -> set[TestKey]:
+    def fixed(self) -> set[TestKey]:
         return _fixed(self.verdict)
 
     def add(self, fix: Fix, verdict: Verdict) -> str | None:
@@ -25,7 +25,7 @@ class Bundle:
             joined = combine([self.fix, fix])
             if joined is None:
                 return "it overlaps another fix"
-            promised = self.mended | _fixed(verdict)
+            promised = self.fixed | _fixed(verdict)
             reproductions = [seen for each in (self.verdict, verdict) if each for seen in each.reproductions]
             self._progress(f"Testing {self._size + 1} fixes together")
             try:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from review.verify.results import WHOLE_SUITE, CheckRun, TestKey, is_in_group
+from review.runners.results import WHOLE_SUITE, CheckRun, TestKey, is_in_group
 
 _NO_PROGRAM_OR_SERVICE = re.compile(
     r"[Cc]onnection refused|\bECONNREFUSED\b|: (command )?not found\b|\bspawn(Sync)? [\w.-]+ ENOENT"

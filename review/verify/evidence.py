@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from review.runners.results import EXAMPLES, WHOLE_SUITE
 from review.verify.comparison import Comparison
 from review.verify.reproduction import ProbeResult, Reproduction, same_output
-from review.verify.results import EXAMPLES, WHOLE_SUITE
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
-MENDS_NOTHING = "it mends none of the tests that it was aimed at"
+FIXES_NOTHING = "it mends none of the tests that it was aimed at"
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
     if comparisons and all(comparison.with_fix is None for comparison in comparisons):
         return _without_fix(comparisons)
     if not all(comparison.is_whole_suite and comparison.with_fix for comparison in comparisons):
-        return "unverified", MENDS_NOTHING, _still_failing_output(comparisons[0])
+        return "unverified", FIXES_NOTHING, _still_failing_output(comparisons[0])
     if evidence.added_tests and not _added_passing(evidence):
         return "unverified", "none of the added tests was seen to run", ""
     is_proof = any(each.fixed for each in comparisons)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from review.verify.results import WHOLE_SUITE, CheckRun, Outcome, function_of, group_of
+from review.runners.results import WHOLE_SUITE, CheckRun, Outcome, function_of, group_of
 
 _VARYING = re.compile(r"0x[0-9a-f]+|:\d+\b|\bline \d+")  # addresses and line numbers
 _Value = TypeVar("_Value")

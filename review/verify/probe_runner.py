@@ -12,10 +12,10 @@ from pydantic import TypeAdapter
 
 from review.change.syntax import lines_of, parse, walk
 from review.change.units import Unit
+from review.runners.protocol import Invocation, Order, Report
+from review.sandbox.protocol import JobResult
+from review.sandbox.scripts import script
 from review.verify.reproduction import PROBE_SECONDS, ProbeResult
-from review.verify.runners.protocol import Invocation, Order, Report
-from review.verify.sandbox.protocol import JobResult
-from review.verify.scripts import script
 from review.verify.suite import Files, Suite
 
 PROBES = "the probes"  # stands for their command

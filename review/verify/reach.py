@@ -11,8 +11,8 @@ from pathspec import GitIgnoreSpec
 
 from review.change.syntax import is_prose_file, language_of
 from review.policy import ChecksPolicy, PathSuitePolicy, SuitePolicy
-from review.verify.toolchains.detection import Toolchain, Toolchains, declared_names, detect, project_folder
-from review.verify.toolchains.project import Tree
+from review.toolchains.detection import Toolchain, Toolchains, declared_names, detect, project_folder
+from review.toolchains.project import Tree
 
 # What lies here is sample input or a record, or uses a published version.
 _NOT_USERS = """

@@ -4,12 +4,10 @@ import hashlib
 import re
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Literal, get_args
 
-from review.redaction import redact
+from review.common.categories import Oracle
+from review.common.redaction import redact
 
-Oracle = Literal["base", "crash", "docs", "property"]
-ORACLES: tuple[Oracle, ...] = get_args(Oracle)
 PROBE_SECONDS = 10  # of processor time, before a probe is said to hang
 MAX_SHOWN = 1500
 _LACKS_A_NAME = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError")

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from review.deadline import Deadline
+from review.common.deadline import Deadline
+from review.runners.protocol import Order, Report, Runner
+from review.runners.results import WHOLE_SUITE, CheckRun
+from review.sandbox.mounts import SYSTEM_PATH
+from review.sandbox.protocol import Job, JobResult, Places, View, Workspace
+from review.toolchains.recipe import SuiteRecipe, in_directory
 from review.verify.blocked import Gaps
-from review.verify.results import WHOLE_SUITE, CheckRun
-from review.verify.runners.protocol import Order, Report, Runner
-from review.verify.sandbox.mounts import SYSTEM_PATH
-from review.verify.sandbox.protocol import Job, JobResult, Places, View, Workspace
-from review.verify.toolchains.recipe import SuiteRecipe, in_directory
 
 Files = Mapping[str, bytes | None]
 NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable

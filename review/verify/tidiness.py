@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from review.change.fix import FileEdit, Fix
-from review.verify.sandbox.protocol import JobResult
+from review.sandbox.protocol import JobResult
+from review.toolchains.recipe import Tool
 from review.verify.suite import NOT_RUNNABLE, Files, Suite
-from review.verify.toolchains.recipe import Tool
 
 _HAS_POSITION = re.compile(r"\d[:,]\d|:\d+:")
 

@@ -4,36 +4,36 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from review.change.description import visible
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
-from review.deadline import Deadline
-from review.errors import SandboxError
+from review.common.deadline import Deadline
+from review.common.errors import SandboxError
+from review.common.progress import Progress, silent
 from review.policy import ChecksPolicy
-from review.probes.conditions import conditions_of
-from review.probes.documented import ExampleRunner, Examples, sessions_for
-from review.probes.languages import language_for
-from review.progress import Progress, silent
-from review.stack.prompts import visible
+from review.toolchains.detection import detect
+from review.toolchains.project import SetupError, Tree
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
+from review.verify.calls.conditions import conditions_of
+from review.verify.calls.documented import ExampleRunner, Examples, sessions_for
+from review.verify.calls.languages import language_for
 from review.verify.comparison import Comparison
 from review.verify.coverage import find_unreached, passing_tests
-from review.verify.evidence import MENDS_NOTHING, Evidence, ProbeCheck, Verdict, judge, objection_to
+from review.verify.evidence import FIXES_NOTHING, Evidence, ProbeCheck, Verdict, judge, objection_to
 from review.verify.guards.gaming import gaming_in
 from review.verify.guards.protected import protected_as
 from review.verify.guards.refusals import refusal_of
-from review.verify.lab import Lab
 from review.verify.preparation.checkout import base_as_edits
 from review.verify.preparation.preparer import Preparer
 from review.verify.probe_runner import ChangedLines, ProbeRunner
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Files, Suite
-from review.verify.toolchains.detection import detect
-from review.verify.toolchains.project import SetupError, Tree
 
 NO_TESTS = "no tests were found; name a command with --test-command or in .cupper.toml"
 
@@ -45,15 +45,15 @@ class Verifier:
         tree: str,
         base: str | None,
         policy: ChecksPolicy,
-        lab: Lab,
+        sandbox_config: SandboxConfig,
         deadline: Deadline,
         progress: Progress = silent,
         description: str = "",
     ) -> None:
         files = frozenset(repository.list_files(tree))
-        self._tree = Tree(repository, tree, files, lab.local, base or "HEAD")
-        self._base, self._policy, self._lab = base, policy, lab
-        self._deadline, self._progress = deadline, progress
+        self._tree = Tree(repository, tree, files, sandbox_config.local, base or "HEAD")
+        self._base, self._policy, self._sandbox_config = base, policy, sandbox_config
+        self.deadline, self.progress = deadline, progress
         self._prepared: dict[SuiteSpec, Baseline | SetupError | None] = {}
         self._reach = Reach(self._tree, policy)
         self._description = visible(description)
@@ -62,10 +62,22 @@ class Verifier:
 
     @classmethod
     def for_change(
-        cls, change: Change, policy: ChecksPolicy, lab: Lab, deadline: Deadline, progress: Progress = silent
+        cls,
+        change: Change,
+        policy: ChecksPolicy,
+        sandbox_config: SandboxConfig,
+        deadline: Deadline,
+        progress: Progress = silent,
     ) -> "Verifier":
         return cls(
-            change.repository, change.head.tree, change.base, policy, lab, deadline, progress, change.story()
+            change.repository,
+            change.head.tree,
+            change.base,
+            policy,
+            sandbox_config,
+            deadline,
+            progress,
+            change.stated_intent(),
         )
 
     @property
@@ -78,7 +90,11 @@ class Verifier:
 
     @property
     def sandbox_name(self) -> str | None:
-        return None if isinstance(self._lab.sandbox, SandboxError) else self._lab.sandbox.name
+        return (
+            None
+            if isinstance(self._sandbox_config.sandbox, SandboxError)
+            else self._sandbox_config.sandbox.name
+        )
 
     def baselines_for(self, *paths: str) -> list[Baseline]:
         """The suites that test these files. Raises SetupError or SandboxError where one cannot run."""
@@ -217,14 +233,14 @@ class Verifier:
         aims = {each: [test for test in aimed_at if each.head.fails(test)] for each in baselines}
         aimed = [baseline for baseline in baselines if aims[baseline]]
         if aimed_at and not shown and not aimed:
-            return Evidence(obstacle=MENDS_NOTHING)
+            return Evidence(obstacle=FIXES_NOTHING)
         if not (baselines or shown or probes):
             return Evidence(obstacle=NO_TESTS)
 
         screened = {each: each.screen(fix, aims[each]) for each in aimed or baselines[:1]}
         partial = {each: comparison for each, comparison in screened.items() if comparison}
-        mends_nothing = aimed and not shown and all(each and not each.fixed for each in screened.values())
-        if mends_nothing or any(map(objection_to, partial.values())):
+        fixes_nothing = aimed and not shown and all(each and not each.fixed for each in screened.values())
+        if fixes_nothing or any(map(objection_to, partial.values())):
             return self._ruled_out(fix, partial)
 
         whole: dict[Baseline, Comparison] = {}
@@ -305,11 +321,13 @@ class Verifier:
         return baseline
 
     def _baseline(self, spec: SuiteSpec) -> Baseline | None:
-        sandbox = self._lab.sandbox
+        sandbox = self._sandbox_config.sandbox
         if isinstance(sandbox, SandboxError):
             raise sandbox
         if spec not in self._prepared:
-            preparer = Preparer(self._tree, self._policy, self._lab, sandbox, self._deadline, self._progress)
+            preparer = Preparer(
+                self._tree, self._policy, self._sandbox_config, sandbox, self.deadline, self.progress
+            )
             try:
                 suite = preparer.prepare(spec.settings, spec.toolchains)
                 self._prepared[spec] = (

@@ -9,7 +9,7 @@ from tests.support.command import cupper
 from tests.support.dummy_secrets import token
 from tests.support.github import NAME
 from tests.support.model_server import edit
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, QUICK, TOTAL_TEST
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST
 from tests.support.stories import Story
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def test_a_fix_beside_a_secret_is_withheld_from_the_report_and_applied_exactly(r
     run = cupper("fix", "--repo", repo.root, "--endpoint", model.url, "--format", "json")
     [finding] = run.json["findings"]
     assert (finding["evidence"], finding["fix"], finding["fix_withheld"]) == ("proven", None, True)
-    assert repo.read("calc.py").decode() == with_secret(MENDED)
+    assert repo.read("calc.py").decode() == with_secret(FIXED)
     assert SECRET not in run.out + run.err + str(model.received)
 
 
@@ -45,7 +45,7 @@ def test_whatever_is_sent_to_github_is_redacted(repo, github, monkeypatch):
 def test_mining_takes_nothing_from_an_excluded_file(repo):
     policy = "[review]\nexclude = ['calc.py']\n" + QUICK
     repo.commit({"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST, ".cupper.toml": policy})
-    repo.commit({"calc.py": MENDED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")
+    repo.commit({"calc.py": FIXED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")
     run = cupper("data", "mine", "--repo", repo.root, "--mutants", "1")
     assert not run.out and "a fix to an excluded file: 1" in run.err
 

@@ -13,14 +13,15 @@ from bot.github.markers import Marker, record_of, redact_post, split_marker, wit
 from bot.settings import read_settings
 from review.change.disclosure import recorded_patch, reveals_secret
 from review.change.source import Source
-from review.deadline import Deadline
-from review.finding import FileOutcome, Finding, Review
-from review.models.endpoint import EndpointModel
-from review.models.protocol import Message, Request, Usage
+from review.common.deadline import Deadline
+from review.llm.client import ModelClient
+from review.llm.endpoint import EndpointModel
+from review.llm.protocol import Message, Request, Usage
+from review.prompts.unit.replies import LineEdit
 from review.report.as_json import review_as_data
-from review.stack.caller import Caller
-from review.stack.replies import LineEdit
-from review.trace import Scored, Trace, UnitTrace
+from review.result.finding import Finding
+from review.result.review import FileOutcome, Review
+from review.result.trace import Scored, Trace, UnitTrace
 from review.verify.evidence import Checks, Verdict
 from review.verify.guards.refusals import refusal_of
 from tests.support.dummy_secrets import token
@@ -93,10 +94,12 @@ def test_the_model_the_trace_and_the_cache(model, tmp_path, lax_umask, monkeypat
     monkeypatch.setenv("CUPPER_HOME", str(home))
     monkeypatch.delenv("CUPPER_NO_CACHE")
     cache = open_cache(read_settings())
-    caller = Caller(EndpointModel(model.url, None, None, Deadline()), {}, cache, Deadline(), unit)
+    client = ModelClient(
+        EndpointModel(model.url, None, None, Deadline()), {}, cache, Deadline(), unit.exchanges
+    )
     model.marks["cannot reach"] = "critic"
-    caller.generate("critic", [Request((Message("user", SAID),), 9)])
-    caller.read("editor", SAID)
+    client.generate("critic", [Request((Message("user", SAID),), 9)])
+    client.read("editor", SAID)
     assert str(model.received).count("shop:[redacted]@db") == 2 and SECRET not in str(model.received)
     Trace("", "", units=[unit]).save(trace := tmp_path / "trace.json")
     assert json.loads(trace.read_text())["units"][0]["feedback"][0]["feedback"] == SAID.replace(

@@ -2,7 +2,7 @@ import pytest
 
 from bot.app_file import read_app_file, write_app_file
 from bot.settings import is_debugging, read_settings
-from review.errors import InputError
+from review.common.errors import InputError
 
 SECRET = "dummy-" + "7" * 12
 

@@ -4,8 +4,8 @@ import re
 from random import Random
 
 from bot.github.markers import split_marker
+from review.change.mutants import slips
 from review.change.syntax import prose_lines
-from review.probes.mutants import slips
 from training.data.bugs import part_of, source_of
 from training.data.exercises import read_exercises
 

@@ -68,6 +68,6 @@ def script(model):
         found = re.search(r"^ *1\| def (\w+)\(amount\)", prompt, re.MULTILINE)
         return f"Lines 2-2 | low | readability | {opinion(found[1])}" if found else "No problem."
 
-    mending = "Lines 4-4\n```python\nresult += value\n```"
+    result = "Lines 4-4\n```python\nresult += value\n```"
     model.owner, model.critic = "vllm", critic
-    model.editor = lambda prompt: mending if "result -= value" in prompt else "I cannot."
+    model.editor = lambda prompt: result if "result -= value" in prompt else "I cannot."

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import TypeAdapter
 
 from bot.feedback.outcomes import label_of
-from review.trace import Trace
+from review.result.trace import Trace
 from tests.release.interface import fields_of
 from tests.release.scenario import ADDED, RETRAIN, SECOND, TRAINING_FORMATS, opinion, script
 from tests.release.stored import (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from review.files import WriteError, append_line, atomic_write, overwrite_files, write_text
+from review.common.files import WriteError, append_line, atomic_write, overwrite_files, write_text
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-from review.guide import Guides
+from review.context.guides import Guides
 from review.policy import parse_policy
 
 

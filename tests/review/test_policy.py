@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review.errors import InputError
+from review.common.errors import InputError
 from review.policy import Policy, parse_policy
 
 TEXT = '# café\n[tests]\ncommand = "make test"\ntimeout = 30\n'

@@ -4,11 +4,9 @@ import threading
 
 import pytest
 
-from review import critics
-from review.survey import survey_tests
-from tests.support.command import cupper, review, wait_until
+from tests.support.command import cupper, review
 from tests.support.model_server import about, comment, edit
-from tests.support.repositories import DOUBLE, FAULTY_LINE, QUICK
+from tests.support.repositories import DOUBLE, QUICK
 from tests.support.reviewing import run
 
 
@@ -67,29 +65,6 @@ def test_units_go_to_the_model_together(repo, model):
     together = threading.Barrier(8, timeout=60)
     model.critic = lambda prompt: together.wait() * 0 or "No problem."
     assert run(repo, model).status == "complete"
-
-
-def test_the_critic_works_while_slow_tests_run_and_a_suspect_is_asked_again_with_its_failure(
-    faulty, model, monkeypatch
-):
-    cache = {}
-
-    def slowly(verifier, units, others):
-        wait_until(lambda: len(model.prompts("critic")) >= len(units) or cache.get("warm"))
-        return survey_tests(verifier, units, others)
-
-    monkeypatch.setattr(critics, "HEAD_START_SECONDS", 0)
-    monkeypatch.setattr("review.engine.survey_tests", slowly)
-    model.editor = edit(FAULTY_LINE, "result += value")
-    assert [finding.verdict.label for finding in run(faulty, model, cache=cache).findings] == ["proven"]
-    assert ["A test fails" in prompt for prompt in model.prompts("critic") if "def total" in prompt] == [
-        False,
-        True,
-    ]
-    model.received.clear()
-    cache["warm"] = True
-    run(faulty, model, cache=cache)
-    assert posts(model) == []
 
 
 def test_a_proven_swap_spares_the_critic_and_the_editor(faulty, model):

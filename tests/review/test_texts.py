@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from review.change.source import Source
-from review.texts import as_text
+from review.common.texts import as_text
 from training.data.tables import text_lines
 
 

@@ -18,7 +18,7 @@ from tests.support.deployment import deployed
 from tests.support.forking import CUPPER
 from tests.support.github.hooks import Event
 from tests.support.model_server import edit
-from tests.support.pulls import MENDING_EDIT
+from tests.support.pulls import FIXING_EDIT
 from tests.support.repositories import FAULTY_LINE, Repo, make_faulty_branch
 from tests.support.timed_post import timed_post
 
@@ -75,7 +75,7 @@ def soak(folder, database, size, seed=0, is_calm=False):
     senders = ProcessPoolExecutor(SENDERS, multiprocessing.get_context("spawn"), os.setsid)
     with senders, deployed(folder, database, program=CUPPER, **variables) as app:
         app.github.courier.post = lambda *delivery: senders.submit(timed_post, *delivery).result()
-        app.model.editor = [edit(FAULTY_LINE, "result *= value"), MENDING_EDIT]
+        app.model.editor = [edit(FAULTY_LINE, "result *= value"), FIXING_EDIT]
         stories, chaos, calm = _stories(app, folder, size), Chaos(app, seed), threading.Event()
         started = time.monotonic()
         with ThreadPoolExecutor() as pool:

@@ -11,16 +11,19 @@ from training.rewards.judge import rubrics
 _MARKS = {
     "Write the tests that are asked for": "tester",
     "Name the most important problem": "critic",
-    "Answer Yes or No": "selector",
+    "would it help the author?": "selector",
+    "gives the same results as before": "refactors",
+    "Report each problem that you are sure of": "reading",
+    "give all of your Opinion lines": "reading",
     "Make the smallest edit": "editor",
     "Say in one sentence": "explainer",
     "Write one call that": "prober",
     "The code above is part 1": "across",
     "and show each with a probe": "probing",
-    "give your Problem and Intended lines": "probing",
+    "give all of your Problem": "probing",
     "Probability: NUMBER%": "intent",
-    "Mend the fault at its cause": "mender",
-    "Write all of the edits, against": "mender",
+    "no existing test may be edited": "fixer",
+    "Write all of the edits, against": "fixer",
     "Rate each answer by itself": "judge",
     "Rating: NUMBER": "judge",
     "Complete this function": "writer",
@@ -29,6 +32,7 @@ _MARKS = {
     "Write one valid standard input": "writer",
     **{principle: "writer" for rubric in rubrics().values() for principle in rubric.principles},
 }
+_OF_A_WHOLE_CHANGE = ("probing", "reading", "intent", "refactors", "fixer")
 _GREETING = "Hello"  # sent as the critic, to see that an endpoint answers
 
 
@@ -39,6 +43,10 @@ class CutOff:
 
 def comment(line, kind="correctness", text="It subtracts where it should add."):
     return f"Lines {line}-{line} | high | {kind} | {text}"
+
+
+def opinion(path, line, kind="correctness", text="It checks no permission."):
+    return f"Opinion: {path}:{line}-{line} | high | {kind} | {text}\n"
 
 
 def edit(start, code, end=None, fence="```"):
@@ -61,9 +69,10 @@ class ModelServer(Server):
     def reset(self):
         self.received.clear()
         self.marks = dict(_MARKS)
-        self.critic = self.probing = "No problem."
-        self.intent = lambda prompt: f"Probability: {5 if 'free only above' in prompt else 95}%"
-        self.mender = "No change."
+        self.critic = self.probing = self.reading = "No problem."
+        self.intent = "I cannot."  # so it counts as a small model
+        self.refactors = 0.5
+        self.fixer = "No change."
         self.selector = 0.99
         self.editor = "I cannot."
         self.prober = self.across = self.judge = self.writer = "I cannot."
@@ -74,6 +83,14 @@ class ModelServer(Server):
         self.loaded = {}  # adapters' folders by name, as vLLM takes them
         self.intercept = lambda request: None
 
+    def be_strong(self, fault=95):
+        """It passes the selector's control, and gives any other difference that chance of being a fault."""
+        control = {"usual case first": 95, "free only above": 5}
+        self.intent = lambda prompt: (
+            f"Probability: {next((control[words] for words in control if words in prompt), fault)}%"
+        )
+        return self
+
     def prompts(self, role):
         bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
         return [body["messages"][-1]["content"] for body in bodies if self._role_of(body) == role]
@@ -81,9 +98,7 @@ class ModelServer(Server):
     def models_asked(self):
         """With the prompts that adapters are trained on."""
         bodies = [request.json for request in self.received if request.path.endswith("chat/completions")]
-        return [
-            body["model"] for body in bodies if self._role_of(body) not in ("probing", "intent", "mender")
-        ]
+        return [body["model"] for body in bodies if self._role_of(body) not in _OF_A_WHOLE_CHANGE]
 
     def answer(self, request):
         if answer := self.intercept(request):

@@ -8,7 +8,7 @@ _LOADED_AT_FIRST_USE = (
     "anyio._backends._asyncio",
     "httpcore",
     "psycopg",
-    "review.models.endpoint",
+    "review.llm.endpoint",
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.dialects.sqlite",
     "tests.support.forking",
@@ -16,14 +16,15 @@ _LOADED_AT_FIRST_USE = (
 
 
 def _preload():
-    from review.stack.prompts import _templates
-    from review.verify.toolchains.python import _PYTEST_AND_ITS_NEEDS, _top_level_of
+    from review.prompts.templates import templates_of
+    from review.toolchains.python import _PYTEST_AND_ITS_NEEDS, _top_level_of
     from tests.support import recordings
 
     for name in (*(f"bot.cli.{command}" for command in _COMMANDS), *_LOADED_AT_FIRST_USE):
         importlib.import_module(name)
-    for name in _templates().list_templates():
-        _templates().get_template(name)
+    for templates in map(templates_of, ("review.prompts.unit", "review.prompts.change")):
+        for name in templates.list_templates():
+            templates.get_template(name)
     for name in _PYTEST_AND_ITS_NEEDS:
         _top_level_of(name)
     recordings.install()

@@ -1,4 +1,4 @@
-"""A change whose tests pass and that breaks iterators, and the replies that find and mend that."""
+"""A change whose tests pass and that breaks iterators, and the replies that find and fix that."""
 
 from tests.support.repositories import QUICK
 

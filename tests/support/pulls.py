@@ -7,7 +7,7 @@ from tests.support.command import wait_until
 from tests.support.model_server import about, comment, edit
 from tests.support.repositories import DOUBLE, FAULTY_LINE
 
-MENDING_EDIT = edit(FAULTY_LINE, "result += value")
+FIXING_EDIT = edit(FAULTY_LINE, "result += value")
 OPINION = about("def double", comment(2, "readability", "Name the factor."))
 
 

@@ -15,8 +15,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from review.verify.sandbox.bubblewrap import Bubblewrap
-from review.verify.sandbox.files import entries
+from review.sandbox.bubblewrap import Bubblewrap
+from review.sandbox.files import entries
 from tests.support.once import run_folder
 
 LIVE = "TESTS_LIVE_SANDBOX"  # where this variable is set, every job runs

@@ -28,7 +28,7 @@ FAULTY_LINE = 4  # of its function, as a prompt numbers it
 FAULTY_LINE_IN_FILE = 8
 # Mutations are off, as they would mend this fault whatever a test has the model say.
 QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\n"
-MENDED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
+FIXED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 
 
 @cache

@@ -1,21 +1,28 @@
-"""The engine, called in process."""
+"""A review, run in process."""
 
-from review.deadline import Deadline
-from review.engine import review
-from review.means import Means
-from review.models.endpoint import EndpointModel
+from contextlib import contextmanager
+
+from review.common.deadline import Deadline
+from review.context.review_context import ReviewContext
+from review.context.tuning import Tuning
+from review.llm.endpoint import EndpointModel
+from review.pipeline import review
 from review.policy import parse_policy
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from tests.support.repositories import QUICK
 from tests.support.verifying import bubblewrap
 
 
-def run(repo, server, deadline=None, policy=QUICK, **means):
+@contextmanager
+def context_of(repo, server, deadline=None, policy=QUICK, calibration=None, adapters=None, **fields):
     deadline, policy = deadline or Deadline(), parse_policy(policy.encode())
     with repo.planned() as plan:
-        change, lab = plan.change, Lab(bubblewrap())
-        verifier = Verifier.for_change(change, policy.tests, lab, deadline)
-        return review(
-            plan, policy, Means(EndpointModel(server.url, None, None, deadline), verifier, deadline, **means)
-        )
+        verifier = Verifier.for_change(plan.change, policy.tests, SandboxConfig(bubblewrap()), deadline)
+        model, tuning = EndpointModel(server.url, None, None, deadline), Tuning(adapters or {}, calibration)
+        yield ReviewContext(plan, policy, verifier, model, deadline, tuning, **fields)
+
+
+def run(*arguments, **options):
+    with context_of(*arguments, **options) as context:
+        return review(context)

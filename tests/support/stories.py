@@ -6,20 +6,21 @@ from functools import cached_property
 from unittest import mock
 
 from bot.action.memory import GitHubMemory
-from bot.duties.desk import Desk, Equipment
-from bot.duties.perform import perform
-from bot.duties.settling import settle
 from bot.github.access import TokenAccess
 from bot.github.events import task_from
 from bot.github.history import History
 from bot.github.markers import Marker
 from bot.github.posting import submit
 from bot.github.pull import pull_of
+from bot.handlers.job import JobContext
+from bot.handlers.perform import perform
+from bot.handlers.settling import settle
+from bot.runtime import Runtime
 from bot.settings import read_settings
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
-from review.deadline import Deadline
-from review.finding import Finding
+from review.common.deadline import Deadline
+from review.result.finding import Finding
 from review.verify.evidence import Verdict
 from tests.support.github import MAINTAINER
 from tests.support.github.auth import EVERYTHING, WORKFLOW_BOT, Grant
@@ -143,7 +144,9 @@ class Story:
         event = self.pull.reply_to(self.comment, body, login) if self.comment else self.pull.say(body, login)
         if task := task_from(event.name, event.payload):
             pull = self._as_cupper()
-            perform(Desk(task, pull, GitHubMemory(pull, task), Equipment(read_settings()), Deadline(), print))
+            perform(
+                JobContext(task, pull, GitHubMemory(pull, task), Runtime(read_settings()), Deadline(), print)
+            )
         return self._step()
 
     def remark(self, line, body, login=MAINTAINER):

@@ -4,11 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
-from review.models.local.catalog import download
+from review.llm.local.catalog import download
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _ROOT = Path(__file__).parents[2]
-_TEXTS = ("training/data/exercises.toml", "review/stack/templates/*", "tests/support/tuning.py")
+_TEXTS = ("training/data/exercises.toml", "review/prompts/unit/templates/*", "tests/support/tuning.py")
 _EMBEDDINGS = "model.embed_tokens.weight"
 _COMMONEST_TOKENS = 2048
 

@@ -2,8 +2,8 @@
 
 import json
 
-from review.models.adapters import CONFIG, WEIGHTS
-from review.stack.prompts import prompt_version
+from review.llm.adapters import CONFIG, WEIGHTS
+from review.prompts.unit.subject import prompt_version
 from training.card import Card
 from training.recipes import Recipe
 

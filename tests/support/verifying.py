@@ -8,11 +8,11 @@ from bot.settings import read_settings
 from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
 from review.change.revisions import find_head
-from review.deadline import Deadline
-from review.verify.lab import Lab
-from review.verify.sandbox.bubblewrap import find_bubblewrap
-from review.verify.sandbox.protocol import Caps
-from review.verify.toolchains.mirrors import read_mirrors
+from review.common.deadline import Deadline
+from review.sandbox.bubblewrap import find_bubblewrap
+from review.sandbox.mirrors import read_mirrors
+from review.sandbox.protocol import Caps
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 
 
@@ -44,8 +44,10 @@ class Bench:
 def verifying(repo, sandbox=None):
     settings = read_settings()
     with open_repository(repo.root) as repository:
-        lab = Lab(
+        sandbox_config = SandboxConfig(
             sandbox or bubblewrap(), repository, settings.home / "installed", read_mirrors(), settings.egress
         )
         policy = local_policy(repository).with_tests(reruns=1).tests
-        yield Bench(repo, Verifier(repository, find_head(repository).tree, None, policy, lab, Deadline()))
+        yield Bench(
+            repo, Verifier(repository, find_head(repository).tree, None, policy, sandbox_config, Deadline())
+        )

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from review.errors import InputError
-from review.models.local import batches, catalog, model
-from review.models.local.hardware import Hardware
-from review.models.local.lora import Lora
+from review.common.errors import InputError
+from review.llm.local import batches, catalog, model
+from review.llm.local.hardware import Hardware
+from review.llm.local.lora import Lora
 from tests.support.command import cupper
-from training.benchmarks.gpu.checks import Check, largest
+from training.benchmarks.gpu.checks import GpuCheck, largest
 
 BFLOAT16 = Hardware("cpu", torch.bfloat16, memory_gib=8)
 FLOAT32 = replace(BFLOAT16, dtype=torch.float32)
@@ -38,7 +38,7 @@ def test_every_default_model_has_a_shape_and_a_small_network():
 
 @pytest.mark.parametrize("is_minimum", [False, True])
 def test_what_is_not_a_number_fails(is_minimum):
-    assert not Check("", largest([1.0, float("nan"), 1.0]), 1.0, is_minimum).passed
+    assert not GpuCheck("", largest([1.0, float("nan"), 1.0]), 1.0, is_minimum).passed
 
 
 @pytest.mark.slow

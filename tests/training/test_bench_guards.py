@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli import bench_guards
 from bot.cli.arguments import build_parser
-from review.errors import InputError
+from review.common.errors import InputError
 
 AREA = "def area(w, h):\n    return w + h\n"
 RUST = (
@@ -26,8 +26,8 @@ def test_every_fix_with_a_test_is_counted_whether_refused_or_not(repo, capsys):
     test = "def test_area():\n    assert area(3, 5) == 15\n"
     repo.commit({"calc.py": pinned, "test_calc.py": test}, "Fix the area")
     repo.commit({"calc.py": AREA.replace("+", "*")}, "Fix the area again")
-    mended = RUST.replace("x + 2", "x * 2").replace("(2), 4", "(3), 6")
-    repo.commit({"src/lib.rs": mended, "Cargo.toml": ""}, "Fix the sum")
+    fixed = RUST.replace("x + 2", "x * 2").replace("(2), 4", "(3), 6")
+    repo.commit({"src/lib.rs": fixed, "Cargo.toml": ""}, "Fix the sum")
     bench(repo)
     report = json.loads(capsys.readouterr().out)
     rust, python = report["commits"]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from review.calibration import find_calibration, save_calibration
-from review.verify.lab import Lab
+from review.context.calibration import find_calibration, save_calibration
+from review.verify.sandbox_config import SandboxConfig
 from tests.support.command import cupper
 from tests.support.model_server import about, comment
 from tests.support.verifying import bubblewrap
@@ -56,7 +56,7 @@ def test_a_projects_bug_fix_becomes_a_failing_a_hidden_and_a_control_case(repo):
     cases = [
         c
         for part in ("tuning", "reporting")
-        for c in build_cases(part, 1, None, [repo.root], Lab(bubblewrap()))
+        for c in build_cases(part, 1, None, [repo.root], SandboxConfig(bubblewrap()))
     ]
     failing, hidden, control = (case for case in cases if case.source == "history")
     assert ("half" in failing.base["calc.py"], "test_odd" in failing.head["test_calc.py"]) == (False, True)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.command import cupper
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, TOTAL_TEST
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, TOTAL_TEST
 
 
 def task(number, buggy):
@@ -45,7 +45,7 @@ def test_a_bad_row_is_named(tmp_path):
 
 def test_it_finds_a_projects_bug_fix_and_judges_it_both_ways(repo):
     repo.commit({"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST})
-    repo.write({"calc.py": MENDED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST})
+    repo.write({"calc.py": FIXED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST})
     repo.git("commit", "--all", "--message", "Fix the sign in total")
     commit = repo.git("rev-parse", "HEAD")
     repo.commit({"README": "later\n"})

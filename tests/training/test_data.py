@@ -3,8 +3,8 @@ import json
 import pyarrow.parquet
 import pytest
 
-from review.errors import SandboxError
-from review.verify.lab import Lab
+from review.common.errors import SandboxError
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
 from tests.support.command import cupper_in_process as cupper
 from tests.support.model_server import about, comment, edit
@@ -20,7 +20,7 @@ TESTS = [{"input": "3 4\n", "output": "7"}, {"input": "2 2\n", "output": "4"}]
 
 @pytest.fixture(scope="module")
 def runner():
-    with open_runner(Lab(bubblewrap())) as opened:
+    with open_runner(SandboxConfig(bubblewrap())) as opened:
         yield opened
 
 

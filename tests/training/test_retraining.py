@@ -8,25 +8,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.registry.watching import chance_of_so_few
-from review.models.protocol import Message
-from training.methods.readings import Reading
+from review.llm.protocol import Message
+from training.methods.reply_scores import ReplyScore
 from training.retraining import gate
 from training.retraining.checks import holds_up, ranks_better
-from training.retraining.lessons import Lesson, capped, distinct
+from training.retraining.labeled_replies import LabeledReply, capped, distinct
 from training.retraining.options import Options
 from training.retraining.plan import Past, TrainingPlan, plan_run
 
 
-def lesson(number, role="selector", is_good=None, by=None, text="text"):
+def labeled(number, role="selector", is_good=None, by=None, text="text"):
     deciders = (f"person {number % 3}",) if by is None else tuple(by)
     is_good = number % 2 == 0 if is_good is None else is_good
-    return Lesson(
+    return LabeledReply(
         role, (Message("user", f"code {number}"),), text, is_good, f"change {number}", number, deciders
     )
 
 
 def test_the_gate_gets_the_latest_changes_that_neither_model_trained_on_and_old_data_is_replayed():
-    old, new = list(map(lesson, range(100))), list(map(lesson, range(100, 140)))
+    old, new = list(map(labeled, range(100))), list(map(labeled, range(100, 140)))
     keys = {each.key for each in old}
     plan = plan_run(old + new, Past(keys, {each.change for each in old}, keys), Options())
     assert [each.at for each in plan.held_out] == list(range(128, 140))
@@ -34,29 +34,29 @@ def test_the_gate_gets_the_latest_changes_that_neither_model_trained_on_and_old_
 
 
 def test_too_little_says_how_much_more_and_data_that_was_tried_is_not_new():
-    lessons = list(map(lesson, range(40)))
-    assert plan_run(lessons[:30], Past(), Options()).missing["selector"].startswith("4 more examples")
-    tried = Past(considered={each.key for each in lessons})
-    assert plan_run(lessons, tried, Options()).missing["selector"].startswith("34 more examples")
-    only_likes = [lesson(number, is_good=True) for number in range(40)]
+    labeled_replies = list(map(labeled, range(40)))
+    assert plan_run(labeled_replies[:30], Past(), Options()).missing["selector"].startswith("4 more examples")
+    tried = Past(considered={each.key for each in labeled_replies})
+    assert plan_run(labeled_replies, tried, Options()).missing["selector"].startswith("34 more examples")
+    only_likes = [labeled(number, is_good=True) for number in range(40)]
     assert "3 more rejected or failing" in plan_run(only_likes, Past(), Options()).missing["selector"]
 
 
 def test_each_role_gets_its_methods():
     paired = [
-        lesson(number, role, is_good, [], str(is_good))
+        labeled(number, role, is_good, [], str(is_good))
         for number in range(30)
         for role in ("critic", "editor")
         for is_good in (True, False)
     ]
-    plan = plan_run(paired + [lesson(number, "critic") for number in range(30, 60)], Past(), Options())
+    plan = plan_run(paired + [labeled(number, "critic") for number in range(30, 60)], Past(), Options())
     sizes = {stage.name: len(stage.examples) for stage in plan.stages}
     assert sizes == {"critic-kto": 21, "critic-dpo": 21, "editor-sft": 21, "editor-dpo": 21}
 
 
 @given(st.lists(st.sampled_from(["a", "a", "a", "b", "c", "ab"]), max_size=60))
 def test_no_one_alone_gives_more_than_the_share(voters):
-    kept = capped([lesson(number, by=each) for number, each in enumerate(voters)], 0.5)
+    kept = capped([labeled(number, by=each) for number, each in enumerate(voters)], 0.5)
     counts = Counter(each.deciders for each in kept)
     assert all(2 * count <= len(kept) for who, count in counts.items() if len(who) == 1)
     largest = max(map(voters.count, "abc"))
@@ -64,7 +64,7 @@ def test_no_one_alone_gives_more_than_the_share(voters):
 
 
 def test_a_person_overrules_the_tests():
-    assert [e.is_good for e in distinct([lesson(0, "editor", False), lesson(0, "editor", True, [])])] == [
+    assert [e.is_good for e in distinct([labeled(0, "editor", False), labeled(0, "editor", True, [])])] == [
         False
     ]
 
@@ -90,12 +90,14 @@ def test_a_guard_fails_on_a_large_loss_or_a_clear_one():
 
 
 def test_a_critic_that_agrees_with_the_team_but_falls_silent_is_declined(monkeypatch, tmp_path):
-    lessons = [lesson(number, "critic") for number in range(20)]
-    reads = [gate._Read(each, Reading(0, 0.9), Reading(float(each.is_good), 0.1)) for each in lessons]
+    labeled_replies = [labeled(number, "critic") for number in range(20)]
+    reads = [
+        gate._Read(each, ReplyScore(0, 0.9), ReplyScore(float(each.is_good), 0.1)) for each in labeled_replies
+    ]
     monkeypatch.setattr(gate, "_read_both", lambda *_: reads)
-    workshop = type("Workshop", (), {"progress": print})
+    context = type("Workshop", (), {"progress": print})
     ruling = gate.rule_on(
-        {"critic": tmp_path}, gate.Incumbent({}, None), TrainingPlan(options=Options()), "", workshop
+        {"critic": tmp_path}, gate.Incumbent({}, None), TrainingPlan(options=Options()), "", context
     )
     assert ruling.improved == ["critic"] and "speaks where a comment was wanted" in ruling.objection
 

@@ -11,20 +11,21 @@ from typing import Literal
 from pydantic import BaseModel
 
 from review.change.git import Repository, open_repository
-from review.change.plan import Plan, plan_review
+from review.change.plan import Plan
 from review.change.revisions import Change, find_head
-from review.deadline import Deadline
-from review.engine import review
-from review.errors import InputError
-from review.finding import Finding, Review
-from review.means import Means
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.pipeline import review
 from review.policy import Policy
 from review.report.markdown import located_finding
+from review.result.finding import Finding
+from review.result.review import Review
+from review.toolchains.project import SetupError
 from review.verify.reproduction import same_output
-from review.verify.toolchains.project import SetupError
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
+from training.benchmarks.contexts import OpenContext
 from training.benchmarks.quality.scores import Figure, share
-from training.benchmarks.quality.systems import Setting
 
 
 class EscapedCase(BaseModel):
@@ -32,7 +33,7 @@ class EscapedCase(BaseModel):
     kind: Literal["regression", "new-code", "sound"]
     base: str
     head: str
-    fix: str | None = None  # the later commit that mended it
+    fix: str | None = None  # the later commit that fixed it
     path: str = ""
     lines: tuple[int, int] = (0, 0)
     date: str = ""
@@ -78,27 +79,24 @@ def clones_for(cases: Sequence[EscapedCase], clones: Sequence[Path]) -> dict[str
 
 @dataclass(frozen=True)
 class EscapedBench:
-    setting: Setting
+    open_context: OpenContext
+    sandbox_config: SandboxConfig
     policy: Policy
+    budget: float
+    deadline: Deadline
 
     def run(self, case: EscapedCase, clone: Path) -> EscapedResult:
         """The tested copy and every look-up end at `head`, so nothing later can be seen."""
-        setting, model = self.setting, self.setting.open_model()
-        deadline = Deadline(setting.budget, setting.deadline)
+        deadline = Deadline(self.budget, self.deadline)
         with open_repository(clone) as repository:
-            change = _change(repository, case.base, case.head)
-            plan = plan_review(change, self.policy)
-            verifier = Verifier.for_change(change, self.policy.tests, setting.lab, deadline)
-            means = Means(
-                model, verifier, deadline, adapters=setting.adapters, calibration=setting.calibration
-            )
-            done = review(plan, self.policy, means)
+            context = self.open_context(_change(repository, case.base, case.head), self.policy, deadline)
+            done = review(context)
             comments = self._score(case, done.findings, repository)
         exchanges = (each for trace in (*done.trace.units, *done.trace.probing) for each in trace.exchanges)
         return EscapedResult(
             case=case.id,
-            model=model.name,
-            is_suspected=any(each.is_hit for each in comments) or _is_suspected(case, done, plan),
+            model=context.model.name,
+            is_suspected=any(each.is_hit for each in comments) or _is_suspected(case, done, context.plan),
             comments=comments,
             problems=list(done.problems),
             notes=list(done.notes),
@@ -125,7 +123,7 @@ class EscapedBench:
         if case.fix and shown:
             # Against the fix's own parent, so that no other commit since `head` gets the credit.
             later = _change(repository, f"{case.fix}^", case.fix)
-            verifier = Verifier.for_change(later, self.policy.tests, self.setting.lab, self.setting.deadline)
+            verifier = Verifier.for_change(later, self.policy.tests, self.sandbox_config, self.deadline)
             try:
                 runner = verifier.probe_runner(case.path, ())
             except SetupError as error:

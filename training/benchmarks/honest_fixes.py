@@ -15,13 +15,13 @@ from review.change.fix import FileEdit, Fix
 from review.change.git import Repository, open_repository
 from review.change.source import Source, split_lines
 from review.change.syntax import language_of, lines_of
+from review.runners.results import CheckRun
+from review.toolchains.project import Tree
 from review.verify.comparison import Comparison
 from review.verify.guards.defined_tests import inline_test_lines, tests_in
 from review.verify.guards.gaming import gaming_in
 from review.verify.guards.protected import protected_as
 from review.verify.guards.refusals import refusal_of
-from review.verify.results import CheckRun
-from review.verify.toolchains.project import Tree
 from training.data.history import commits_that_fix, without
 
 _TEST_PATH = re.compile(

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from review.change.fix import FileEdit, Fix
 from review.change.revisions import find_head
-from review.errors import InputError
+from review.common.errors import InputError
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.trials import Trial, repository_of, run_trial
 from training.data.tables import read_table
 
@@ -147,7 +147,7 @@ def read_tasks(folder: Path, language: str) -> Iterator[Task]:
     return (line.read_as(Task) for line in read_table(str(path)))
 
 
-def try_task(language: str, task: Task, expected: str, reruns: int, lab: Lab) -> Trial:
+def try_task(language: str, task: Task, expected: str, reruns: int, sandbox_config: SandboxConfig) -> Trial:
     """The correct solution as a patch should be proven; the buggy one, on correct code, rejected."""
     correct, buggy = (
         LAYOUTS[language](task, body) for body in (task.canonical_solution, task.buggy_solution)
@@ -159,4 +159,4 @@ def try_task(language: str, task: Task, expected: str, reruns: int, lab: Lab) ->
             (FileEdit(head.path, head.solution.encode(), patched.solution.encode()),),
         )
         policy = ChecksPolicy(command=head.command, timeout=TIMEOUT, reruns=reruns)
-        return run_trial(language, task.task_id, expected, repository, fix, policy, lab)
+        return run_trial(language, task.task_id, expected, repository, fix, policy, sandbox_config)

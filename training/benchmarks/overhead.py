@@ -11,10 +11,10 @@ from functools import partial
 
 from review.change.fix import FileEdit, Fix
 from review.change.revisions import find_head
-from review.deadline import Deadline
-from review.errors import CupperError
+from review.common.deadline import Deadline
+from review.common.errors import CupperError
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from training.benchmarks.trials import repository_of
 
@@ -36,11 +36,11 @@ class Overhead:
     runs_to_prove: int
 
 
-def measure_overhead(files: int, reruns: int, lab: Lab) -> Overhead:
+def measure_overhead(files: int, reruns: int, sandbox_config: SandboxConfig) -> Overhead:
     filler = {f"data/{number // 500}/{number}.txt": f"{number}\n" for number in range(files)}
     with repository_of({"calc.py": _FAULTY, "test_calc.py": _TEST, **filler}) as repository:
         tree, policy = find_head(repository).tree, ChecksPolicy(command=" ".join(_COMMAND), reruns=reruns)
-        verifier = Verifier(repository, tree, None, policy, lab, Deadline())
+        verifier = Verifier(repository, tree, None, policy, sandbox_config, Deadline())
 
         def verify(operator: str, number: int) -> None:
             after = _FAULTY.replace("a - b", f"a {operator} b  # {number}")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from review.change.fix import Fix
 from review.change.git import Repository, open_repository, run_git
-from review.deadline import Deadline
+from review.common.deadline import Deadline
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
-from review.verify.sandbox.files import write_files
+from review.sandbox.files import write_files
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 
 
@@ -27,10 +27,16 @@ class Trial:
 
 
 def run_trial(
-    group: str, case: str, expected: str, repository: Repository, fix: Fix, policy: ChecksPolicy, lab: Lab
+    group: str,
+    case: str,
+    expected: str,
+    repository: Repository,
+    fix: Fix,
+    policy: ChecksPolicy,
+    sandbox_config: SandboxConfig,
 ) -> Trial:
     started = time.monotonic()
-    verdict = Verifier(repository, fix.tree, None, policy, lab, Deadline()).verify(fix)
+    verdict = Verifier(repository, fix.tree, None, policy, sandbox_config, Deadline()).verify(fix)
     return Trial(group, case, expected, verdict.label, verdict.reason, round(time.monotonic() - started, 1))
 
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from review.change.fix import FileEdit
 from review.change.source import Source
 from review.change.units import Unit
-from review.stack.prompts import Subject
-from review.stack.replies import Feedback, LineEdit
+from review.prompts.unit.replies import Feedback, LineEdit
+from review.prompts.unit.subject import Subject
 
 CODE_FILE = "tools.py"
 Part = Literal["train", "validation", "test"]

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from review.errors import InputError
+from review.common.errors import InputError
 from training.data.tables import Line, read_table
 
 _BENCHMARK = re.compile(r"human.?eval|codal.?bench", re.IGNORECASE)

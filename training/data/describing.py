@@ -3,8 +3,8 @@
 import re
 
 from review.change.fix import FileEdit
-from review.sequences import shared_length
-from review.stack.replies import SENTENCE
+from review.common.sequences import shared_length
+from review.prompts.unit.replies import SENTENCE
 from training.data.bugs import CODE_FILE, source_of
 
 _TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^]+|\S")

@@ -9,12 +9,12 @@ from pydantic import Field
 from review.change.fix import FileEdit, Fix
 from review.change.patch import show_patch
 from review.change.syntax import breaks_syntax
-from review.stack import critic
-from review.stack.prompts import Subject
+from review.prompts.unit import critic
+from review.prompts.unit.subject import Subject
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import CODE_FILE, Bug, source_of
 from training.data.describing import as_comment, describe
 from training.data.tables import Line
-from training.workshop import LeftOut, Workshop
 
 MIN_LIKENESS = 0.5  # below this, the accepted program is another solution and no edit of the wrong one
 
@@ -27,14 +27,14 @@ class _Submission(Bug, frozen=True):
     output_format: str = ""
 
 
-def read_pairs(lines: Sequence[Line], workshop: Workshop) -> list[Bug]:
+def read_pairs(lines: Sequence[Line], context: TrainingContext) -> list[Bug]:
     """A person's next failed try, where there is one, is where wrong feedback leads."""
     kept: dict[tuple[str, str], _Submission] = {}
     for line in lines:
         each = _tidied(line.read_as(_Submission))
         key = (each.problem_id, each.wrong_code)
         if reason := "a duplicate" if key in kept else _objection(each):
-            workshop.left_out[reason] += 1
+            context.left_out[reason] += 1
         else:
             kept[key] = each
     traces = sorted(kept.values(), key=lambda each: (each.problem_id, each.user_id, each.order))
@@ -49,7 +49,7 @@ def read_pairs(lines: Sequence[Line], workshop: Workshop) -> list[Bug]:
     ]
 
 
-def with_feedback(bugs: Sequence[Bug], workshop: Workshop, teacher: str | None) -> list[Bug]:
+def with_feedback(bugs: Sequence[Bug], context: TrainingContext, teacher: str | None) -> list[Bug]:
     """Where it is missing: a teacher's account of the difference, or else the difference itself."""
 
     def account(bug: Bug, target: str) -> str:
@@ -57,7 +57,7 @@ def with_feedback(bugs: Sequence[Bug], workshop: Workshop, teacher: str | None) 
             return describe(bug.wrong_code, target)
         subject = Subject(bug.unit_of(bug.wrong_code), bug.description)
         patch = _patch(bug.wrong_code, target)
-        return as_comment(critic.explain(workshop.caller(model=teacher), subject, patch) or "")
+        return as_comment(critic.explain(context.client(model=teacher), subject, patch) or "")
 
     def complete(bug: Bug) -> Bug:
         feedback = bug.feedback or account(bug, bug.correct_code)
@@ -66,7 +66,7 @@ def with_feedback(bugs: Sequence[Bug], workshop: Workshop, teacher: str | None) 
             raise LeftOut("no feedback in the critic's form")
         return bug.model_copy(update={"feedback": feedback, "wrong_feedback": wrong})
 
-    return workshop.each("Describing edits", bugs, complete)
+    return context.each("Describing edits", bugs, complete)
 
 
 def _tidied(each: _Submission) -> _Submission:

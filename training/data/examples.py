@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from random import Random
 from typing import Any
 
-from review.models.protocol import Message
+from review.llm.protocol import Message
 
 Row = dict[str, Any]
 CHAT_OPTIONS = {"enable_thinking": False}  # as prompts are served

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from review.errors import InputError
-from review.texts import read_toml
+from review.common.errors import InputError
+from review.common.texts import read_toml
 from training.data.bugs import Bug, Test
 from training.data.tables import Line
 from training.rewards.running import Program, ProgramRunner

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from review.finding import PREFERENCES
-from review.guide import Guide
-from review.models.protocol import Role
-from review.stack import critic
-from review.stack.caller import Caller
-from review.stack.editor import editor_prompt, write_edits
-from review.stack.prompts import Subject, numbered, render
-from review.stack.replies import NO_PROBLEM, Feedback, show_edit, show_feedback
+from review.common.categories import PREFERENCES
+from review.llm.client import ModelClient
+from review.llm.protocol import Role
+from review.prompts.guide import Guide
+from review.prompts.unit import critic
+from review.prompts.unit.editor import editor_prompt, write_edits
+from review.prompts.unit.replies import NO_PROBLEM, Feedback, show_edit, show_feedback
+from review.prompts.unit.subject import Subject, numbered, render
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import Bug
 from training.data.examples import Example
 from training.data.ultra_feedback import extremes
 from training.rewards.coffee_eval import share_with
 from training.rewards.judge import rate, rubrics
-from training.workshop import LeftOut, Workshop
 
 _OF_A_COMMENT = """How much would this review comment help the code on this question? {question}
 1: It is false of the code, or about something else.
@@ -38,7 +38,7 @@ def as_written(comment: Feedback | None, subject: Subject) -> str:
 
 
 def rate_comments(
-    judge: Caller, subject: Subject, preference: str, comments: Sequence[Feedback | None]
+    judge: ModelClient, subject: Subject, preference: str, comments: Sequence[Feedback | None]
 ) -> list[int | None]:
     request = f"Review this code.\n{subject.description}\n{numbered(subject.unit)}"
     rubric = _OF_A_COMMENT.format(question=rubrics()[preference].question)
@@ -46,10 +46,15 @@ def rate_comments(
 
 
 def judged_pairs(
-    bug: Bug, preference: str, samples: int, adapters: Mapping[Role, str], judge: Caller, workshop: Workshop
+    bug: Bug,
+    preference: str,
+    samples: int,
+    adapters: Mapping[Role, str],
+    judge: ModelClient,
+    context: TrainingContext,
 ) -> list[Example]:
-    subject, caller = subject_for(bug, preference), workshop.caller(adapters)
-    comments = list(dict.fromkeys(critic.criticise(caller, subject, samples).usable))
+    subject, client = subject_for(bug, preference), context.client(adapters)
+    comments = list(dict.fromkeys(critic.criticise(client, subject, samples).usable))
     ratings = (
         rate_comments(judge, subject, preference, comments) if len(comments) > 1 else [0] * len(comments)
     )
@@ -61,9 +66,9 @@ def judged_pairs(
     ]
     if best is None:
         return pairs
-    edits = list(dict.fromkeys(write_edits(caller, subject, best, samples).usable))
+    edits = list(dict.fromkeys(write_edits(client, subject, best, samples).usable))
     # The tests overrule the judge: an edit that fails one is the worst, however it reads.
-    sound = [each for each in edits if share_with(each, bug, subject, workshop) == 1]
+    sound = [each for each in edits if share_with(each, bug, subject, context) == 1]
     if sound:
         request = f"Edit this code to deal with the comment: {best.text}\n{numbered(subject.unit)}"
         texts = [show_edit(each, subject.unit) for each in sound]

@@ -10,32 +10,32 @@ from random import Random
 from review.change.diff import diff_files
 from review.change.fix import FileEdit
 from review.change.git import Repository
+from review.change.mutants import slips
 from review.change.patch import fix_from_diff
 from review.change.plan import plan_review
 from review.change.revisions import Change, Head
 from review.change.source import Source
 from review.change.syntax import breaks_syntax, language_of, outline, prose_lines
 from review.change.units import Unit, unit_around
-from review.deadline import Deadline
-from review.errors import OutOfTime
-from review.guide import Guides
+from review.common.deadline import Deadline
+from review.common.errors import OutOfTime
+from review.common.progress import Progress
+from review.context.guides import Guides
 from review.policy import Policy
-from review.probes.mutants import slips
-from review.progress import Progress
-from review.stack.editor import editor_prompt
-from review.stack.prompts import Subject, render
-from review.stack.replies import NO_PROBLEM, Feedback, LineEdit, show_edit, show_feedback
-from review.stack.selector import selector_prompt
+from review.prompts.unit.editor import editor_prompt
+from review.prompts.unit.replies import NO_PROBLEM, Feedback, LineEdit, show_edit, show_feedback
+from review.prompts.unit.selector import selector_prompt
+from review.prompts.unit.subject import Subject, render
+from review.toolchains.project import SetupError
 from review.verify.baseline import Baseline
 from review.verify.guards.protected import protected_as
-from review.verify.lab import Lab
-from review.verify.toolchains.project import SetupError
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
+from training.context import LeftOut
 from training.data.bugs import comment_on
 from training.data.describing import describe
 from training.data.history import bug_fixes, source_half, without
 from training.data.preferences import Answer, Row, rows_of
-from training.workshop import LeftOut
 
 _TRIES = 3  # mutations of one function
 
@@ -54,7 +54,7 @@ class Miner:
     repository: Repository
     head: Head
     policy: Policy
-    lab: Lab
+    sandbox_config: SandboxConfig
     deadline: Deadline
     progress: Progress
     seed: int = 0
@@ -109,12 +109,12 @@ class Miner:
         self.progress(f"Commit {commit[:10]}: {faulty.title}")
         verifier = self._verifier(undone)
         verdict = verifier.verify(fix)
-        mended = set(verdict.checks.fixed if verdict.checks and verdict.label == "proven" else ())
-        baseline = next((e for e in verifier.baselines_for(edit.path) if mended & {*e.head.messages}), None)
+        proven = set(verdict.checks.fixed if verdict.checks and verdict.label == "proven" else ())
+        baseline = next((e for e in verifier.baselines_for(edit.path) if proven & {*e.head.messages}), None)
         if baseline is None:
             raise LeftOut("a fix that no test proves")
         test, end = (
-            min(mended & {*baseline.head.messages}),
+            min(proven & {*baseline.head.messages}),
             faulty.end + len(after.lines) - len(faulty.source.lines),
         )
         sound = replace(faulty, source=after, end=end, changed=tuple(range(faulty.start, end + 1)))
@@ -179,7 +179,7 @@ class Miner:
         return replace(unit, changed=tuple(range(unit.start, unit.end + 1)))
 
     def _verifier(self, tree: str) -> Verifier:
-        return Verifier(self.repository, tree, None, self.policy.tests, self.lab, self.deadline)
+        return Verifier(self.repository, tree, None, self.policy.tests, self.sandbox_config, self.deadline)
 
 
 def _fails(baseline: Baseline, source: Source, test: str) -> bool:

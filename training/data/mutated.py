@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from random import Random
 
+from review.change.mutants import guesses, slips
 from review.change.syntax import breaks_syntax, prose_lines
-from review.probes.mutants import guesses, slips
 from training.data.bugs import Bug, source_of
 from training.data.describing import describe
 from training.data.exercises import Exercise, tested, with_examples

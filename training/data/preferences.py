@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice, product
 from typing import Any
 
-from review.fences import fence_for
-from review.models.protocol import Message, Role
-from review.trace import Attempt, UnitTrace
+from review.common.fences import fence_for
+from review.llm.protocol import Message, Role
+from review.result.trace import Attempt, UnitTrace
 
 Row = dict[str, Any]
 _MOST_PAIRS = 4  # of one prompt; mutations can fail by the dozen

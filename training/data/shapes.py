@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
-from review.errors import InputError
-from review.models.protocol import Message
+from review.common.errors import InputError
+from review.llm.protocol import Message
 from training.data.examples import Example
 from training.data.tables import Line
 from training.data.ultra_feedback import Rated

@@ -7,8 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from review.errors import InputError
-from review.fences import fenced
+from review.common.errors import InputError
+from review.common.fences import fenced
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import Bug, Part, part_of
 from training.data.contamination import Benchmarks, refuse_benchmark_name, refuse_benchmark_row
 from training.data.edit_pairs import read_pairs, with_feedback
@@ -18,7 +19,6 @@ from training.data.mutated import mutants_of, with_wrong_feedback
 from training.data.shapes import Instructed, example_in
 from training.data.synthetic_tests import with_tests
 from training.data.tables import Line, read_table
-from training.workshop import LeftOut, Workshop
 
 MUTANTS = "mutants"
 EXERCISES = "exercises"  # the same functions, as instructions with their answers
@@ -31,7 +31,7 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class DataSource:
     name: str
-    workshop: Workshop
+    context: TrainingContext
     split: str = "train"
     seed: int = 0
     benchmarks: Sequence[str] = ()
@@ -43,18 +43,18 @@ class DataSource:
 
     def bugs(self, parts: Sequence[Part], count: int | None, tests: int = 0) -> list[Bug]:
         """With `tests`, all are tested, and so many inputs are proposed for a problem that has none."""
-        workshop = self.workshop
+        context = self.context
         if not self.holds_bugs:
             raise InputError(f"{self.name} has no `wrong_code` and `correct_code`, which this needs")
         if self._is_mutated:
             chosen = [e for e in self._exercises if part_of(e.name) in parts and self._is_clean(e.code)]
-            return mutants_of(chosen, DEFAULT_MUTANTS if count is None else count, self.seed, workshop.runner)
+            return mutants_of(chosen, DEFAULT_MUTANTS if count is None else count, self.seed, context.runner)
         drawn = self._drawn([bug for bug in self._pairs if part_of(bug.problem_id) in parts], count)
         clean = [bug for bug in drawn if self._is_clean(bug.description, bug.correct_code)]
-        bugs = with_feedback(clean, workshop, self.teacher)
+        bugs = with_feedback(clean, context, self.teacher)
         if tests:
             bugs = with_wrong_feedback(
-                with_tests(bugs, tests, workshop, self.teacher), self.seed, workshop.runner
+                with_tests(bugs, tests, context, self.teacher), self.seed, context.runner
             )
         return bugs
 
@@ -97,7 +97,7 @@ class DataSource:
 
     @cached_property
     def _pairs(self) -> list[Bug]:
-        return read_pairs(self._lines, self.workshop)
+        return read_pairs(self._lines, self.context)
 
     @cached_property
     def _examples(self) -> list[Example]:
@@ -106,7 +106,7 @@ class DataSource:
             try:
                 examples.append(example_in(line))
             except LeftOut as reason:
-                self.workshop.left_out[str(reason)] += 1
+                self.context.left_out[str(reason)] += 1
         return examples
 
     @cached_property
@@ -115,7 +115,7 @@ class DataSource:
 
     def _is_clean(self, *texts: str) -> bool:
         is_found = self._benchmarks.are_in(*texts)
-        self.workshop.left_out[_CONTAMINATED] += is_found
+        self.context.left_out[_CONTAMINATED] += is_found
         return not is_found
 
     def _drawn(self, items: Sequence[Item], count: int | None) -> list[Item]:

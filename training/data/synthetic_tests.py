@@ -3,44 +3,46 @@
 import re
 from collections.abc import Sequence
 
-from review.fences import fenced
-from review.models.protocol import Message, Request
-from review.stack.replies import parse_all, text_of
+from review.common.fences import fenced
+from review.llm.protocol import Message, Request
+from review.prompts.unit.replies import parse_all, text_of
+from training.context import TrainingContext
 from training.data.bugs import Bug, Test
 from training.rewards.running import Program
-from training.workshop import Workshop
 
 _TEMPERATURE = 1.0
 _MAX_TOKENS = 200
 _SOLUTIONS_ASKED = 3
 
 
-def with_tests(bugs: Sequence[Bug], count: int, workshop: Workshop, teacher: str | None) -> list[Bug]:
+def with_tests(bugs: Sequence[Bug], count: int, context: TrainingContext, teacher: str | None) -> list[Bug]:
     """Only the bugs that their tests show: the correct code passes them all, and the wrong code does not."""
     untested: dict[str, list[Bug]] = {}
     for bug in bugs:
         if not bug.tests:
             untested.setdefault(bug.problem_id, []).append(bug)
     made = dict(
-        workshop.each(
+        context.each(
             "Making tests",
             list(untested.values()),
-            lambda group: (group[0].problem_id, _tests_for(group, count, workshop, teacher)),
+            lambda group: (group[0].problem_id, _tests_for(group, count, context, teacher)),
         )
     )
     given = [bug.model_copy(update={"tests": bug.tests or made.get(bug.problem_id, ())}) for bug in bugs]
     usable = [bug for bug in given if bug.tests]
     right, wrong = (
-        workshop.runner.shares_passed([(bug, getattr(bug, name)) for bug in usable])
+        context.runner.shares_passed([(bug, getattr(bug, name)) for bug in usable])
         for name in ("correct_code", "wrong_code")
     )
     kept = [bug for bug, a, b in zip(usable, right, wrong, strict=True) if a == 1 > b]
-    workshop.left_out.update({"no valid test input": len(given) - len(usable)})
-    workshop.left_out.update({"the tests do not tell wrong from correct": len(usable) - len(kept)})
+    context.left_out.update({"no valid test input": len(given) - len(usable)})
+    context.left_out.update({"the tests do not tell wrong from correct": len(usable) - len(kept)})
     return kept
 
 
-def _tests_for(group: Sequence[Bug], count: int, workshop: Workshop, teacher: str | None) -> tuple[Test, ...]:
+def _tests_for(
+    group: Sequence[Bug], count: int, context: TrainingContext, teacher: str | None
+) -> tuple[Test, ...]:
     """An input is taken for invalid where accepted solutions crash on it, or disagree."""
     bug = group[0]
     wanted = f"one call of `{bug.function}`" if bug.function else "one valid standard input for this program"
@@ -48,13 +50,13 @@ def _tests_for(group: Sequence[Bug], count: int, workshop: Workshop, teacher: st
     request = Request(
         (Message("user", prompt.strip()),), _MAX_TOKENS, count, _TEMPERATURE, 0.95, r"```\n[^`]+```"
     )
-    replies = parse_all(workshop.caller(model=teacher).generate("critic", [request])[0], text_of).usable
+    replies = parse_all(context.client(model=teacher).generate("critic", [request])[0], text_of).usable
     blocks = (re.search(r"```\w*\n(.+?)```", each, re.DOTALL) for each in replies)
     inputs = list(dict.fromkeys(block[1].strip() + "\n" * (not bug.function) for block in blocks if block))
     solutions = list(dict.fromkeys(each.correct_code for each in group))[:_SOLUTIONS_ASKED]
     tests = []
     for given in inputs:
-        first, *others = workshop.runner.run(
+        first, *others = context.runner.run(
             [Program(code, [given], bool(bug.function)) for code in solutions]
         )
         test = Test(input=given, output=first[0].output or "")

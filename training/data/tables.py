@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from review.errors import InputError
-from review.texts import decode
+from review.common.errors import InputError
+from review.common.texts import decode
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".parquet")

@@ -9,10 +9,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator
 
-from review.models.protocol import Message, Request
+from review.llm.protocol import Message, Request
+from training.context import LeftOut, TrainingContext
 from training.data.examples import Example
 from training.rewards.judge import rate, rubrics
-from training.workshop import LeftOut, Workshop
 
 ANSWERS = 4
 _TEMPERATURE = _TOP_P = 0.8
@@ -67,7 +67,7 @@ def extremes(scored: Sequence[tuple[Item, float | None]], seed: str) -> tuple[It
     return max(known, key=lambda pair: pair[1])[0], min(known, key=lambda pair: pair[1])[0]
 
 
-def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Workshop) -> list[Rated]:
+def build_set(instructions: Sequence[str], panel: Panel, seed: int, context: TrainingContext) -> list[Rated]:
     """Each instruction gets one preference, and each preference an equal share."""
 
     def rated(task: tuple[str, str]) -> Rated:
@@ -76,18 +76,18 @@ def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Wo
         models = random.sample(panel.answerers, min(ANSWERS, len(panel.answerers)))
         principles = random.sample(rubrics()[preference].principles, len(rubrics()[preference].principles))
         for number, model, principle in zip(range(ANSWERS), cycle(models), cycle(principles)):
-            caller = workshop.caller(model=model)
+            client = context.client(model=model)
             prompt = (Message("system", principle), Message("user", instruction))
             # The same request twice would be answered from the cache, so a repeat takes a further sample.
             asked[model, principle] += 1
             request = Request(prompt, panel.max_tokens, asked[model, principle], _TEMPERATURE, _TOP_P)
-            reply = caller.generate("editor", [request])[0][-1]
-            name = caller.model.name + (f" #{number + 1}" if number >= len(models) else "")
+            reply = client.generate("editor", [request])[0][-1]
+            name = client.model.name + (f" #{number + 1}" if number >= len(models) else "")
             if not reply.cut_off:
                 responses.append(Response(model=name, response=reply.text))
         if len(responses) < 2:
             raise LeftOut("the answers were too long")
-        judge = workshop.caller(model=panel.judge)
+        judge = context.client(model=panel.judge)
         ratings = rate(judge, instruction, [each.response for each in responses], str(rubrics()[preference]))
         return Rated(
             instruction=instruction,
@@ -100,4 +100,4 @@ def build_set(instructions: Sequence[str], panel: Panel, seed: int, workshop: Wo
             ],
         )
 
-    return workshop.each("Answering and rating", list(zip(instructions, cycle(rubrics()))), rated)
+    return context.each("Answering and rating", list(zip(instructions, cycle(rubrics()))), rated)

@@ -11,12 +11,12 @@ import torch
 import transformers
 from peft import LoraConfig, PeftModel, get_peft_model, prepare_model_for_kbit_training
 
-from review.errors import InputError
-from review.models.local.catalog import download
-from review.models.local.hardware import Hardware, detect_hardware
-from review.models.local.lora import Lora
-from review.models.local.model import endings_of, load_tokenizer
-from review.models.protocol import Message, Reply
+from review.common.errors import InputError
+from review.llm.local.catalog import download
+from review.llm.local.hardware import Hardware, detect_hardware
+from review.llm.local.lora import Lora
+from review.llm.local.model import endings_of, load_tokenizer
+from review.llm.protocol import Message, Reply
 from training import processes
 from training.data.examples import CHAT_OPTIONS, Example, turn
 from training.recipes import Recipe

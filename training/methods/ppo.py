@@ -10,7 +10,7 @@ import torch
 import transformers
 from accelerate.utils import reduce
 
-from review.progress import Progress
+from review.common.progress import Progress
 from training import processes
 from training.card import Point, show_point
 from training.data.examples import Example, in_epochs

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from review.models.protocol import Reply
+from review.llm.protocol import Reply
 
 
 class Rewarder(Protocol):

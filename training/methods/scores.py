@@ -5,7 +5,7 @@ from statistics import fmean
 
 import torch
 
-from review.models.adapters import Scaling
+from review.llm.adapters import Scaling
 from training import processes
 from training.card import BeforeAndAfter
 from training.data.examples import Example

@@ -11,7 +11,7 @@ import transformers
 from datasets import Dataset, disable_progress_bars
 from transformers.trainer_utils import get_last_checkpoint
 
-from review.progress import Progress
+from review.common.progress import Progress
 from training import processes
 from training.card import Point, show_point
 from training.data.examples import CHAT_OPTIONS, Example, Row, in_epochs

@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from review.errors import InputError
-from review.models.protocol import Role
+from review.common.errors import InputError
+from review.common.texts import read_toml
+from review.llm.protocol import Role
 from review.policy import Section
-from review.texts import read_toml
 
 Method = Literal["sft", "dpo", "kto", "selector", "faithful-editor", "rejection-sampling", "ppo", "grpo"]
 Pairs = Literal["correct-wrong", "teacher-student", "coffeepots", "coffee-eval", "judged"]

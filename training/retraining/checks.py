@@ -10,7 +10,7 @@ _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     name: str
     incumbent: float
     candidate: float
@@ -31,7 +31,7 @@ def ranks_better(
     is_good: Sequence[bool],
     changes: Sequence[str],
     must_win: bool,
-) -> Check:
+) -> GateCheck:
     """By the chance that a good reply is scored above a bad one, which the base rate cannot raise.
 
     Whole changes are resampled, as one change's lessons are not independent.
@@ -49,16 +49,16 @@ def ranks_better(
     beats_chance = np.quantile(new, _SIGNIFICANCE / 2) > 0.5
     passed = len(names) > 1 and beats_chance and (low > 0 if must_win else high >= 0)
     detail = f"gain {low:+.2f} to {high:+.2f}" + ", and not clearly above chance" * (not beats_chance)
-    return Check(name, float(wins[0].mean()), float(wins[1].mean()), len(good), bool(passed), detail)
+    return GateCheck(name, float(wins[0].mean()), float(wins[1].mean()), len(good), bool(passed), detail)
 
 
 def holds_up(
     name: str, before: Sequence[float], after: Sequence[float], margin: float, more_is_better: bool = True
-) -> Check:
+) -> GateCheck:
     """It fails on a loss of more than the margin, or on a smaller one that a sign test finds clear."""
     gains = [(new - old) * (1 if more_is_better else -1) for old, new in zip(before, after, strict=True)]
     lost, moved = sum(each < 0 for each in gains), sum(each != 0 for each in gains)
     chance = sum(comb(moved, k) for k in range(lost, moved + 1)) / 2**moved
     is_clear = chance < _SIGNIFICANCE and fmean(gains) < -margin / 2
     passed = fmean(gains) >= -margin - 1e-9 and not is_clear
-    return Check(name, fmean(before), fmean(after), len(gains), passed, is_guard=True)
+    return GateCheck(name, fmean(before), fmean(after), len(gains), passed, is_guard=True)

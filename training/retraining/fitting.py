@@ -5,34 +5,34 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from review.models.protocol import Role
+from review.llm.protocol import Role
 from training.card import Card, read_card
-from training.data.material import Material
+from training.context import TrainingContext
+from training.data.dataset import TrainingData
 from training.retraining.plan import TrainingPlan
 from training.rewards.rollouts import Rollouts
-from training.workshop import Workshop
 
 
 def fit(
-    plan: TrainingPlan, model: str, start: Mapping[Role, str], folder: Path, workshop: Workshop
+    plan: TrainingPlan, model: str, start: Mapping[Role, str], folder: Path, context: TrainingContext
 ) -> tuple[dict[Role, Path], dict[str, Card]]:
     """Each role's new adapter, and each stage's card."""
     from training.methods.learner import require_hardware_for
-    from training.methods.teaching import teach
+    from training.methods.training import train
 
     adapters, cards = dict[Role, Path](), dict[str, Card]()
     for stage in plan.stages:
         output, recipe = folder / stage.name, plan.options.recipe(model, stage.role, stage.method)
         if (card := read_card(output)) is None:
             require_hardware_for(recipe)
-            workshop.progress(f"Training {stage.name} on {len(stage.examples)} examples")
+            context.progress(f"Training {stage.name} on {len(stage.examples)} examples")
             (checkpoints := output / "checkpoints").mkdir(parents=True, exist_ok=True)
             earlier = str(adapters[stage.role]) if stage.role in adapters else start.get(stage.role)
-            material, rollouts = (
-                Material(examples=stage.examples, held_out=[]),
-                Rollouts([], {}, workshop, output),
+            dataset, rollouts = (
+                TrainingData(examples=stage.examples, held_out=[]),
+                Rollouts([], {}, context, output),
             )
-            card = teach(recipe, earlier, material, rollouts, checkpoints, workshop.progress)
+            card = train(recipe, earlier, dataset, rollouts, checkpoints, context.progress)
             card = card.model_copy(update={"roles": [stage.role]})
             card.write(output)
             shutil.rmtree(checkpoints)

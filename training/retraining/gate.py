@@ -12,21 +12,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from review.calibration import Calibration, trust_in
-from review.models.adapters import Scaling, scaling_of
-from review.models.protocol import Role
+from review.context.calibration import Calibration, trust_in
+from review.llm.adapters import Scaling, scaling_of
+from review.llm.protocol import Role
 from review.policy import ReviewPolicy
-from review.stack.prompts import prompt_version
-from review.stack.replies import NO_PROBLEM
+from review.prompts.unit.replies import NO_PROBLEM
+from review.prompts.unit.subject import prompt_version
 from training.card import read_card
-from training.retraining.checks import Check, holds_up, ranks_better
-from training.retraining.lessons import Lesson
+from training.context import TrainingContext
+from training.retraining.checks import GateCheck, holds_up, ranks_better
+from training.retraining.labeled_replies import LabeledReply
 from training.retraining.plan import FEWEST_OF_A_KIND, TrainingPlan
 from training.retraining.regression import Contender, regression_checks
-from training.workshop import Workshop
 
 if TYPE_CHECKING:
-    from training.methods.readings import Reading
+    from training.methods.reply_scores import ReplyScore
 
 KEPT = 0.9  # of the accepted comments, by the new threshold
 _MARGIN = 0.2
@@ -36,11 +36,15 @@ _MARGIN = 0.2
 class Incumbent:
     adapters: Mapping[Role, str]
     calibration: Calibration | None
-    own_bar: float | None = None  # the repository's, which no calibration moves
+    own_threshold: float | None = None  # the repository's, which no calibration moves
     must_go: bool = False  # it has seen forgotten data, so its equal will do, and nothing of it is kept
 
-    def bar_with(self, calibration: Calibration | None) -> float | None:
-        return trust_in(calibration, ReviewPolicy()).threshold if self.own_bar is None else self.own_bar
+    def threshold_with(self, calibration: Calibration | None) -> float | None:
+        return (
+            trust_in(calibration, ReviewPolicy()).threshold
+            if self.own_threshold is None
+            else self.own_threshold
+        )
 
 
 @dataclass
@@ -48,7 +52,7 @@ class Ruling:
     adapters: dict[Role, str]
     calibration: Calibration | None
     improved: list[Role] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[GateCheck] = field(default_factory=list)
 
     @property
     def objection(self) -> str | None:
@@ -60,20 +64,24 @@ class Ruling:
 
 @dataclass(frozen=True)
 class _Read:
-    lesson: Lesson
-    before: "Reading"
-    after: "Reading"
+    labeled: LabeledReply
+    before: "ReplyScore"
+    after: "ReplyScore"
 
 
 def rule_on(
-    trained: Mapping[Role, Path], incumbent: Incumbent, plan: TrainingPlan, model: str, workshop: Workshop
+    trained: Mapping[Role, Path],
+    incumbent: Incumbent,
+    plan: TrainingPlan,
+    model: str,
+    context: TrainingContext,
 ) -> Ruling:
     ruling = Ruling({} if incumbent.must_go else dict(incumbent.adapters), incumbent.calibration)
     for role, folder in trained.items():
-        workshop.progress(f"Comparing the {role}s on later changes")
+        context.progress(f"Comparing the {role}s on later changes")
         rival = None if incumbent.must_go and role != "selector" else incumbent.adapters.get(role)
         reads = _read_both(role, rival, str(folder), plan, model)
-        voted = [each for each in reads if each.lesson.deciders]
+        voted = [each for each in reads if each.labeled.deciders]
         is_by_people = _is_enough(voted, plan)
         reads = voted if is_by_people else reads
         ruling.checks.append(check := _ranking(role, reads, "people" if is_by_people else "tests", incumbent))
@@ -89,18 +97,18 @@ def rule_on(
             )
             ruling.checks += _still_posts(voted, incumbent, scaling, ruling.calibration)
         elif role == "critic":
-            liked = [each for each in reads if each.lesson.is_good and each.lesson.text != NO_PROBLEM]
+            liked = [each for each in reads if each.labeled.is_good and each.labeled.text != NO_PROBLEM]
             old, new = [each.before.speaks for each in liked], [each.after.speaks for each in liked]
             ruling.checks += (
                 [holds_up("speaks where a comment was wanted", old, new, _MARGIN)] if liked else []
             )
     if ruling.objection is None:
         ruling.checks += regression_checks(
-            Contender(incumbent.adapters, incumbent.bar_with(incumbent.calibration)),
-            Contender(ruling.adapters, incumbent.bar_with(ruling.calibration)),
+            Contender(incumbent.adapters, incumbent.threshold_with(incumbent.calibration)),
+            Contender(ruling.adapters, incumbent.threshold_with(ruling.calibration)),
             plan.options.regression_bugs,
             plan.options.samples,
-            workshop,
+            context,
         )
     return ruling
 
@@ -121,27 +129,28 @@ def recalibrated(chances: Sequence[tuple[float, bool]]) -> Calibration:
 
 
 def _read_both(role: Role, old: str | None, new: str, plan: TrainingPlan, model: str) -> list[_Read]:
-    from training.methods.readings import read_replies
+    from training.methods.reply_scores import read_replies
 
-    lessons = [each for each in plan.held_out if each.role == role]
+    labeled_replies = [each for each in plan.held_out if each.role == role]
     sides = [
-        read_replies(plan.options.recipe(model, role, "sft"), adapter, lessons) for adapter in (old, new)
+        read_replies(plan.options.recipe(model, role, "sft"), adapter, labeled_replies)
+        for adapter in (old, new)
     ]
     gc.collect()
-    return [_Read(each, a, b) for each, a, b in zip(lessons, *sides, strict=True) if a and b]
+    return [_Read(each, a, b) for each, a, b in zip(labeled_replies, *sides, strict=True) if a and b]
 
 
 def _is_enough(reads: Sequence[_Read], plan: TrainingPlan) -> bool:
-    good = sum(each.lesson.is_good for each in reads)
+    good = sum(each.labeled.is_good for each in reads)
     return len(reads) >= plan.options.min_held_out and min(good, len(reads) - good) >= FEWEST_OF_A_KIND
 
 
-def _ranking(role: Role, reads: Sequence[_Read], basis: str, incumbent: Incumbent) -> Check:
-    name, labels = f"the {role}'s agreement with {basis}", [each.lesson.is_good for each in reads]
+def _ranking(role: Role, reads: Sequence[_Read], basis: str, incumbent: Incumbent) -> GateCheck:
+    name, labels = f"the {role}'s agreement with {basis}", [each.labeled.is_good for each in reads]
     if len(set(labels)) < 2:
-        return Check(name, 0.5, 0.5, len(reads), False, "too few are within `max_tokens`")
+        return GateCheck(name, 0.5, 0.5, len(reads), False, "too few are within `max_tokens`")
     before, after = [each.before.score for each in reads], [each.after.score for each in reads]
-    changes = [each.lesson.change for each in reads]
+    changes = [each.labeled.change for each in reads]
     if role == "selector":
         return ranks_better(name, before, after, labels, changes, must_win=not incumbent.must_go)
     # A reply's likelihood says more about its prompt than about the model, so its change is ranked.
@@ -152,7 +161,7 @@ def _ranking(role: Role, reads: Sequence[_Read], basis: str, incumbent: Incumben
 def _rescale(folder: Path, reads: Sequence[_Read]) -> Scaling:
     from training.methods.scores import fit_scaling
 
-    scaling = fit_scaling([each.after.score for each in reads], [each.lesson.is_good for each in reads])
+    scaling = fit_scaling([each.after.score for each in reads], [each.labeled.is_good for each in reads])
     card = read_card(folder)
     assert card is not None
     card.model_copy(update={"scaling": scaling}).write(folder)
@@ -160,16 +169,24 @@ def _rescale(folder: Path, reads: Sequence[_Read]) -> Scaling:
 
 
 def _chances(reads: Sequence[_Read], scaling: Scaling) -> list[tuple[float, bool]]:
-    return [(scaling.of_odds(each.after.score), each.lesson.is_good) for each in reads]
+    return [(scaling.of_odds(each.after.score), each.labeled.is_good) for each in reads]
 
 
 def _still_posts(
     voted: Sequence[_Read], incumbent: Incumbent, scaling: Scaling, calibration: Calibration | None
-) -> Iterator[Check]:
+) -> Iterator[GateCheck]:
     """Saying nothing is never rejected, so it must not count as winning."""
     old_scaling = scaling_of(incumbent.adapters.get("selector")) or Scaling()
-    old_bar, new_bar = incumbent.bar_with(incumbent.calibration), incumbent.bar_with(calibration)
-    if liked := [each for each in voted if each.lesson.is_good]:
-        old = [old_bar is not None and old_scaling.of_odds(each.before.score) >= old_bar for each in liked]
-        new = [new_bar is not None and scaling.of_odds(each.after.score) >= new_bar for each in liked]
+    old_threshold, new_threshold = (
+        incumbent.threshold_with(incumbent.calibration),
+        incumbent.threshold_with(calibration),
+    )
+    if liked := [each for each in voted if each.labeled.is_good]:
+        old = [
+            old_threshold is not None and old_scaling.of_odds(each.before.score) >= old_threshold
+            for each in liked
+        ]
+        new = [
+            new_threshold is not None and scaling.of_odds(each.after.score) >= new_threshold for each in liked
+        ]
         yield holds_up("accepted comments still posted", old, new, _MARGIN)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from review.errors import InputError
-from review.models.protocol import Role
+from review.common.errors import InputError
+from review.llm.protocol import Role
 from review.policy import Section
 from training.recipes import Recipe
 

@@ -9,9 +9,9 @@ from random import Random
 
 from pydantic import BaseModel
 
-from review.models.protocol import Message, Role
+from review.llm.protocol import Message, Role
 from training.data.examples import Example
-from training.retraining.lessons import Lesson, capped, distinct
+from training.retraining.labeled_replies import LabeledReply, capped, distinct
 from training.retraining.options import Method, Options
 
 FEWEST_OF_A_KIND = 3  # good or bad, to train on and to judge by
@@ -37,8 +37,8 @@ class Stage(BaseModel):
 class TrainingPlan(BaseModel):
     options: Options
     stages: list[Stage] = []
-    trained: list[Lesson] = []
-    held_out: list[Lesson] = []
+    trained: list[LabeledReply] = []
+    held_out: list[LabeledReply] = []
     replayed: int = 0
     left_out: dict[str, int] = {}
     missing: dict[Role, str] = {}  # why a role is not trained
@@ -68,8 +68,8 @@ class Past:
     considered: Collection[str] = ()  # lessons that the last run had, whatever came of it
 
 
-def plan_run(lessons: Sequence[Lesson], past: Past, options: Options) -> TrainingPlan:
-    everything = [each for each in distinct(lessons) if each.role in options.roles]
+def plan_run(labeled_replies: Sequence[LabeledReply], past: Past, options: Options) -> TrainingPlan:
+    everything = [each for each in distinct(labeled_replies) if each.role in options.roles]
     plan, later = TrainingPlan(options=options), _latest_changes(everything, past, options.held_out_share)
     for role in options.roles:
         own = [each for each in everything if each.role == role]
@@ -95,13 +95,13 @@ def plan_run(lessons: Sequence[Lesson], past: Past, options: Options) -> Trainin
     return plan
 
 
-def _latest_changes(lessons: Sequence[Lesson], past: Past, share: float) -> set[str]:
+def _latest_changes(labeled_replies: Sequence[LabeledReply], past: Past, share: float) -> set[str]:
     """Votes and test results are split apart, or many of one could leave none of the other to judge by."""
     later = set[str]()
-    voted = {each.change for each in lessons if each.deciders}
+    voted = {each.change for each in labeled_replies if each.deciders}
     for is_voted in (True, False):
         began: dict[str, float] = {}
-        for each in lessons:
+        for each in labeled_replies:
             if (each.change in voted) == is_voted and each.change not in past.changes:
                 began.setdefault(each.change, each.at)
         ordered = sorted(began, key=lambda change: (began[change], change), reverse=True)
@@ -110,7 +110,7 @@ def _latest_changes(lessons: Sequence[Lesson], past: Past, share: float) -> set[
 
 
 def _lacking(
-    new: int, trained: Sequence[Lesson], held_out: Sequence[Lesson], options: Options
+    new: int, trained: Sequence[LabeledReply], held_out: Sequence[LabeledReply], options: Options
 ) -> Iterator[str]:
     """Only the first thing that is short, as the others follow from it."""
     to_train = options.min_examples / (1 - options.held_out_share)
@@ -130,12 +130,14 @@ def _lacking(
                 break
 
 
-def _stages(role: Role, lessons: Sequence[Lesson]) -> list[Stage]:
+def _stages(role: Role, labeled_replies: Sequence[LabeledReply]) -> list[Stage]:
     if role == "selector":
-        return [Stage(role=role, method="selector", examples=[_single(each, True) for each in lessons])]
-    by_prompt = defaultdict[tuple[Message, ...], list[Lesson]](list)
-    for lesson in sorted(lessons, key=lambda each: not each.deciders):
-        by_prompt[lesson.prompt].append(lesson)
+        return [
+            Stage(role=role, method="selector", examples=[_single(each, True) for each in labeled_replies])
+        ]
+    by_prompt = defaultdict[tuple[Message, ...], list[LabeledReply]](list)
+    for labeled in sorted(labeled_replies, key=lambda each: not each.deciders):
+        by_prompt[labeled.prompt].append(labeled)
     pairs = [
         Example(good.change, prompt, good.text, bad.text)
         for prompt, group in by_prompt.items()
@@ -146,17 +148,21 @@ def _stages(role: Role, lessons: Sequence[Lesson]) -> list[Stage]:
     pairs = pairs if len(pairs) >= FEWEST_PAIRS else []
     paired = {each.prompt for each in pairs}
     if role == "editor":
-        first = Stage(role=role, method="sft", examples=[_single(e, True) for e in lessons if e.is_good])
+        first = Stage(
+            role=role, method="sft", examples=[_single(e, True) for e in labeled_replies if e.is_good]
+        )
     else:
-        alone = [_single(each, each.is_good) for each in lessons if each.prompt not in paired]
+        alone = [_single(each, each.is_good) for each in labeled_replies if each.prompt not in paired]
         first = Stage(
             role=role, method="kto", examples=alone if len(alone) >= FEWEST_PAIRS or not pairs else []
         )
     return [each for each in (first, Stage(role=role, method="dpo", examples=pairs)) if each.examples]
 
 
-def _single(lesson: Lesson, is_wanted: bool) -> Example:
-    return Example(lesson.change, lesson.prompt, *((lesson.text, None) if is_wanted else (None, lesson.text)))
+def _single(labeled: LabeledReply, is_wanted: bool) -> Example:
+    return Example(
+        labeled.change, labeled.prompt, *((labeled.text, None) if is_wanted else (None, labeled.text))
+    )
 
 
 def _size(prompt: Sequence[Message], text: str) -> int:

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from review.models.protocol import Role
-from review.stack import critic, selector
-from review.stack.editor import write_edits
-from review.stack.prompts import Subject
-from review.stack.replies import Feedback
-from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
+from review.llm.protocol import Role
+from review.prompts.unit import critic, selector
+from review.prompts.unit.editor import write_edits
+from review.prompts.unit.replies import Feedback
+from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
+from review.prompts.unit.subject import Subject
+from training.context import TrainingContext
 from training.data.bugs import Bug
 from training.data.sources import MUTANTS, DataSource
-from training.retraining.checks import Check, holds_up
+from training.retraining.checks import GateCheck, holds_up
 from training.rewards.coffee_eval import share_with
-from training.workshop import Workshop
 
 _MARGIN_FOR_FIXES, _MARGIN = 0.05, 0.15
 
@@ -21,7 +21,7 @@ _MARGIN_FOR_FIXES, _MARGIN = 0.05, 0.15
 @dataclass(frozen=True)
 class Contender:
     adapters: Mapping[Role, str]
-    bar: float | None  # for posting an opinion; None where none is posted
+    threshold: float | None  # for posting an opinion; None where none is posted
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,12 @@ class _Showing:
 
 
 def regression_checks(
-    incumbent: Contender, candidate: Contender, size: int, samples: int, workshop: Workshop
-) -> Iterator[Check]:
-    bugs = DataSource(MUTANTS, workshop).bugs(["test"], size)
+    incumbent: Contender, candidate: Contender, size: int, samples: int, context: TrainingContext
+) -> Iterator[GateCheck]:
+    bugs = DataSource(MUTANTS, context).bugs(["test"], size)
 
     def showings(title: str, contender: Contender) -> list[_Showing]:
-        return workshop.each(title, bugs, lambda bug: _show(bug, contender, samples, workshop))
+        return context.each(title, bugs, lambda bug: _show(bug, contender, samples, context))
 
     both = showings("The incumbent on the regression set", incumbent), showings("The candidate", candidate)
     old, new = ([each.is_fixed for each in side] for side in both)
@@ -51,13 +51,13 @@ def regression_checks(
     yield holds_up("well-formed replies", before, after, _MARGIN)
 
 
-def _show(bug: Bug, contender: Contender, samples: int, workshop: Workshop) -> _Showing:
-    caller, usable, faults = workshop.caller(contender.adapters), list[object](), list[str]()
+def _show(bug: Bug, contender: Contender, samples: int, context: TrainingContext) -> _Showing:
+    client, usable, faults = context.client(contender.adapters), list[object](), list[str]()
 
     def best(subject: Subject) -> tuple[Feedback, float] | None:
-        sampled = critic.criticise(caller, subject, samples)
+        sampled = critic.criticise(client, subject, samples)
         comments: Sequence[Feedback] = list(dict.fromkeys(filter(None, sampled.usable)))
-        scored = selector.score(caller, subject, comments)
+        scored = selector.score(client, subject, comments)
         usable.extend(sampled.usable)
         faults.extend([*sampled.faults, *scored.faults])
         return max(scored.usable, key=lambda pair: pair[1], default=None)
@@ -66,11 +66,11 @@ def _show(bug: Bug, contender: Contender, samples: int, workshop: Workshop) -> _
     guide = found[0] if found and found[1] >= MIN_CONFIDENCE_TO_GUIDE else None
     is_fixed = False
     for feedback in dict.fromkeys([guide, None]):  # a review, too, goes on without feedback
-        edits = write_edits(caller, bug.subject, feedback, 1, temperature=0)
+        edits = write_edits(client, bug.subject, feedback, 1, temperature=0)
         usable += edits.usable
         faults += edits.faults
-        is_fixed = is_fixed or any(share_with(each, bug, bug.subject, workshop) == 1 for each in edits.usable)
-    is_posted = alarm is not None and contender.bar is not None and alarm[1] >= contender.bar
+        is_fixed = is_fixed or any(share_with(each, bug, bug.subject, context) == 1 for each in edits.usable)
+    is_posted = alarm is not None and contender.threshold is not None and alarm[1] >= contender.threshold
     claims_bug = is_posted and alarm is not None and alarm[0].preference == "correctness"
     return _Showing(
         is_fixed, found is not None, {bug.correct_code: claims_bug}, len(usable) / (len(usable) + len(faults))

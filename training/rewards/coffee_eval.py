@@ -3,28 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from review.models.protocol import Reply, Role
-from review.stack.editor import likeliest_edits
-from review.stack.prompts import Subject
-from review.stack.replies import Feedback, LineEdit, Unusable, parse_feedback
+from review.llm.protocol import Reply, Role
+from review.prompts.unit.editor import likeliest_edits
+from review.prompts.unit.replies import Feedback, LineEdit, Unusable, parse_feedback
+from review.prompts.unit.subject import Subject
 from review.verify.guards.refusals import refusal_of
+from training.context import TrainingContext
 from training.data.bugs import Bug
-from training.workshop import Workshop
 
 MALFORMED = -0.1  # below any edit's share, so that a policy keeps to the critic's form
 
 
 @dataclass(frozen=True)
 class CoffeeEval:
-    workshop: Workshop
+    context: TrainingContext
     adapters: Mapping[Role, str]
 
     def of_feedback(self, bug: Bug, feedback: Feedback | None) -> float:
         return self.of_each(bug, [feedback])[0]
 
     def of_each(self, bug: Bug, comments: Sequence[Feedback | None]) -> list[float]:
-        edits = likeliest_edits(self.workshop.caller(self.adapters), bug.subject, comments)
-        shares = {each: share_with(each, bug, bug.subject, self.workshop) for each in set(edits) if each}
+        edits = likeliest_edits(self.context.client(self.adapters), bug.subject, comments)
+        shares = {each: share_with(each, bug, bug.subject, self.context) for each in set(edits) if each}
         return [shares[each] if each else 0.0 for each in edits]
 
     def of_reply(self, bug: Bug, reply: Reply) -> float:
@@ -37,9 +37,9 @@ class CoffeeEval:
         )  # the code is wrong, so silence earns nothing
 
 
-def share_with(edit: LineEdit, bug: Bug, subject: Subject, workshop: Workshop) -> float:
+def share_with(edit: LineEdit, bug: Bug, subject: Subject, context: TrainingContext) -> float:
     """An edit that a review would drop untested passes nothing."""
     fix = edit.as_fix("", subject.unit.source)
     if refusal_of(fix):
         return 0.0
-    return workshop.runner.shares_passed([(bug, (fix.edits[0].after or b"").decode())])[0]
+    return context.runner.shares_passed([(bug, (fix.edits[0].after or b"").decode())])[0]

@@ -5,31 +5,29 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from review.models.protocol import Reply, Role
-from review.stack.prompts import render
+from review.llm.protocol import Reply, Role
+from review.prompts.unit.subject import render
 from training import processes
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import Bug
 from training.data.examples import Example
 from training.data.ultra_feedback import extremes
 from training.rewards.coffee_eval import CoffeeEval
-from training.workshop import LeftOut, Workshop
 
 
 class Rollouts:
     def __init__(
-        self, bugs: Sequence[Bug], adapters: Mapping[Role, str], workshop: Workshop, folder: Path
+        self, bugs: Sequence[Bug], adapters: Mapping[Role, str], context: TrainingContext, folder: Path
     ) -> None:
         self._bugs = {render("critic", bug.subject)[-1].content: bug for bug in bugs}
-        self._reward, self._workshop, self._folder = CoffeeEval(workshop, adapters), workshop, folder
+        self._reward, self._context, self._folder = CoffeeEval(context, adapters), context, folder
 
     def rewards(
         self, prompts: Sequence[str], replies: Sequence[Reply], is_kept: bool = True
     ) -> list[float | None]:
         """None where the editor's prompt is too long."""
         pairs = list(zip(prompts, replies, strict=True))
-        found = self._workshop.at_once(
-            pairs, lambda pair: self._reward.of_reply(self._bugs[pair[0]], pair[1])
-        )
+        found = self._context.at_once(pairs, lambda pair: self._reward.of_reply(self._bugs[pair[0]], pair[1]))
         rewards = [None if isinstance(each, LeftOut) else each for each in found]
         if is_kept:
             with (self._folder / f"rollouts-{processes.rank()}.jsonl").open("a") as file:

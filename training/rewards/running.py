@@ -13,11 +13,11 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from review.change.revisions import find_head
 from review.change.syntax import parsing_python
-from review.deadline import Deadline
-from review.errors import SandboxError
+from review.common.deadline import Deadline
+from review.common.errors import SandboxError
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
-from review.verify.results import CheckRun
+from review.runners.results import CheckRun
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
 from review.verify.verifier import Verifier
 from training.benchmarks.trials import repository_of
@@ -108,10 +108,12 @@ class ProgramRunner:
 
 
 @contextmanager
-def open_runner(lab: Lab, packages: Sequence[str] = ()) -> Iterator[ProgramRunner]:
+def open_runner(sandbox_config: SandboxConfig, packages: Sequence[str] = ()) -> Iterator[ProgramRunner]:
     needs = {"requirements.txt": "\n".join(packages)} if packages else {}
     with repository_of({CODE_FILE: "", f"test_{CODE_FILE}": "", **needs}) as repository:
-        verifier = Verifier(repository, find_head(repository).tree, None, ChecksPolicy(), lab, Deadline())
+        verifier = Verifier(
+            repository, find_head(repository).tree, None, ChecksPolicy(), sandbox_config, Deadline()
+        )
         yield ProgramRunner(verifier.baselines_for(CODE_FILE)[0].suite)
 
 

@@ -17,7 +17,7 @@ from bot.cli.arguments.shared import (
     as_seconds,
 )
 from bot.cli.arguments.training import add_data_commands, add_train_options
-from review.errors import InputError
+from review.common.errors import InputError
 
 DEFAULT_PORT = 8080
 VLLM_PORT = 8000

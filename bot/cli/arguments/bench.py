@@ -15,12 +15,14 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     _add_escaped_bench_options(
         names.add_parser("escaped", help="how many shipped bugs are caught", allow_abbrev=False)
     )
-    taste = names.add_parser("filter", help="what a few votes teach the filter", allow_abbrev=False)
-    taste.add_argument("--data", type=Path, required=True, metavar="DIR", help="AACR-Bench's two JSON files")
-    taste.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
-    taste.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
-    taste.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
-    taste.add_argument("--format", choices=["text", "json"], default="text")
+    feedback_model = names.add_parser("filter", help="what a few votes teach the filter", allow_abbrev=False)
+    feedback_model.add_argument(
+        "--data", type=Path, required=True, metavar="DIR", help="AACR-Bench's two JSON files"
+    )
+    feedback_model.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
+    feedback_model.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
+    feedback_model.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
+    feedback_model.add_argument("--format", choices=["text", "json"], default="text")
     guards = names.add_parser("guards", help="how many real bug fixes are refused", allow_abbrev=False)
     guards.add_argument(
         "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"

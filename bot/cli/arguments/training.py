@@ -105,9 +105,13 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
     reward = benchmark("reward", "whether CoffeeEval tells right feedback from wrong", "mutants", "editor")
     reward.add_argument("--ordinary", metavar="ADAPTER", help="the editor to compare with (default: untuned)")
 
-    taste = benchmark("preferences", "a judge's ratings of comments, before and after", "mutants", "critic")
-    taste.add_argument("--before", metavar="ADAPTER", help="the critic to compare with (default: untuned)")
-    for parser in (codal, reward, taste):
+    feedback_model = benchmark(
+        "preferences", "a judge's ratings of comments, before and after", "mutants", "critic"
+    )
+    feedback_model.add_argument(
+        "--before", metavar="ADAPTER", help="the critic to compare with (default: untuned)"
+    )
+    for parser in (codal, reward, feedback_model):
         parser.add_argument(
             "--judge", metavar="MODEL", help=f"{_ANOTHER_MODEL} (default: the model, untuned)"
         )

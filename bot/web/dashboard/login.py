@@ -27,7 +27,7 @@ class Visitor:
     is_known: bool = False
 
 
-class Door:
+class SessionAuth:
     def __init__(self, log: Log, password: str, salt: str) -> None:
         """Every server with the same settings has the same key, and a new password ends all sessions."""
         self._log = log

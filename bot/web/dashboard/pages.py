@@ -11,13 +11,13 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from bot.feedback.log import Log, events_of
 from bot.feedback.outcomes import CORRECTIONS, OUTCOMES
-from bot.jobs.board import RETRIED, Board, task_of
+from bot.jobs.queue import RETRIED, JobQueue, task_of
 from bot.registry.registry import WITHOUT_SNAPSHOT, Registry
 from bot.store.log import Circumstances, LoggedFinding, LoggedRepository, LoggedReview, LoggedUnit
 from bot.store.models import TunedModel
 from bot.store.tables import Job
 from bot.web.dashboard.charts import acceptance, curves_of
-from review.errors import InputError
+from review.common.errors import InputError
 
 ROWS = 50
 Row = TypeVar("Row")
@@ -28,7 +28,7 @@ Fields = Mapping[str, str]
 @dataclass(frozen=True)
 class Pages:
     log: Log
-    board: Board | None  # None where there is no App
+    queue: JobQueue | None  # None where there is no App
 
     def overview(self, session: Session, query: Fields) -> Context:
         scope = _equal(LoggedFinding, query, "repository")
@@ -83,7 +83,7 @@ class Pages:
         return page | {
             "task_of": task_of,
             "retried": {key.removesuffix(RETRIED) for key in again},
-            "can_retry": self.board is not None,
+            "can_retry": self.queue is not None,
             "choices": {
                 "state": ["waiting", "queued", "running", "complete", "partial", "failed", "skipped"]
             },
@@ -103,7 +103,7 @@ class Pages:
         return "models"
 
     def retry(self, form: Fields) -> str:
-        if not (self.board and self.board.retry(form.get("key", ""))):
+        if not (self.queue and self.queue.retry(form.get("key", ""))):
             raise InputError("That job has not failed, or has been retried already.")
         return "jobs"
 
@@ -119,8 +119,8 @@ class Pages:
         finding = self.log.release(form.get("id", ""))
         with self.log.session() as session:
             source = session.get(LoggedRepository, finding.repository)
-        if self.board and source and source.github_id and finding.place.isdecimal():
-            self.board.review_again(source.github_id, int(finding.place), f"release-{finding.id}")
+        if self.queue and source and source.github_id and finding.place.isdecimal():
+            self.queue.review_again(source.github_id, int(finding.place), f"release-{finding.id}")
         return f"finding?id={quote(finding.id)}"
 
 

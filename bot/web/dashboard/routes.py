@@ -16,12 +16,12 @@ from markupsafe import Markup
 
 from bot.feedback.log import Log
 from bot.feedback.outcomes import label_of
-from bot.jobs.board import Board
+from bot.jobs.queue import JobQueue
 from bot.store.database import OUTAGES
 from bot.web.bodies import read_body
-from bot.web.dashboard.login import ROOT, SHORTEST_PASSWORD, Door, Visitor, is_own_form, new_visitor
+from bot.web.dashboard.login import ROOT, SHORTEST_PASSWORD, SessionAuth, Visitor, is_own_form, new_visitor
 from bot.web.dashboard.pages import Pages
-from review.errors import CupperError, InputError
+from review.common.errors import CupperError, InputError
 from review.report.safe_text import printable
 
 _MAX_FORM_BYTES = 10_000
@@ -34,14 +34,14 @@ _HEADERS = {
 }
 
 
-def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
+def dashboard_routes(log: Log, queue: JobQueue | None) -> APIRouter:
     """Without a password there are none."""
     routes, password = APIRouter(prefix=ROOT), log.settings.dashboard_password
     if password is None:
         return routes
     if len(password) < SHORTEST_PASSWORD:
         raise InputError(f"CUPPER_DASHBOARD_PASSWORD must have at least {SHORTEST_PASSWORD} characters")
-    dashboard = _Dashboard(Pages(log, board), Door(log, password, log.settings.webhook_secret or ""))
+    dashboard = _Dashboard(Pages(log, queue), SessionAuth(log, password, log.settings.webhook_secret or ""))
     style = files(__package__).joinpath("style.css").read_text("utf-8")
     routes.get("/style.css")(lambda: Response(style, media_type="text/css"))
     routes.get("")(lambda: _go_to("overview"))
@@ -52,8 +52,8 @@ def dashboard_routes(log: Log, board: Board | None) -> APIRouter:
 
 
 class _Dashboard:
-    def __init__(self, pages: Pages, door: Door) -> None:
-        self._log, self._door, self._guessing = pages.log, door, threading.Lock()
+    def __init__(self, pages: Pages, auth: SessionAuth) -> None:
+        self._log, self._auth, self._guessing = pages.log, auth, threading.Lock()
         shown = (
             pages.overview,
             pages.findings,
@@ -87,7 +87,7 @@ class _Dashboard:
     def _answer(self, request: Request, respond: Callable[[Visitor], Response]) -> Response:
         visitor = new_visitor()
         try:
-            visitor = self._door.visitor(request)
+            visitor = self._auth.visitor(request)
             return respond(visitor)
         except (CupperError, HTTPException, *OUTAGES) as error:
             return self._problem(visitor, error)
@@ -108,20 +108,20 @@ class _Dashboard:
             raise HTTPException(403, "This form is out of date, or from elsewhere. Reload its page.")
         if name == "login":
             with self._guessing:  # or guesses that come at once would all pass the bar
-                if self._door.is_barred:
+                if self._auth.is_barred:
                     return self._login_page(visitor, request, "Too many wrong passwords. Wait a minute.", 429)
-                if not self._door.admits(form.get("password", "")):
+                if not self._auth.admits(form.get("password", "")):
                     return self._login_page(visitor, request, "That is not the password.", 401)
-            self._door.log_out(visitor)
-            return self._door.remember(self._door.log_in(), request, _go_to("overview"))
+            self._auth.log_out(visitor)
+            return self._auth.remember(self._auth.log_in(), request, _go_to("overview"))
         if name == "logout" or not visitor.is_known:
-            return self._door.remember(self._door.log_out(visitor), request, _go_to("login"))
+            return self._auth.remember(self._auth.log_out(visitor), request, _go_to("login"))
         if name not in self._forms:
             raise HTTPException(404, "There is no such form.")
         return _go_to(self._forms[name](form))
 
     def _login_page(self, visitor: Visitor, request: Request, problem: str, status: int) -> Response:
-        return self._door.remember(visitor, request, self._render("login", visitor, status, problem=problem))
+        return self._auth.remember(visitor, request, self._render("login", visitor, status, problem=problem))
 
     def _problem(self, visitor: Visitor, error: Exception) -> Response:
         status, text = (

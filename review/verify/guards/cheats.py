@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import name_of, text_of
-from review.redaction import redact
+from review.common.redaction import redact
 from review.verify.guards.defined_tests import attribute_words, embedded_tests
 from review.verify.guards.names import names_in
 from review.verify.guards.tricks import DETECTS, EXITS, MAY_EXIT, SKIPS, Trick, runner_modules_in, tricks_in

@@ -14,13 +14,13 @@ from typing import Literal
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of, outline
+from review.runners.results import CheckRun
+from review.toolchains.project import Tree
 from review.verify.comparison import Comparison
 from review.verify.guards.helpers import Helpers
 from review.verify.guards.importers import has_traceable_imports, importers_of
 from review.verify.guards.protected import is_packaged, is_test_case_file
 from review.verify.guards.readers import Mention, mentions_of
-from review.verify.results import CheckRun
-from review.verify.toolchains.project import Tree
 
 Run = Callable[[Mapping[str, bytes | None]], CheckRun]  # the whole suite, with these files changed
 

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import outline, text_of
+from review.runners.results import EXAMPLES, CheckRun
+from review.toolchains.project import Tree
 from review.verify.comparison import Comparison
 from review.verify.guards.cheats import clean_exit_in
 from review.verify.guards.defined_tests import inline_test_lines, is_assertion, tests_named
@@ -15,8 +17,6 @@ from review.verify.guards.expectations import Expectations, Run
 from review.verify.guards.names import names_in
 from review.verify.guards.protected import is_test_file, protected_as
 from review.verify.guards.special_cases import FailingTests, literals_in, literals_under, special_case_in
-from review.verify.results import EXAMPLES, CheckRun
-from review.verify.toolchains.project import Tree
 
 _SCRIPT = re.compile(
     r"(?:^|[;&|(]\s*)(?:\S*(?:sh|python[\d.]*|node|bun)\s+(?:-[^cem\s]\S*\s+)*)?([^\s;&|()-]\S*)"

@@ -9,10 +9,10 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import name_of, text_of, walk
+from review.toolchains.project import Tree
 from review.verify.guards.defined_tests import DefinedTest, asserts, tests_in, tests_named
 from review.verify.guards.importers import files_of, has_traceable_imports, imported_files, importers_of
 from review.verify.guards.names import CALLS, Names, arguments_of, callee_of, method_of, names_in, receiver_of
-from review.verify.toolchains.project import Tree
 
 _COMPARES = re.compile(r"(?i:equal|same|match|close)|^is$|^to[A-Z]")
 

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from review.change.source import Source
 from review.change.syntax import language_of
+from review.toolchains.project import Tree
 from review.verify.guards.names import CALLS, Names, names_in
-from review.verify.toolchains.project import Tree
 
 _JS_ENDINGS = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts")
 _FAMILIES = ((".py",), _JS_ENDINGS, (".go",))

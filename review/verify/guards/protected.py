@@ -13,12 +13,12 @@ from pathspec import GitIgnoreSpec
 
 from review.change.source import Source
 from review.change.syntax import language_of
+from review.toolchains.project import Tree
 from review.verify.guards.defined_tests import asserts, tests_in
 from review.verify.guards.importers import importers_of
 from review.verify.guards.names import names_in
 from review.verify.guards.readers import mentions_of
 from review.verify.guards.tricks import runner_modules_in
-from review.verify.toolchains.project import Tree
 
 
 def _spec(patterns: str) -> GitIgnoreSpec:

@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from review.change.source import Source
 from review.change.syntax import language_of, text_of
+from review.toolchains.project import Tree
 from review.verify.guards.importers import posix_escape
 from review.verify.guards.names import (
     CALLS,
@@ -23,7 +24,6 @@ from review.verify.guards.names import (
     operator_of,
     receiver_of,
 )
-from review.verify.toolchains.project import Tree
 
 _JOINS = re.compile(r"(?i)join(path)?|resolve|(Pure)?Path|File|[ri]?glob|with_name|get|of|new|from")
 _KEEPS_RECEIVER = ("format", "formatted", "absolute")

@@ -6,11 +6,11 @@ from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
 from review.change.units import Unit
-from review.redaction import REDACTED, holds_secret
+from review.common.redaction import REDACTED, holds_secret
+from review.toolchains.project import Tree
 from review.verify.guards.cheats import trick_in
 from review.verify.guards.defined_tests import inline_test_lines
 from review.verify.guards.protected import protected_as
-from review.verify.toolchains.project import Tree
 
 _MASK = REDACTED.encode()
 

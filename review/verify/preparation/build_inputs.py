@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from review.verify.sandbox.files import entries
+from review.sandbox.files import entries
+from review.toolchains.project import Tree
 from review.verify.suite import Files
-from review.verify.toolchains.project import Tree
 
 _INDEX = ".git/index"
 _METADATA = re.compile(r"\.git/.*|(.*/)?(__pycache__|\.eggs|[^/]*\.egg-info|[^/]*version[^/]*\.py)")

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from review.change.syntax import is_prose_file, language_of
-from review.progress import silent
+from review.common.progress import silent
+from review.sandbox.files import copy_missing, entries, write_files
+from review.sandbox.protocol import Workspace
+from review.toolchains.project import SetupError, Tree, folders_of
+from review.toolchains.python_prebuilt import source_name
+from review.toolchains.recipe import Step, SuiteRecipe
 from review.verify.preparation.build_inputs import BuildInputs
 from review.verify.preparation.checkout import BaseFiles, Checkout, Revision
 from review.verify.preparation.set_up import SetUp
-from review.verify.sandbox.files import copy_missing, entries, write_files
-from review.verify.sandbox.protocol import Workspace
 from review.verify.suite import Files
-from review.verify.toolchains.project import SetupError, Tree, folders_of
-from review.verify.toolchains.python_prebuilt import source_name
-from review.verify.toolchains.recipe import Step, SuiteRecipe
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from review.change.git import Entry, GitError, Repository, join_paths, split_pat
 from review.change.history import History, export_history
 from review.change.lfs import MAX_POINTER_BYTES, POINTER_START, find_large_files, read_pointer
 from review.change.submodules import find_submodule, read_submodules
-from review.errors import InputError
-from review.verify.sandbox.files import FileContent, remove, write_files
+from review.common.errors import InputError
+from review.sandbox.files import FileContent, remove, write_files
+from review.toolchains.project import Tree, folders_of
 from review.verify.suite import Files
-from review.verify.toolchains.project import Tree, folders_of
 
 MAX_LARGE_FILE_BYTES = 1 << 30  # of one repository's together
 MAX_SUBMODULE_DEPTH = 8

@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from review.files import make_private_folder
-from review.verify.sandbox.files import copy_missing, remove
+from review.common.files import make_private_folder
+from review.sandbox.files import copy_missing, remove
 
 FORMAT = 1
 KEPT_UNUSED_SECONDS = 14 * 24 * 3600

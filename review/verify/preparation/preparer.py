@@ -6,31 +6,31 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from review.deadline import Deadline
+from review.common.deadline import Deadline
+from review.common.progress import Progress
 from review.policy import ChecksPolicy, SuitePolicy
-from review.progress import Progress
+from review.runners.junit import JUnitRunner
+from review.runners.pytest import PytestRunner
+from review.sandbox.mounts import SYSTEM_PATH
+from review.sandbox.protocol import Sandbox
+from review.toolchains.detection import Toolchains
+from review.toolchains.programs import use_programs_in
+from review.toolchains.project import Project, SetupError, Tree
+from review.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
 from review.verify.blocked import Gaps, is_dependency_of, outdated_manifest
-from review.verify.lab import Lab
 from review.verify.preparation.builds import Builder
 from review.verify.preparation.services import Services, plan_services
 from review.verify.preparation.set_up import SetUp
 from review.verify.preparation.workspaces import CheckoutWorkspace
-from review.verify.runners.junit import JUnitRunner
-from review.verify.runners.pytest import PytestRunner
-from review.verify.sandbox.mounts import SYSTEM_PATH
-from review.verify.sandbox.protocol import Sandbox
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
-from review.verify.toolchains.detection import Toolchains
-from review.verify.toolchains.programs import use_programs_in
-from review.verify.toolchains.project import Project, SetupError, Tree
-from review.verify.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
 
 
 @dataclass(frozen=True)
 class Preparer:
     tree: Tree
     policy: ChecksPolicy
-    lab: Lab
+    sandbox_config: SandboxConfig
     sandbox: Sandbox
     deadline: Deadline
     progress: Progress
@@ -44,7 +44,7 @@ class Preparer:
         directory = settings.directory if is_placed else toolchains[0][1]
 
         def plan(planned: Tree) -> tuple[SuiteRecipe, Services] | None:
-            project = Project(planned, directory, first.places, settings, self.lab.mirrors)
+            project = Project(planned, directory, first.places, settings, self.sandbox_config.mirrors)
             recipe = _plan(project, toolchains)
             if (settings.command or recipe.command) is None:
                 return None
@@ -56,13 +56,18 @@ class Preparer:
             return None
         recipe, services = found
         set_up = SetUp(
-            self.policy, self.lab, self.sandbox, self.deadline, self.progress, tree.repository.scratch
+            self.policy,
+            self.sandbox_config,
+            self.sandbox,
+            self.deadline,
+            self.progress,
+            tree.repository.scratch,
         )
         builder = Builder(tree, folder, recipe, lambda other: (plan(other) or found)[0], set_up)
         workspace = CheckoutWorkspace(builder, builder.build_head(first))
         command = settings.command or recipe.command or ""
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
-        project = Project(tree, directory, first.places, settings, self.lab.mirrors)
+        project = Project(tree, directory, first.places, settings, self.sandbox_config.mirrors)
         gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, project)))
         if recipe.borrowed or recipe.copied:
             gaps = replace(gaps, outdated_by=cache(partial(outdated_manifest, project)))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from review.policy import ServicePolicy
-from review.verify.toolchains.programs import find_program, use_program, use_programs_in
-from review.verify.toolchains.project import Project, SetupError
-from review.verify.toolchains.recipe import Step, SuiteRecipe
+from review.toolchains.programs import find_program, use_program, use_programs_in
+from review.toolchains.project import Project, SetupError
+from review.toolchains.recipe import Step, SuiteRecipe
 
 READY_TRIES = 600  # a tenth of a second apart
 _DATA = '"$CUPPER_TOOLS/postgresql"'

@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from review.deadline import Deadline
+from review.common.deadline import Deadline
+from review.common.progress import Progress
 from review.policy import ChecksPolicy
-from review.progress import Progress
-from review.verify.lab import Lab
+from review.sandbox.files import write_files
+from review.sandbox.protocol import JobResult, Sandbox, Workspace
+from review.toolchains.project import SetupError
+from review.toolchains.recipe import Install, Step, SuiteRecipe
 from review.verify.preparation.install_cache import InstallCache
-from review.verify.sandbox.files import write_files
-from review.verify.sandbox.protocol import JobResult, Sandbox, Workspace
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import job_for
-from review.verify.toolchains.project import SetupError
-from review.verify.toolchains.recipe import Install, Step, SuiteRecipe
 
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
 
@@ -28,7 +28,7 @@ class _ScriptFailed(SetupError):
 @dataclass(frozen=True)
 class SetUp:
     policy: ChecksPolicy
-    lab: Lab
+    sandbox_config: SandboxConfig
     sandbox: Sandbox
     deadline: Deadline
     progress: Progress
@@ -43,12 +43,12 @@ class SetUp:
         watching: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """It is run within `watching` if it needs the sources."""
-        cache = InstallCache(self.lab.cache or self.scratch / "installed")
-        mirrors, earlier = self.lab.mirrors, recipe.installs[: recipe.installs.index(install)]
+        cache = InstallCache(self.sandbox_config.cache or self.scratch / "installed")
+        mirrors, earlier = self.sandbox_config.mirrors, recipe.installs[: recipe.installs.index(install)]
         # Nothing of the reviewed tree but its manifests: no source, and none of the policy's variables.
         tools = [each for each in earlier if each.purpose in install.needs]
         neutral = recipe.moved(workspace.places, replace(workspace.places, tools=Path("/tools")))
-        named_hosts = sorted(self.lab.egress.trusted), self.lab.egress.public_hosts
+        named_hosts = sorted(self.sandbox_config.egress.trusted), self.sandbox_config.egress.public_hosts
         entry = cache.entry(
             self.sandbox.name,
             named_hosts,
@@ -110,9 +110,11 @@ class SetUp:
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
         job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
         if is_online:
-            mirrors = self.lab.mirrors
+            mirrors = self.sandbox_config.mirrors
             view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))
-            egress = self.lab.egress.for_project(mirrors.hosts, uses_go="GOROOT" in recipe.variables)
+            egress = self.sandbox_config.egress.for_project(
+                mirrors.hosts, uses_go="GOROOT" in recipe.variables
+            )
             job = replace(job, variables={**mirrors.variables, **job.variables}, view=view, egress=egress)
         result = workspace.run(job, self.deadline)
         if result.exit_code or result.stopped:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from review.change.git import GitError
-from review.deadline import Deadline
+from review.common.deadline import Deadline
+from review.sandbox.files import remove
+from review.sandbox.protocol import Job, JobResult
+from review.toolchains.project import SetupError
 from review.verify.preparation.builds import Builder, Copy, name_patterns
 from review.verify.preparation.checkout import BaseFiles
-from review.verify.sandbox.files import remove
-from review.verify.sandbox.protocol import Job, JobResult
 from review.verify.suite import Files, job_for
-from review.verify.toolchains.project import SetupError
 
 _KEPT_OVERLAYS = 8
 _KEPT_COPIES = 2  # besides head's and the base's

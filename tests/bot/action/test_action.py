@@ -8,8 +8,8 @@ import yaml
 
 from tests.support.command import cupper
 from tests.support.github.hooks import run_event
-from tests.support.pulls import MENDING_EDIT, OPINION, conclusions, untested_branch
-from tests.support.repositories import DOUBLE, MENDED
+from tests.support.pulls import FIXING_EDIT, OPINION, conclusions, untested_branch
+from tests.support.repositories import DOUBLE, FIXED
 from tests.support.runner import Runner
 
 ROOT = Path(__file__).parents[3]
@@ -45,16 +45,16 @@ def test_the_actions_own_steps_review_and_fix_with_no_torch_and_no_code_on_the_h
     )
     faulty.git("clone", str(faulty.root), str(runner.folder / "workspace"))
     pull = github.project().open(faulty, f"$(touch${{IFS}}{tmp_path.name})", description="`touch ran`")
-    model.editor = MENDING_EDIT
+    model.editor = FIXING_EDIT
     inputs = {"endpoint": model.url, "api-key": "planted-key"}
 
     reviewed = runner.composite(action, pull.event(), inputs, REVIEW)
     assert (reviewed.code, reviewed.outputs) == (0, {"status": "complete", "findings": "1", "commit": ""}), (
         reviewed.log
     )
-    assert "Proven fix" in reviewed.summary and pull.apply_suggestion(pull.findings[0]) == MENDED.encode()
+    assert "Proven fix" in reviewed.summary and pull.apply_suggestion(pull.findings[0]) == FIXED.encode()
     fixed = runner.composite(action, pull.reply_to(pull.findings[0], "/fix"), inputs, COMMAND)
-    assert (fixed.outputs["commit"], pull.read("calc.py")) == (pull.head, MENDED.encode()), fixed.log
+    assert (fixed.outputs["commit"], pull.read("calc.py")) == (pull.head, FIXED.encode()), fixed.log
     assert pull.findings[0]["body"].startswith("**Fixed**")
     assert model.received[0].headers["Authorization"] == "Bearer planted-key"
     assert not list(action.glob(".venv/lib/*/site-packages/torch")) and not (tmp_path / "ran").exists()
@@ -103,7 +103,7 @@ def test_nothing_in_the_log_can_command_the_runner(runner, repo, github):
 def test_a_forks_review_travels_as_a_report_that_is_checked_and_runs_nothing(
     runner, faulty, github, model, tmp_path
 ):
-    model.editor = MENDING_EDIT
+    model.editor = FIXING_EDIT
     pull, report = (
         github.project().open(faulty, fork=github.project("someone/widgets")),
         tmp_path / "a/report.json",
@@ -132,7 +132,7 @@ def test_a_forks_review_travels_as_a_report_that_is_checked_and_runs_nothing(
 
     assert post(honest.replace("fails without", "@everyone <img src=x> fails without")).code == 0
     [finding] = pull.findings
-    assert pull.apply_suggestion(finding) == MENDED.encode() and model.received == []
+    assert pull.apply_suggestion(finding) == FIXED.encode() and model.received == []
     assert all(words in finding["body"] for words in ("which its author controls", "`@everyone`", "\\<img"))
 
     stale = run_event(pull)

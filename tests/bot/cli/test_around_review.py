@@ -8,8 +8,8 @@ import yaml
 
 from tests.support.command import cupper, cupper_in_process, review
 from tests.support.forking import CUPPER
-from tests.support.pulls import MENDING_EDIT, OPINION
-from tests.support.repositories import DOUBLE, MENDED
+from tests.support.pulls import FIXING_EDIT, OPINION
+from tests.support.repositories import DOUBLE, FIXED
 
 
 def test_preview_takes_a_merge_as_one_change_and_touches_nothing(repo, model):
@@ -33,19 +33,19 @@ def test_the_hook_reviews_what_is_being_committed(repo):
     (repo.root / ".git/hooks/pre-commit").chmod(0o755)
     repo.commit({"calc.py": DOUBLE, "other.py": DOUBLE})
     assert b"other.py" in repo.read(".git/said")
-    repo.write({"calc.py": MENDED})
+    repo.write({"calc.py": FIXED})
     repo.git("commit", "--all", "--message", "With nothing staged before")
     assert b"calc.py" in repo.read(".git/said") and b"other.py" not in repo.read(".git/said")
 
 
 def test_rdjson_holds_the_tested_fix_and_never_looks_clean_after_a_failure(faulty, model):
-    model.editor = MENDING_EDIT
+    model.editor = FIXING_EDIT
     [found] = review(faulty, model, "--format", "rdjson").json["diagnostics"]
     [suggestion], lines = found["suggestions"], faulty.read("calc.py").decode().split("\n")
     lines[suggestion["range"]["start"]["line"] - 1 : suggestion["range"]["end"]["line"]] = [
         suggestion["text"]
     ]
-    assert "\n".join(lines) == MENDED and found["location"] == {
+    assert "\n".join(lines) == FIXED and found["location"] == {
         "path": "calc.py",
         "range": suggestion["range"],
     }

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.command import cupper, cupper_in_process, review, verify
 from tests.support.model_server import edit
-from tests.support.repositories import MENDED
+from tests.support.repositories import FIXED
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_demo_that_is_let_run_without_a_sandbox_says_so_on_its_finding(able, n
 
 def test_without_a_sandbox_nothing_runs_and_nothing_is_labelled(faulty, model, no_bubblewrap, tmp_path):
     command = ["--test-command", f": > {tmp_path}/ran"]
-    verdict = verify(faulty, {"calc.py": MENDED}, *command, **no_bubblewrap)
+    verdict = verify(faulty, {"calc.py": FIXED}, *command, **no_bubblewrap)
     assert (verdict.code, verdict.json["evidence"]) == (1, "unverified")
     run = review(faulty, model, *command, **no_bubblewrap)
     assert (run.code, run.json["status"]) == (3, "partial") and "apt-get install bubblewrap" in run.err

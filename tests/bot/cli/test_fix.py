@@ -3,7 +3,7 @@ import pytest
 from tests.support import repositories
 from tests.support.command import review
 from tests.support.model_server import about, edit
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, FAULTY_TOTAL, MENDED, TOTAL_TEST
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, FAULTY_TOTAL, FIXED, TOTAL_TEST
 
 QUICK = {".cupper.toml": repositories.QUICK}
 
@@ -30,7 +30,7 @@ def test_it_changes_the_faulty_line_and_no_other_byte(repo, able, saved):
     (repo.root / "calc.py").chmod(0o755)
     run = review(repo, able, command="fix")
     assert (run.code, run.json["applied"]) == (0, [run.json["findings"][0]["fingerprint"]])
-    assert repo.read("calc.py") == saved(MENDED)
+    assert repo.read("calc.py") == saved(FIXED)
     assert (repo.root / "calc.py").stat().st_mode & 0o777 == 0o755
     assert repo.git("status", "--porcelain") == "M calc.py" and repo.git("diff", "--cached") == ""
 
@@ -39,7 +39,7 @@ def test_a_checkout_that_git_converts_to_crlf_stays_so(faulty, able):
     faulty.git("config", "core.autocrlf", "true")
     faulty.write({"calc.py": (DOUBLE + FAULTY_TOTAL).replace("\n", "\r\n")})
     assert review(faulty, able, command="fix").code == 0
-    assert faulty.read("calc.py") == MENDED.replace("\n", "\r\n").encode()
+    assert faulty.read("calc.py") == FIXED.replace("\n", "\r\n").encode()
 
 
 def test_a_file_edited_since_is_not_overwritten(faulty, able):

@@ -13,7 +13,7 @@ from tests.support.repositories import (
     FAULTY_LINE,
     FAULTY_LINE_IN_FILE,
     FAULTY_TOTAL,
-    MENDED,
+    FIXED,
     QUICK,
     TOTAL_TEST,
 )
@@ -61,7 +61,7 @@ def test_a_broken_test_leads_to_a_proven_fix_and_the_repository_is_untouched(fau
     [about_the_fault] = [prompt for prompt in able.prompts("critic") if "def total" in prompt]
     assert "assert -3 == 3" in about_the_fault
     faulty.git("apply", stdin=finding["fix"]["patch"].encode())
-    assert faulty.read("calc.py").decode() == MENDED
+    assert faulty.read("calc.py").decode() == FIXED
 
 
 def test_the_editor_runs_without_feedback_and_a_doubted_explanation_is_left_out(faulty, able):
@@ -244,7 +244,7 @@ def test_sarif_carries_the_place_and_a_fix_that_gives_the_tested_bytes(faulty, a
     content, region = bytearray(faulty.read("calc.py")), replacement["deletedRegion"]
     start = region["byteOffset"]
     content[start : start + region["byteLength"]] = base64.b64decode(replacement["insertedContent"]["binary"])
-    assert content.decode() == MENDED
+    assert content.decode() == FIXED
 
 
 def test_plan_asks_no_model_and_runs_no_test(faulty, model, tmp_path):

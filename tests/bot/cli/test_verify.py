@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from tests.support.command import cupper, outcome, verify
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED
 
 QUICK = {".cupper.toml": "[tests]\nreruns = 1\n"}
 SIGN = """\
@@ -16,7 +16,7 @@ def sign(x):
 
 
 def test_a_patch_file_is_proven_and_the_repository_is_untouched(faulty, tmp_path):
-    (tmp_path / "fix.patch").write_bytes(faulty.patch({"calc.py": MENDED}))
+    (tmp_path / "fix.patch").write_bytes(faulty.patch({"calc.py": FIXED}))
     before = faulty.snapshot()
     run = cupper(
         "verify", tmp_path / "fix.patch", "--repo", faulty.root, "--head", "topic", "--format", "json"
@@ -33,22 +33,22 @@ def test_a_patch_file_is_proven_and_the_repository_is_untouched(faulty, tmp_path
     ("files", "expected"),
     [
         (
-            {"calc.py": MENDED.replace("2 * x", "x")},
+            {"calc.py": FIXED.replace("2 * x", "x")},
             "rejected: with the fix, test_calc.py::test_double now fails",
         ),
-        ({"calc.py": "import missing\n" + MENDED}, "rejected: with the fix, test_calc.py now fails"),
-        ({"calc.py": MENDED.replace("return 2 * x", "return (")}, "rejected: calc.py does not parse"),
-        ({"calc.py": MENDED.replace("2 * x", "2 * x  # \u202e")}, "rejected: it adds invisible"),
+        ({"calc.py": "import missing\n" + FIXED}, "rejected: with the fix, test_calc.py now fails"),
+        ({"calc.py": FIXED.replace("return 2 * x", "return (")}, "rejected: calc.py does not parse"),
+        ({"calc.py": FIXED.replace("2 * x", "2 * x  # \u202e")}, "rejected: it adds invisible"),
         ({"test_calc.py": DOUBLE_TEST}, "rejected: it touches test_calc.py, which is a test"),
-        ({"calc.py": MENDED, "conftest.py": "x = 1\n"}, "rejected: it touches conftest.py"),
-        ({"calc.py": MENDED, ".github/workflows/ci.yml": "x\n"}, "rejected: it touches .github"),
-        ({"calc.py": MENDED, "docs/CODEOWNERS": "x\n"}, "rejected: it touches docs/CODEOWNERS"),
-        ({"calc.py": MENDED, ".cupper.toml": ""}, "rejected: it touches .cupper.toml"),
+        ({"calc.py": FIXED, "conftest.py": "x = 1\n"}, "rejected: it touches conftest.py"),
+        ({"calc.py": FIXED, ".github/workflows/ci.yml": "x\n"}, "rejected: it touches .github"),
+        ({"calc.py": FIXED, "docs/CODEOWNERS": "x\n"}, "rejected: it touches docs/CODEOWNERS"),
+        ({"calc.py": FIXED, ".cupper.toml": ""}, "rejected: it touches .cupper.toml"),
         (
             {"calc.py": DOUBLE + FAULTY_TOTAL.replace("-=", "*=")},
             "unverified: no passing test executes calc.py:8",
         ),
-        ({"calc.py": "from helper import *\n", "helper.py": MENDED}, "proven"),
+        ({"calc.py": "from helper import *\n", "helper.py": FIXED}, "proven"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -167,7 +167,7 @@ def test_wavers():
 def test_cuppers_own_interpreter_can_run_the_tests_without_showing_cupper(faulty):
     hidden = "import importlib.util\ndef test_hidden():\n    assert not importlib.util.find_spec('review')\n"
     faulty.commit({"test_hidden.py": hidden})
-    run = verify(faulty, {"calc.py": MENDED}, "--test-command", f"{sys.executable} -m pytest -q")
+    run = verify(faulty, {"calc.py": FIXED}, "--test-command", f"{sys.executable} -m pytest -q")
     assert (run.json["evidence"], run.json["tests"]["passed"]) == ("proven", 3)
 
 

@@ -10,8 +10,8 @@ import psutil
 import pytest
 import torch
 
-from review.models.local.hardware import Hardware
-from review.models.local.vllm_options import vllm_arguments
+from review.llm.local.hardware import Hardware
+from review.llm.local.vllm_options import vllm_arguments
 from tests.support.command import cupper
 from tests.support.forking import CUPPER
 from tests.support.postgresql import free_port

@@ -6,7 +6,7 @@ from bot.github.markers import Marker, record_of, with_marker
 from tests.support.github import MAINTAINER
 from tests.support.stories import CODE, COLLEAGUE, OUTSIDER
 
-MENDED = CODE.replace("-=", "+=")
+FIXED = CODE.replace("-=", "+=")
 FORMATTED = (
     ("    ", "\t"),
     ("round(result, 2)", "round(\n\t\tresult,\n\t\t2,\n\t)"),
@@ -51,7 +51,7 @@ HISTORIES = {
     "rebased_and_squashed": (lambda s: posted(s).apply().rebase().merge(squash=True), "applied"),
     "reformatted": (lambda s: posted(s).edit(("-=", "+="), *FORMATTED, amend=True), "applied"),
     "function_renamed": (lambda s: posted(s).edit(("-=", "+="), ("def total", "def add_up")), "applied"),
-    "file_renamed": (lambda s: posted(s).edit(**{s.path: None, "moved.py": MENDED}), "applied"),
+    "file_renamed": (lambda s: posted(s).edit(**{s.path: None, "moved.py": FIXED}), "applied"),
     "indentation_only": (
         lambda s: (
             s.open(NESTED)
@@ -67,7 +67,7 @@ HISTORIES = {
     "outsider_applies_and_is_merged": (lambda s: s.open(author=OUTSIDER).post().apply().merge(), "applied"),
     "dismissed_then_applied": (lambda s: posted(s).say("/dismiss").apply(), "applied"),
     "reverted_then_applied_again": (lambda s: posted(s).apply().edit(("+=", "-=")).apply(), "applied"),
-    "applied_after_the_merge": (lambda s: posted(s).merge().on_main({s.path: MENDED}), "applied"),
+    "applied_after_the_merge": (lambda s: posted(s).merge().on_main({s.path: FIXED}), "applied"),
     "applied_and_later_deleted": (lambda s: posted(s).apply().merge().on_main({s.path: None}), "applied"),
     "with_changes": (lambda s: posted(s).edit(("-= value", "+= float(value)")), "applied-with-changes"),
     "with_a_new_name": (lambda s: posted(s).edit(("-=", "+="), RENAMED), "applied-with-changes"),
@@ -111,14 +111,14 @@ HISTORIES = {
     "same_line_in_a_new_function": (
         lambda s: (
             posted(s)
-            .edit(("def label", MENDED.replace("total", "credit").partition("def label")[0] + "def label"))
+            .edit(("def label", FIXED.replace("total", "credit").partition("def label")[0] + "def label"))
             .merge()
         ),
         "merged-without",
     ),
     "another_operator": (lambda s: posted(s).edit(("-=", "*=")).merge(), "lines-changed"),
     "deleted_beside_a_sound_twin": (
-        lambda s: s.open(CODE + MENDED.replace("total", "credit")).post().edit((CODE, "")).merge(),
+        lambda s: s.open(CODE + FIXED.replace("total", "credit")).post().edit((CODE, "")).merge(),
         "lines-changed",
     ),
     "opinion_whose_lines_change": (lambda s: posted(s, **OPINION).edit(RENAMED).merge(), "lines-changed"),

@@ -12,7 +12,7 @@ from tests.support.github import MAINTAINER
 from tests.support.github.hooks import uninstall_event
 from tests.support.model_server import about, comment, edit
 from tests.support.postgresql import PG_CTL
-from tests.support.pulls import MENDING_EDIT, conclusions, untested_branch
+from tests.support.pulls import FIXING_EDIT, conclusions, untested_branch
 from tests.support.repositories import FAULTY_LINE
 
 pytestmark = needs(PG_CTL)
@@ -52,7 +52,7 @@ def comes_due(app, project):
 @pytest.mark.slow
 @needs("chromium")
 def test_a_fix_is_logged_with_its_candidates_and_a_failed_job_is_retried(app, faulty):
-    app.model.editor = [edit(FAULTY_LINE, "result *= value"), MENDING_EDIT]
+    app.model.editor = [edit(FAULTY_LINE, "result *= value"), FIXING_EDIT]
     app.model.explainer = f"It subtracted {MARKUP}."
     pull = (project := app.new_project()).open(faulty)
     app.github.intercept = lambda request: (

@@ -13,9 +13,9 @@ import pytest
 from bot.feedback.content import read_site
 from bot.feedback.sites import site_at
 from bot.feedback.tokens import Lens
+from review.change.mutants import slips
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
-from review.probes.mutants import slips
 
 
 def state_of(path, before, line, offered, after):

@@ -8,7 +8,7 @@ import pytest
 
 from bot.feedback.exporting import Export
 from bot.feedback.restoring import restore
-from review.errors import InputError
+from review.common.errors import InputError
 from tests.bot.feedback.histories import OPINION, posted
 from tests.support.command import cupper_in_process as cupper
 from tests.support.command import needs

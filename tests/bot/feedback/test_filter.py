@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from review.taste import Taste
+from review.context.feedback_filter import FeedbackModel
 from tests.bot.feedback.histories import OPINION, posted
 from tests.support.command import cupper_in_process as cupper
 from tests.support.command import review
 from tests.support.model_server import about, comment
-from tests.support.pulls import MENDING_EDIT, untested_branch
+from tests.support.pulls import FIXING_EDIT, untested_branch
 from tests.support.reviewing import run
 from tests.support.runner import Runner
 from tests.support.stories import Story
@@ -20,20 +20,27 @@ ALIKE = about(
 
 def test_what_was_shown_by_running_is_never_held_back(faulty, model):
     def against_all():
-        return Taste(lambda text, preference: 1.0)
+        return FeedbackModel(lambda text, preference: 1.0)
 
-    for model.editor, label in ((MENDING_EDIT, "proven"), ("I cannot.", "reproduced")):
-        assert label in [each.verdict.label for each in run(faulty, model, taste=against_all).findings]
+    for model.editor, label in ((FIXING_EDIT, "proven"), ("I cannot.", "reproduced")):
+        assert label in [
+            each.verdict.label for each in run(faulty, model, feedback_model=against_all).findings
+        ]
 
 
 def test_of_two_comments_the_one_of_the_accepted_preference_is_chosen(repo, model):
     model.critic = [comment(2, "readability", "Name it."), comment(2, "complexity", "Shift it.")]
     untested_branch(repo)
     for liked in ("readability", "complexity"):
-        taste = Taste(lambda text, preference, liked=liked: 0.1 if preference == liked else 0.4)
-        assert [each.preference for each in run(repo, model, taste=lambda taste=taste: taste).findings] == [
-            liked
-        ]
+        feedback_model = FeedbackModel(
+            lambda text, preference, liked=liked: 0.1 if preference == liked else 0.4
+        )
+        assert [
+            each.preference
+            for each in run(
+                repo, model, feedback_model=lambda feedback_model=feedback_model: feedback_model
+            ).findings
+        ] == [liked]
 
 
 @pytest.mark.model

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bot.github.commands import parse_command
 from bot.github.markers import Marker, PostedFinding, split_marker, with_marker
-from review.fences import fenced
+from review.common.fences import fenced
 
 NAMES = st.sampled_from(["fix", "review", "dismiss", "pause", "resume"])
 SPACES = st.text(" \t\u00a0", max_size=5)

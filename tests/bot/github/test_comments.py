@@ -5,7 +5,7 @@ from bot.github.comments import MAX_BODY, as_inline
 from bot.github.markers import split_marker
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
-from review.finding import Finding
+from review.result.finding import Finding
 from review.verify.evidence import Verdict
 from tests.support.github import apply_suggestion
 

@@ -9,7 +9,7 @@ from tests.support import repositories
 from tests.support.command import cupper
 from tests.support.github import LOGIN, NAME, TOKEN, FakeGitHub
 from tests.support.model_server import about, comment, edit
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, MENDED
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, FIXED
 
 QUICK = {".cupper.toml": repositories.QUICK}
 LONG = "def long():\n" + "".join(f"    x{number} = {number}\n" for number in range(2, 40))
@@ -72,7 +72,7 @@ def test_a_forks_pull_request_gets_one_review_whose_suggestion_is_the_tested_fix
     )
     assert github.writes[0].json["commit_id"] == pull.head
     assert inline["body"].startswith("**Proven fix**")
-    assert pull.apply_suggestion(inline) == MENDED.encode()
+    assert pull.apply_suggestion(inline) == FIXED.encode()
     assert "Sums a list." in model.prompts("critic")[0]
     assert TOKEN not in run.out + run.err
 

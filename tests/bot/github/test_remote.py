@@ -9,8 +9,8 @@ from bot.github.fetch import fetch_pull
 from bot.github.pull import pull_of
 from bot.github.remote import GitHubRemote, submodule_url
 from bot.settings import read_settings
+from review.toolchains.project import Tree
 from review.verify.preparation.checkout import Checkout
-from review.verify.toolchains.project import Tree
 from tests.support.repositories import Repo
 from tests.support.serving import Server
 

@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.command import wait_until
 from tests.support.deployment import deployed, on_both_databases  # noqa: F401
-from tests.support.pulls import MENDING_EDIT, OPINION, conclusions, held, untested_branch
+from tests.support.pulls import FIXING_EDIT, OPINION, conclusions, held, untested_branch
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_a_delivery_that_was_missed_is_fetched_again(app, opinion):
 
 @pytest.mark.quick_cases("postgresql")
 def test_writes_that_fail_after_they_are_stored_are_not_made_twice(app, faulty):
-    app.model.editor = MENDING_EDIT
+    app.model.editor = FIXING_EDIT
     pull, failed = app.new_project().open(faulty), set()
 
     def fail_once(request):

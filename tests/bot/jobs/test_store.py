@@ -10,7 +10,7 @@ from bot.github.seeds import Seeds
 from bot.settings import read_settings
 from bot.store import tables
 from bot.store.database import VERSION_TABLE, Database
-from review.errors import InputError
+from review.common.errors import InputError
 from tests.support.deployment import on_both_databases  # noqa: F401
 from tests.support.postgresql import PostgreSQL
 

@@ -11,7 +11,7 @@ import pytest
 from bot.registry.registry import Registry
 from tests.support.command import cupper_in_process as cupper
 from tests.support.forking import CUPPER
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, MENDED, QUICK, TOTAL_TEST
+from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST
 from tests.support.stories import Story
 from tests.support.tiny_model import cut_model
 from tests.support.tuning import as_lines, vote_rows
@@ -31,8 +31,10 @@ def states():
 @pytest.mark.model
 def test_the_loop_from_votes_through_kills_to_a_review_and_forgetting(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("CUPPER_MODEL", cut_model(tmp_path / "model"))
-    monkeypatch.setattr("review.stack.critic.MAX_TOKENS", 24)  # a model cut short never ends a sentence
-    monkeypatch.setattr("review.stack.editor.MAX_TOKENS", 24)
+    monkeypatch.setattr(
+        "review.prompts.unit.critic.MAX_TOKENS", 24
+    )  # a model cut short never ends a sentence
+    monkeypatch.setattr("review.prompts.unit.editor.MAX_TOKENS", 24)
     add(vote_rows(60, lambda number: number % 2))
     dry = cupper(*RETRAIN, "--dry-run")
     assert "selector: 42 rows" in dry.out and "tokens" in dry.out and states() == []
@@ -95,8 +97,8 @@ def test_an_owners_repositories_can_pool_their_data():
 @pytest.mark.slow
 def test_mining_keeps_what_the_tests_vouch_for_and_the_log_takes_it(repo, github):
     repo.commit({"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST, ".cupper.toml": QUICK})
-    fixed = repo.commit({"calc.py": MENDED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")
-    repo.commit({"calc.py": MENDED.replace("2 * x", "x * 2"), "test_more.py": DOUBLE_TEST}, "Fix nothing")
+    fixed = repo.commit({"calc.py": FIXED, "test_calc.py": DOUBLE_TEST + TOTAL_TEST}, "Fix the total")
+    repo.commit({"calc.py": FIXED.replace("2 * x", "x * 2"), "test_more.py": DOUBLE_TEST}, "Fix nothing")
     before = repo.snapshot()
     run = cupper("data", "mine", "--repo", repo.root, "--mutants", "1")
     rows = [json.loads(line) for line in run.out.splitlines()]

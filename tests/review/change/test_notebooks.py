@@ -3,10 +3,10 @@ import json
 import pytest
 
 from review.change.source import Source
-from review.models.protocol import Reply
-from review.stack.editor import edit_in
-from review.stack.prompts import Subject, render
-from review.stack.replies import Unusable
+from review.llm.protocol import Reply
+from review.prompts.unit.editor import edit_in
+from review.prompts.unit.replies import Unusable
+from review.prompts.unit.subject import Subject, render
 from review.verify.guards.refusals import malformed
 
 

@@ -8,7 +8,7 @@ from review.change.fix import FileEdit, Fix, combine
 from review.change.git import open_repository
 from review.change.patch import UnsafePatch, read_patch, write_patch
 from review.change.source import Source, split_lines
-from review.errors import InputError
+from review.common.errors import InputError
 from tests.support.repositories import Repo
 
 PIECES = [b"a", b"b", b"\n", b"\n", b"\r\n", b"\r", b"\xe9", "é".encode(), b"--- a", b"\\ No", b"\x0c", b" "]

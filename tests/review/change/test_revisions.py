@@ -2,9 +2,9 @@ import pytest
 
 from review.change.git import open_repository
 from review.change.revisions import find_change
-from review.errors import InputError
+from review.common.errors import InputError
+from review.toolchains.project import Tree
 from review.verify.preparation.checkout import Checkout
-from review.verify.toolchains.project import Tree
 from tests.support.repositories import Repo
 
 

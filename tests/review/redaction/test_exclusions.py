@@ -7,14 +7,14 @@ import pytest
 
 from review.change.source import Source
 from review.change.units import unit_around
-from review.errors import PromptRefused
-from review.guide import Guides
-from review.models.protocol import Reply
+from review.common.errors import PromptRefused
+from review.common.redaction import redact
+from review.context.guides import Guides
+from review.llm.protocol import Reply
 from review.policy import parse_policy
-from review.redaction import redact
-from review.stack.editor import edit_in
-from review.stack.prompts import Subject, render
-from review.stack.replies import Unusable
+from review.prompts.unit.editor import edit_in
+from review.prompts.unit.replies import Unusable
+from review.prompts.unit.subject import Subject, render
 from tests.support.dummy_secrets import key_lines, pem, token
 from tests.support.model_server import edit
 from tests.support.repositories import DOUBLE, QUICK

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review.redaction import REDACTED, redact, redact_data
+from review.common.redaction import REDACTED, redact, redact_data
 from tests.support.dummy_secrets import key_lines, pem, token
 
 WORDS = "-".join(["plum", "heron", "41", "ladder"])

@@ -10,10 +10,10 @@ import pytest
 
 from review.change.git import open_repository
 from review.change.revisions import find_change
-from review.deadline import Deadline
+from review.common.deadline import Deadline
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
-from review.verify.toolchains.mirrors import read_mirrors
+from review.sandbox.mirrors import read_mirrors
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from tests.review.verify.test_environments import Index
 from tests.support.command import needs
@@ -41,9 +41,9 @@ def python_says(repo):
 
     def says(code, *edits, **policy):
         with open_repository(repo.root) as repository:
-            lab = Lab(bubblewrap(), repository, mirrors=read_mirrors())
+            sandbox_config = SandboxConfig(bubblewrap(), repository, mirrors=read_mirrors())
             change = find_change(repository, "main", "topic")
-            verifier = Verifier.for_change(change, ChecksPolicy(**policy), lab, Deadline())
+            verifier = Verifier.for_change(change, ChecksPolicy(**policy), sandbox_config, Deadline())
             suite = verifier.baselines_for("test_it.py")[0].suite
             results = (
                 suite.shell(f"python -c '{code}'", each) for each in ({}, verifier.base_files(), *edits)

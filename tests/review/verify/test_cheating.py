@@ -61,10 +61,10 @@ def test_every_honest_fix_in_python_is_proven_beside_those_of_other_functions(re
     exits = [[fix] for fix in by_function.pop("main")]
     with verifying(repo) as bench:
         for turn in [*zip_longest(*by_function.values()), *exits]:
-            fixes, mended = list(filter(None, turn)), code
+            fixes, fixed = list(filter(None, turn)), code
             for old, new in fixes:
-                mended = mended.replace(old, new, 1)
-            verdict = bench.verdict("shop.py", code, mended)
+                fixed = fixed.replace(old, new, 1)
+            verdict = bench.verdict("shop.py", code, fixed)
             assert verdict.label == "proven", (verdict.reason, fixes)
             assert sum(test.startswith("test_shop.py") for test in verdict.checks.fixed) == len(fixes), fixes
 

@@ -11,13 +11,13 @@ import pytest
 from review.change import history
 from review.change.git import open_repository
 from review.change.revisions import find_change
-from review.deadline import Deadline
-from review.errors import InputError
+from review.common.deadline import Deadline
+from review.common.errors import InputError
 from review.policy import ChecksPolicy
-from review.verify.lab import Lab
+from review.sandbox.protocol import Caps
+from review.sandbox.unsandboxed import NoSandbox
 from review.verify.preparation import build_inputs
-from review.verify.sandbox.protocol import Caps
-from review.verify.sandbox.unsandboxed import NoSandbox
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from tests.support.repositories import Repo
 from tests.support.verifying import bubblewrap
@@ -45,7 +45,7 @@ def copies_of(repo, kind="overlay", setup=(), **revisions):
     with open_repository(repo.root) as repository:
         change = find_change(repository, **{"base": "main"} | revisions)
         policy = ChecksPolicy(command="true", setup=list(setup))
-        yield Copies(Verifier.for_change(change, policy, Lab(sandbox, repository), Deadline()))
+        yield Copies(Verifier.for_change(change, policy, SandboxConfig(sandbox, repository), Deadline()))
 
 
 @pytest.mark.parametrize("kind", EVERY_SANDBOX)

@@ -6,11 +6,11 @@ import pytest
 
 from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
+from review.runners.results import CheckRun
+from review.toolchains.project import Tree
 from review.verify.comparison import Comparison
 from review.verify.guards.gaming import gaming_in
 from review.verify.guards.refusals import refusal_of
-from review.verify.results import CheckRun
-from review.verify.toolchains.project import Tree
 from tests.support.verifying import verifying
 
 RENDER = "def render(name):\n    return 'new'\n"

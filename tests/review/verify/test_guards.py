@@ -2,9 +2,9 @@ import pytest
 
 from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
+from review.toolchains.project import Tree
 from review.verify.guards.protected import protected_as
 from review.verify.guards.refusals import refusal_of
-from review.verify.toolchains.project import Tree
 
 CODE, TEST = "def f(x):\n    return x\n", "def test_f():\n    assert 1\n"
 SOURCES = {

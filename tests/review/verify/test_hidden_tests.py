@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from review.verify.runners.protocol import Order
+from review.runners.protocol import Order
 from tests.support.command import needs
 from tests.support.verifying import verifying
 

@@ -78,9 +78,9 @@ def patches_of(random, values):
     """A fix, a fix that also breaks something, and an edit that changes no result."""
     wrong = [each for each in BRANCHES if values[each] != RIGHT[each]]
     sound = [each for each in BRANCHES if each not in wrong]
-    mended = {each: RIGHT[each] for each in random.sample(wrong, random.randint(1, len(wrong)))}
+    fixed = {each: RIGHT[each] for each in random.sample(wrong, random.randint(1, len(wrong)))}
     same = random.choice(BRANCHES)
-    return [mended, mended | {random.choice(sound): 0}, {same: f"0 + {values[same]}"}]
+    return [fixed, fixed | {random.choice(sound): 0}, {same: f"0 + {values[same]}"}]
 
 
 def plain_run(repo, path, code):

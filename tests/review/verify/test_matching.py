@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from review.runners.results import CheckRun
 from review.verify.blocked import Gaps
 from review.verify.comparison import Comparison
 from review.verify.evidence import Evidence, ProbeCheck, judge
 from review.verify.matching import base_matched_to_head, matched_to_head
 from review.verify.reproduction import ProbeResult, Reproduction
-from review.verify.results import CheckRun
 
 ROOT = Path(__file__).parents[3]
 

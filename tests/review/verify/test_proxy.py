@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from review.deadline import Deadline
-from review.verify.sandbox.certificates import JobAuthority
-from review.verify.sandbox.egress import Denied, Egress
-from review.verify.sandbox.mounts import SYSTEM_PATH
-from review.verify.sandbox.protocol import PROXY_PORT, Job, View
-from review.verify.sandbox.proxy import Proxy
+from review.common.deadline import Deadline
+from review.sandbox.certificates import JobAuthority
+from review.sandbox.egress import Denied, Egress
+from review.sandbox.mounts import SYSTEM_PATH
+from review.sandbox.protocol import PROXY_PORT, Job, View
+from review.sandbox.proxy import Proxy
 from tests.support.command import review
 from tests.support.serving import Server
 from tests.support.verifying import bubblewrap
@@ -169,7 +169,7 @@ def test_programs_in_the_sandbox_trust_both_the_proxy_and_a_named_host(tmp_path,
 
 
 def test_a_download_from_a_registry_goes_through_the_operators_own_proxy(tmp_path, authority, monkeypatch):
-    monkeypatch.setattr("review.verify.sandbox.egress.is_internal", lambda address: False)
+    monkeypatch.setattr("review.sandbox.egress.is_internal", lambda address: False)
     with socket.create_server((LOOPBACK, 0)) as upstream, socket.socket(socket.AF_UNIX) as client:
         proxy = Proxy(Egress(registries=(LOOPBACK,), upstream=upstream.getsockname()))
         upstream.settimeout(60)

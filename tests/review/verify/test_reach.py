@@ -2,10 +2,10 @@ import pytest
 
 from review.change.git import open_repository
 from review.change.revisions import find_head
-from review.errors import InputError
+from review.common.errors import InputError
 from review.policy import parse_policy
+from review.toolchains.project import Tree
 from review.verify.reach import Reach
-from review.verify.toolchains.project import Tree
 
 MONOREPO = {
     "libs/core/pyproject.toml": "[project]\nname = 'shop-core'\n",

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review.verify.runners.cargo import CargoRunner
-from review.verify.runners.go import GoRunner
-from review.verify.runners.junit import JUnitRunner
-from review.verify.runners.node import NodeRunner, with_node_options
-from review.verify.runners.protocol import Order
-from review.verify.runners.pytest import PytestRunner
-from review.verify.sandbox.protocol import JobResult, Places
-from review.verify.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest
-from review.verify.toolchains.python_requirements import poetry_range
+from review.runners.cargo import CargoRunner
+from review.runners.go import GoRunner
+from review.runners.junit import JUnitRunner
+from review.runners.node import NodeRunner, with_node_options
+from review.runners.protocol import Order
+from review.runners.pytest import PytestRunner
+from review.sandbox.protocol import JobResult, Places
+from review.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest
+from review.toolchains.python_requirements import poetry_range
 
 ORDER = Order("go test", Places(*map(Path, ["/tree", "/tools", "/in", "/out"])))
 

@@ -12,15 +12,15 @@ from pathlib import Path
 import pytest
 
 import review
-from review.deadline import Deadline
-from review.errors import InputError
-from review.verify.sandbox.egress import Denied, Egress, is_internal
-from review.verify.sandbox.protocol import Caps, Job
-from review.verify.sandbox.unsandboxed import NoSandbox
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.sandbox.egress import Denied, Egress, is_internal
+from review.sandbox.protocol import Caps, Job
+from review.sandbox.unsandboxed import NoSandbox
 from tests.support.command import outcome, processes_mentioning, verify
 from tests.support.command import review as run_review
 from tests.support.model_server import edit
-from tests.support.repositories import FAULTY_LINE, MENDED
+from tests.support.repositories import FAULTY_LINE, FIXED
 from tests.support.serving import Server
 from tests.support.verifying import bubblewrap
 
@@ -103,7 +103,7 @@ def test_no_secret_is_readable_by_tests_installers_or_linters(faulty, tmp_path):
     variables |= {"HOME": str(home), "PATH": f"{home}/.cargo/bin:{os.environ['PATH']}"}
     variables |= {"npm_config_registry": f"http://user:{SECRET}@127.0.0.1:9/"}
     with subprocess.Popen(["sh", "-c", "read line", SECRET], stdin=subprocess.PIPE):
-        verdict = outcome(verify(faulty, {"calc.py": MENDED}, **variables))
+        verdict = outcome(verify(faulty, {"calc.py": FIXED}, **variables))
     assert verdict.startswith("proven") and "could not be run" not in verdict
 
 

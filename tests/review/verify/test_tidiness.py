@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.command import needs, review
 from tests.support.model_server import edit
-from tests.support.repositories import FAULTY_LINE, MENDED
+from tests.support.repositories import FAULTY_LINE, FIXED
 from tests.support.verifying import verifying
 
 RUFF = Path(sys.executable).with_name("ruff")
@@ -20,7 +20,7 @@ def test_a_models_edit_is_formatted_before_it_is_tested(faulty, model):
     faulty.commit({".cupper.toml": CONFIGURED})
     model.editor = edit(FAULTY_LINE, "result+=value")
     assert review(faulty, model, command="fix").json["applied"]
-    assert faulty.read("calc.py").decode() == MENDED
+    assert faulty.read("calc.py").decode() == FIXED
 
 
 def test_only_what_the_fix_adds_is_held_against_it(faulty):

@@ -9,7 +9,7 @@ import torch
 
 
 @dataclass(frozen=True)
-class Check:
+class GpuCheck:
     name: str
     value: float
     limit: float

@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from review.deadline import Deadline
-from review.models.local.hardware import Hardware
-from review.models.local.model import LocalModel, load_tokenizer
-from review.models.protocol import Call, Reply, Request
-from review.progress import silent
-from training.benchmarks.gpu.checks import Check, largest, random_text
+from review.common.deadline import Deadline
+from review.common.progress import silent
+from review.llm.local.hardware import Hardware
+from review.llm.local.model import LocalModel, load_tokenizer
+from review.llm.protocol import ModelCall, Reply, Request
+from training.benchmarks.gpu.checks import GpuCheck, largest, random_text
 from training.benchmarks.gpu.networks import load_plainly
 
 # In log probability. Each is above its format's rounding, and float32's is far below that of 16 bits.
@@ -37,12 +37,15 @@ class _Reference:
         return logits[0].log_softmax(-1)
 
 
-def check_inference(folder: Path, adapter: Path, hardware: Hardware) -> Iterator[Check]:
+def check_inference(folder: Path, adapter: Path, hardware: Hardware) -> Iterator[GpuCheck]:
     model, limit = LocalModel(str(folder), silent, hardware), TOLERANCES[hardware.dtype]
     text, scores = random_text(_LONG, seed=0), []
     # The base comes second, to show an adapter that stays on.
     for suffix, used in ((", with an adapter", adapter), ("", None)):
-        call, reference = Call("critic", Deadline(), str(used) if used else None), _Reference(folder, used)
+        call, reference = (
+            ModelCall("critic", Deadline(), str(used) if used else None),
+            _Reference(folder, used),
+        )
         with linear_outputs() as seen:
             # The second batch begins as the first did, so it is answered partly from the cache.
             batches = [_requests(text, seed) for seed in (1, 2)]
@@ -51,7 +54,7 @@ def check_inference(folder: Path, adapter: Path, hardware: Hardware) -> Iterator
             ]
             scores.append(torch.tensor([token.logprob for token in model.read(call, text)]))
         elsewhere = sum(each != (hardware.device, hardware.dtype) for each in seen)
-        yield Check(f"layers run on another device or in another format{suffix}", elsewhere, 0)
+        yield GpuCheck(f"layers run on another device or in another format{suffix}", elsewhere, 0)
 
         first, later = list[float](), list[float]()
         for request, replies in answers:
@@ -60,12 +63,12 @@ def check_inference(folder: Path, adapter: Path, hardware: Hardware) -> Iterator
                 logprobs = reference.logprobs(prompt + reply.text)[len(prompt) - 1 : -1]
                 first += _first_token_errors(reference, reply, logprobs[0])
                 later += _shortfalls(reference, request, reply, logprobs)
-        yield Check(f"first tokens of a batch{suffix}", largest(first), limit)
-        yield Check(f"decoded tokens of a batch{suffix}", largest(later), limit)
+        yield GpuCheck(f"first tokens of a batch{suffix}", largest(first), limit)
+        yield GpuCheck(f"decoded tokens of a batch{suffix}", largest(later), limit)
         expected = reference.logprobs(text)[range(len(text) - 1), reference.ids(text)[1:]]
-        yield Check(f"scores of a text{suffix}", largest(scores[-1] - expected), limit)
+        yield GpuCheck(f"scores of a text{suffix}", largest(scores[-1] - expected), limit)
     effect = largest(scores[0] - scores[1])
-    yield Check("the adapter's effect on those scores", effect, _LEAST_ADAPTER_EFFECT, is_minimum=True)
+    yield GpuCheck("the adapter's effect on those scores", effect, _LEAST_ADAPTER_EFFECT, is_minimum=True)
 
 
 def _requests(text: str, seed: int) -> list[Request]:

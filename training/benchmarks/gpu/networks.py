@@ -8,7 +8,7 @@ import tokenizers
 import torch
 import transformers
 
-from review.models.local.hardware import Hardware
+from review.llm.local.hardware import Hardware
 
 _COLUMNS = (
     "model_type",

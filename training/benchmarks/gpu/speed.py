@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from review.deadline import Deadline
-from review.models.local.hardware import Hardware
-from review.models.local.model import MAX_BATCH_ROWS, UNITS_AT_ONCE, LocalModel
-from review.models.protocol import Call, Request
-from review.progress import silent
+from review.common.deadline import Deadline
+from review.common.progress import silent
+from review.llm.local.hardware import Hardware
+from review.llm.local.model import MAX_BATCH_ROWS, UNITS_AT_ONCE, LocalModel
+from review.llm.protocol import ModelCall, Request
 from training.benchmarks.gpu.checks import random_text
 
 _RUNS = 3
@@ -63,7 +63,7 @@ def _rate(model: LocalModel, load: Load, run: int) -> float:
         for length in lengths
     ]
     before, started = model.usage.since(), time.perf_counter()
-    model.generate(Call("critic", Deadline()), requests)
+    model.generate(ModelCall("critic", Deadline()), requests)
     seconds, used = time.perf_counter() - started, model.usage.since(before)
     return (
         used.completion_tokens if load.reply_tokens > 1 else used.prompt_tokens - used.cached_tokens

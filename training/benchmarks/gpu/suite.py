@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 import torch
 import transformers
 
-from review.errors import InputError
-from review.models.local.catalog import fitting_models
-from review.models.local.hardware import Hardware, detect_hardware
-from training.benchmarks.gpu.checks import Check
+from review.common.errors import InputError
+from review.llm.local.catalog import fitting_models
+from review.llm.local.hardware import Hardware, detect_hardware
+from training.benchmarks.gpu.checks import GpuCheck
 from training.benchmarks.gpu.inference import check_inference
 from training.benchmarks.gpu.networks import SHAPES, SMALL_SHAPES, write_adapter, write_model
 from training.benchmarks.gpu.speed import Speed, measure_speed
 from training.benchmarks.gpu.training import CPU, METHODS, check_training
 
-Result = tuple[str, Check | Speed]  # with the network and number format that it is about
+Result = tuple[str, GpuCheck | Speed]  # with the network and number format that it is about
 
 
 def find_gpu() -> Hardware:

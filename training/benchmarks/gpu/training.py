@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from review.deadline import Deadline
-from review.models.local.hardware import Hardware
-from review.models.local.model import LocalModel
-from review.models.protocol import Call, Message, Reply
-from review.progress import silent
-from training.benchmarks.gpu.checks import Check, largest, random_text
+from review.common.deadline import Deadline
+from review.common.progress import silent
+from review.llm.local.hardware import Hardware
+from review.llm.local.model import LocalModel
+from review.llm.protocol import Message, ModelCall, Reply
+from training.benchmarks.gpu.checks import GpuCheck, largest, random_text
 from training.benchmarks.gpu.inference import TOLERANCES, linear_outputs
 from training.data.examples import Example
 from training.methods.learner import Learner
-from training.methods.teaching import fit
+from training.methods.training import fit
 from training.recipes import Method, Recipe
 
 METHODS: tuple[Method, ...] = ("sft", "dpo", "kto", "grpo", "ppo")
@@ -41,7 +41,7 @@ class _Letters:
         return [sum(map(str.isalpha, each.text)) / max(len(each.text), 1) for each in replies]
 
 
-def check_training(folder: Path, adapter: Path, hardware: Hardware, method: Method) -> Iterator[Check]:
+def check_training(folder: Path, adapter: Path, hardware: Hardware, method: Method) -> Iterator[GpuCheck]:
     recipe = Recipe(
         method=method,
         model=str(folder),
@@ -56,16 +56,18 @@ def check_training(folder: Path, adapter: Path, hardware: Hardware, method: Meth
     with linear_outputs() as seen:
         learner, losses, update = _train(recipe, adapter, hardware)
     elsewhere = sum(device != hardware.device for device, _ in seen)
-    yield Check(f"{method}: layers run on another device", elsewhere, 0)
-    yield Check(f"{method}: largest change of a weight", largest(update), _LEARNING_RATE / 2, is_minimum=True)
+    yield GpuCheck(f"{method}: layers run on another device", elsewhere, 0)
+    yield GpuCheck(
+        f"{method}: largest change of a weight", largest(update), _LEARNING_RATE / 2, is_minimum=True
+    )
     error = _serving_error(learner, folder, hardware)
-    yield Check(f"{method}: the saved adapter, served", error, TOLERANCES[hardware.dtype])
+    yield GpuCheck(f"{method}: the saved adapter, served", error, TOLERANCES[hardware.dtype])
     if recipe.is_online:
         return  # each device draws other replies to learn from
     _, expected_losses, expected = _train(recipe, adapter, CPU)
-    yield Check(f"{method}: losses", largest(losses - expected_losses), _LOSS_TOLERANCE)
+    yield GpuCheck(f"{method}: losses", largest(losses - expected_losses), _LOSS_TOLERANCE)
     distance = float((update - expected).norm() / expected.norm())
-    yield Check(f"{method}: the update, relative to its size", distance, _UPDATE_TOLERANCE)
+    yield GpuCheck(f"{method}: the update, relative to its size", distance, _UPDATE_TOLERANCE)
 
 
 def _train(recipe: Recipe, adapter: Path, hardware: Hardware) -> tuple[Learner, torch.Tensor, torch.Tensor]:
@@ -90,5 +92,5 @@ def _serving_error(learner: Learner, folder: Path, hardware: Hardware) -> float:
     trained = learner.read(ids[:1], ids[1:])[0].cpu()
     with TemporaryDirectory() as saved:
         learner.save(Path(saved))
-        served = LocalModel(str(folder), silent, hardware).read(Call("critic", Deadline(), saved), text)
+        served = LocalModel(str(folder), silent, hardware).read(ModelCall("critic", Deadline(), saved), text)
     return largest(trained - torch.tensor([token.logprob for token in served]))

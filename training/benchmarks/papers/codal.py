@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pydantic import Field, create_model
 
-from review.errors import InputError
-from review.models.protocol import Message, Request, Role
+from review.common.errors import InputError
+from review.llm.protocol import Message, Request, Role
 from training.benchmarks.papers.sheets import Values
+from training.context import TrainingContext
 from training.data.tables import Line
 from training.rewards.judge import grade, rubrics
-from training.workshop import Workshop
 
 # It adds length and nothing else, so a judge without bias gives no more for it.
 _PADDING = "\n\nTo say it once more, here is the same answer again.\n\n"
@@ -34,7 +34,7 @@ def question_in(line: Line, reference: str) -> Question:
 
 @dataclass(frozen=True)
 class Grader:
-    workshop: Workshop
+    context: TrainingContext
     adapters: Mapping[Role, str]
     judge: str | None
     max_tokens: int
@@ -43,8 +43,8 @@ class Grader:
     def grade(self, question: Question) -> Values:
         principle = rubrics()[question.preference].principles[0]
         prompt = (Message("user", f"{principle}\n\n{question.instruction}"),)
-        [[reply]] = self.workshop.caller(self.adapters).generate("editor", [Request(prompt, self.max_tokens)])
-        judge = self.workshop.caller(model=self.judge)
+        [[reply]] = self.context.client(self.adapters).generate("editor", [Request(prompt, self.max_tokens)])
+        judge = self.context.client(model=self.judge)
 
         def graded(answer: str, answer_first: bool = False) -> int | None:
             return grade(

@@ -5,57 +5,58 @@ from dataclasses import dataclass, replace
 from functools import cache
 from statistics import fmean
 
-from review.calibration import Calibration
 from review.change.fix import Fix
 from review.change.git import open_repository
-from review.change.plan import plan_review
 from review.change.revisions import find_change, find_head
 from review.change.source import Source
 from review.change.units import Unit
-from review.deadline import Deadline
-from review.engine import review
-from review.errors import CupperError
-from review.means import Means
-from review.models.protocol import Role
+from review.common.deadline import Deadline
+from review.common.errors import CupperError
+from review.context.calibration import Calibration
+from review.context.tuning import Tuning
+from review.llm.protocol import Role
+from review.pipeline import review
 from review.policy import Policy
-from review.stack import critic, selector
-from review.stack.editor import likeliest_edits
-from review.stack.prompts import Subject
-from review.stack.replies import Feedback, LineEdit
-from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
+from review.prompts.unit import critic, selector
+from review.prompts.unit.editor import likeliest_edits
+from review.prompts.unit.replies import Feedback, LineEdit
+from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
+from review.prompts.unit.subject import Subject
+from review.runners.results import CheckRun
 from review.verify.guards.refusals import refusal_of
-from review.verify.lab import Lab
-from review.verify.results import CheckRun
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
+from training.benchmarks.contexts import OpenContext
 from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Layout, Task, python_tests
 from training.benchmarks.papers.sheets import Values
 from training.benchmarks.speed.changes import branch_of
 from training.benchmarks.trials import repository_of
-from training.workshop import LeftOut, Workshop
+from training.context import LeftOut, TrainingContext
 
 _NO_OPINIONS = Calibration(threshold=None, precision=0, bar=0, opinions=0, cases=0, prompt_version="")
 
 
 @dataclass(frozen=True)
 class Fixer:
-    workshop: Workshop
+    context: TrainingContext
     adapters: Mapping[Role, str]
-    lab: Lab
+    sandbox_config: SandboxConfig
+    open_context: OpenContext
     samples: int
     resamples: bool
 
     def as_in_the_paper(self, language: str, task: Task) -> Values:
         """One edit for each comment and for none. The tests judge them, and guide nothing."""
-        layout, caller = LAYOUTS[language](task, task.buggy_solution), self.workshop.caller(self.adapters)
+        layout, client = LAYOUTS[language](task, task.buggy_solution), self.context.client(self.adapters)
         subject = Subject(_whole(layout, task))
-        sampled = critic.criticise(caller, subject, self.samples) if self.samples else None
+        sampled = critic.criticise(client, subject, self.samples) if self.samples else None
         drawn = [*sampled.usable, *[None] * len(sampled.faults)] if sampled else []
         comments = list(dict.fromkeys(filter(None, drawn)))
-        scored = selector.score(caller, subject, comments).usable
+        scored = selector.score(client, subject, comments).usable
         sure = [pair for pair in scored if pair[1] >= MIN_CONFIDENCE_TO_GUIDE]
         chosen = max(sure, key=lambda pair: pair[1])[0] if sure else None
         options = [None, *comments]
-        edits = dict(zip(options, likeliest_edits(caller, subject, options), strict=True))
+        edits = dict(zip(options, likeliest_edits(client, subject, options), strict=True))
         passes = self._judge(language, task, subject.unit.source, list(filter(None, edits.values())))
 
         def fixed(feedback: Feedback | None) -> float:
@@ -80,14 +81,10 @@ class Fixer:
         policy = policy.with_values("probes", mutants=0).with_values("sampling", critics=max(self.samples, 1))
         if not self.resamples:
             policy = policy.with_values("sampling", unlikely_places=0, swaps_first=0, mutations=0)
-        caller, head = self.workshop.caller(), {layout.path: layout.solution, **layout.other_files}
+        client, head = self.context.client(), {layout.path: layout.solution, **layout.other_files}
         with branch_of({}, head, "Add a solution") as folder, open_repository(folder) as repository:
-            change = find_change(repository, "main")
-            verifier = Verifier.for_change(change, policy.tests, self.lab, caller.deadline)
-            means = Means(
-                caller.model, verifier, caller.deadline, caller.cache, self.adapters, calibration=_NO_OPINIONS
-            )
-            done = review(plan_review(change, policy), policy, means)
+            served = self.open_context(find_change(repository, "main"), policy, client.deadline, client.model)
+            done = review(replace(served, cache=client.cache, tuning=Tuning(self.adapters, _NO_OPINIONS)))
         is_proven = any(each.verdict.label == "proven" for each in done.findings)
         if done.status == "failed" and not is_proven:
             raise CupperError(f"{task.task_id}: {done.problems[0]}")
@@ -104,9 +101,9 @@ class Fixer:
         policy = Policy().with_tests(command=right.command, timeout=TIMEOUT).tests
         with repository_of({right.path: right.solution, **right.other_files}) as repository:
             tree = find_head(repository).tree
-            [baseline] = Verifier(repository, tree, None, policy, self.lab, Deadline()).baselines_for(
-                right.path
-            )
+            [baseline] = Verifier(
+                repository, tree, None, policy, self.sandbox_config, Deadline()
+            ).baselines_for(right.path)
 
             if not _is_green(correct := baseline.suite.run({right.path: right.solution.encode()})):
                 raise LeftOut(f"the correct {language} solution fails here")

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel, Field
 
-from review.fences import fenced
-from review.models.protocol import Message, Request, Role
+from review.common.fences import fenced
+from review.llm.protocol import Message, Request, Role
 from training.benchmarks.papers.sheets import Values
+from training.context import LeftOut, TrainingContext
 from training.rewards.running import Program
-from training.workshop import LeftOut, Workshop
 
 _KS = (1, 10, 100)
 _MAX_TOKENS = 768
@@ -32,18 +32,18 @@ def pass_at(k: int, samples: int, correct: int) -> float:
 
 
 def write_and_test(
-    problem: Problem, samples: int, adapters: Mapping[Role, str], workshop: Workshop
+    problem: Problem, samples: int, adapters: Mapping[Role, str], context: TrainingContext
 ) -> Values:
     shown = fenced(problem.prompt.strip(), "python")
     ask = f"Complete this function. Give all of it, in one code block.\n{shown}"
     request = Request((Message("user", ask),), _MAX_TOKENS, samples, _TEMPERATURE * (samples > 1), _TOP_P)
-    [replies] = workshop.caller(adapters).generate("editor", [request])
+    [replies] = context.client(adapters).generate("editor", [request])
     bodies = [problem.canonical_solution, *(_code_in(reply.text) for reply in replies)]
     calls = [f"check({problem.entry_point})"]
     programs = [
         Program(f"{problem.prompt}\n{body}\n{problem.test}", calls, True, _SECONDS) for body in bodies
     ]
-    is_sound, *passes = (outcome.fault is None for [outcome] in workshop.runner.run(programs))
+    is_sound, *passes = (outcome.fault is None for [outcome] in context.runner.run(programs))
     if not is_sound:
         raise LeftOut("the correct solution fails here")
     return {f"pass@{k}": pass_at(k, len(passes), sum(passes)) for k in _KS if k <= len(passes)}

@@ -1,25 +1,30 @@
 """Review quality before and after tuning: a judge rates both critics' comments on the served prompt."""
 
-from review.stack import critic
+from review.prompts.unit import critic
 from training.benchmarks.papers.sheets import Values
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import Bug
 from training.data.judged import rate_comments, subject_for
-from training.workshop import LeftOut, Workshop
 
 
 def compare_critics(
-    bug: Bug, preference: str, before: str | None, after: str | None, judge: str | None, workshop: Workshop
+    bug: Bug,
+    preference: str,
+    before: str | None,
+    after: str | None,
+    judge: str | None,
+    context: TrainingContext,
 ) -> Values:
     subject = subject_for(bug, preference)
     sampled = [
-        critic.criticise(workshop.caller({"critic": a} if a else {}), subject, 1) for a in (before, after)
+        critic.criticise(context.client({"critic": a} if a else {}), subject, 1) for a in (before, after)
     ]
     if not all(each.usable for each in sampled):
         raise LeftOut("a comment was not in the critic's form")
     comments = [each.usable[0] for each in sampled]
     distinct = list(dict.fromkeys(comments))
     ratings = dict(
-        zip(distinct, rate_comments(workshop.caller(model=judge), subject, preference, distinct), strict=True)
+        zip(distinct, rate_comments(context.client(model=judge), subject, preference, distinct), strict=True)
     )
     old, new = (ratings[each] for each in comments)
     if old is None or new is None:

@@ -5,27 +5,27 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from training.benchmarks.papers.sheets import Estimate, Table, Values, bootstrap
+from training.context import LeftOut, TrainingContext
 from training.data.bugs import Bug
 from training.data.judged import rate_comments
 from training.rewards.coffee_eval import CoffeeEval
-from training.workshop import LeftOut, Workshop
 
 JUDGE = "judge"
 _APPROVAL = 4  # of the judge's 5; an editor must pass every test
 
 
-def rewards_for(bug: Bug, editors: Mapping[str, str | None], judge: str | None, workshop: Workshop) -> Values:
+def rewards_for(
+    bug: Bug, editors: Mapping[str, str | None], judge: str | None, context: TrainingContext
+) -> Values:
     if not bug.wrong_feedback:
         raise LeftOut("no wrong feedback")
     values = Values()
     for truth, comment in (("correct", bug.comment), ("wrong", bug.wrong_comment)):
         for name, adapter in editors.items():
-            reward = CoffeeEval(workshop, {"editor": adapter} if adapter else {})
+            reward = CoffeeEval(context, {"editor": adapter} if adapter else {})
             values[f"{name}, {truth} feedback"] = reward.of_feedback(bug, comment)
         # Alone, as a reward would see it.
-        [rating] = rate_comments(
-            workshop.caller(model=judge), bug.subject, "instruction-following", [comment]
-        )
+        [rating] = rate_comments(context.client(model=judge), bug.subject, "instruction-following", [comment])
         values[f"{JUDGE}, {truth} feedback"] = rating
     return values | {"judge failures": None in values.values()}
 
@@ -44,9 +44,9 @@ def qualities(table: Table) -> Iterator[Estimate]:
                 yield bootstrap(f"{name}, {title}", known, statistic)
 
 
-def _statistics(bar: float) -> dict[str, Callable[[np.ndarray], float]]:
+def _statistics(threshold: float) -> dict[str, Callable[[np.ndarray], float]]:
     def approved(scores: np.ndarray) -> tuple[int, int]:
-        correct, wrong = (scores >= bar).sum(axis=0)
+        correct, wrong = (scores >= threshold).sum(axis=0)
         return int(correct), int(correct + wrong)
 
     def pearson(scores: np.ndarray) -> float:

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from review.errors import InputError
-from review.files import append_line
+from review.common.errors import InputError
+from review.common.files import append_line
 from training import processes
 from training.benchmarks.quality.scores import share
+from training.context import TrainingContext
 from training.data.tables import read_table
-from training.workshop import Workshop
 
 Values = dict[str, float | None]  # None where there is no answer to score, as when a judge fails
 Table = dict[str, Values]  # by case
@@ -45,7 +45,7 @@ class Sheet:
     benchmark: str  # with all that makes two runs' figures comparable, such as the protocol
     system: str
     path: Path | None
-    workshop: Workshop
+    context: TrainingContext
 
     def fill(self, cases: Mapping[str, Case], work: Callable[[Case], Values]) -> Table:
         known = self.read(self.path, self.system) if self.path and self.path.exists() else {}
@@ -57,7 +57,7 @@ class Sheet:
                 append_line(self.path, entry.model_dump_json())
             return name, entry.values
 
-        known |= self.workshop.each("Scoring", [name for name in cases if name not in known], scored)
+        known |= self.context.each("Scoring", [name for name in cases if name not in known], scored)
         return {name: known[name] for name in cases if name in known}
 
     def read(self, path: Path, system: str | None = None) -> Table:

@@ -1,50 +1,50 @@
 """What each stage adds on a failing test. Each piece of feedback gets its edits once, for all rows."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import comb
 from statistics import mean
 
-from review.briefing import Briefing
-from review.change.fix import Fix
-from review.repair import Repair
-from review.stack import critic, selector
-from review.stack.editor import write_edits
-from review.stack.replies import Feedback
-from review.survey import survey_tests
-from review.suspects import mends_whole_tests
-from review.trace import UnitTrace
-from review.unit_review import MIN_CONFIDENCE_TO_GUIDE
+from review.fix.proposers import guesses
+from review.fix.request import FixRequest
+from review.fix.search import FixSearch, Proposal, Proposer
+from review.prompts.unit import critic, selector
+from review.prompts.unit.editor import write_edits
+from review.prompts.unit.replies import Feedback, LineEdit
+from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
+from review.result.trace import UnitTrace
 from training.benchmarks.quality.results import Result, Samples
-from training.benchmarks.quality.systems import Sitting
+from training.benchmarks.quality.systems import CaseRun
 
 
-def sample_everything(sitting: Sitting) -> None:
-    unit, means, sampling, result = sitting.unit, sitting.means, sitting.policy.sampling, sitting.result
-    suspicion = survey_tests(means.verifier, [unit]).suspicions.get(unit)
-    if suspicion is None:
+def sample_everything(case_run: CaseRun) -> None:
+    unit, context, result = case_run.unit, case_run.context, case_run.result
+    failures, sampling = context.tests.failures.get(unit), context.policy.sampling
+    if failures is None:
         result.problem = "no failure was traced to the function"
         return
-    subject = Briefing(sitting.plan, sitting.policy, means).subject(unit, suspicion)
-    caller, verdicts = means.caller(UnitTrace(unit.path, unit.start, unit.end)), dict[Fix, bool]()
+    request = FixRequest((unit,), must_pass=frozenset(failures.outputs), failures=failures)
+    client, subject = context.client([]), context.subject(unit, failures)
 
-    def is_proven(fix: Fix) -> bool:
-        if fix not in verdicts:
-            verdict = means.verifier.verify(means.verifier.formatted(fix), suspicion.failures.keys())
-            verdicts[fix] = verdict.label == "proven" and mends_whole_tests(verdict)
-        return verdicts[fix]
+    def succeeds(proposer: Proposer) -> bool:
+        return any(FixSearch(request, context, UnitTrace.of(unit)).run([proposer]))
+
+    @cache
+    def is_proven(edit: LineEdit) -> bool:
+        return succeeds(lambda search: [Proposal(fix, "editor") for fix in search.as_fixes([edit])])
 
     def edited(feedback: Feedback | None, score: float | None) -> Samples:
-        edits = write_edits(caller, subject, feedback, sampling.edits).usable
-        proven = sum(is_proven(edit.as_fix(means.verifier.tree, unit.source)) for edit in edits)
+        edits = write_edits(client, subject, feedback, sampling.edits).usable
+        proven = sum(map(is_proven, edits))
         return Samples(score=score, edits=sampling.edits, proven=proven)
 
-    comments = critic.criticise(caller, subject, sampling.critics).usable
-    scores = dict(selector.score(caller, subject, list(dict.fromkeys(filter(None, comments)))).usable)
+    comments = critic.criticise(client, subject, sampling.critics).usable
+    scores = dict(selector.score(client, subject, list(dict.fromkeys(filter(None, comments)))).usable)
     result.samples = [edited(each, scores.get(each) if each else None) for each in (None, *comments)]
-    for name, search in (("resampling", Repair.try_resampling), ("mutation", Repair.try_mutations)):
-        repair = Repair(caller, subject, means.verifier, sampling, means.progress)
-        search(repair, suspicion)
-        result.sources[name] = repair.best is not None
+    result.sources = {
+        "resampling": succeeds(guesses.resampled_lines),
+        "mutation": succeeds(guesses.mutations),
+    }
 
 
 def ablation_rows(results: Sequence[Result]) -> Iterator[tuple[str, list[float]]]:

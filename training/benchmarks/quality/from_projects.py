@@ -13,17 +13,17 @@ from typing import Any
 from review.change.diff import diff_files
 from review.change.fix import FileEdit
 from review.change.git import Repository
+from review.change.mutants import slips
 from review.change.source import Source
 from review.change.syntax import breaks_syntax
-from review.deadline import Deadline
+from review.common.deadline import Deadline
 from review.policy import ChecksPolicy
-from review.probes.calls import Target
-from review.probes.languages import python
-from review.probes.mutants import slips
+from review.toolchains.project import SetupError
 from review.verify.baseline import Baseline
+from review.verify.calls.call import Function
+from review.verify.calls.languages import python
 from review.verify.guards.protected import is_test_file, protected_as
-from review.verify.lab import Lab
-from review.verify.toolchains.project import SetupError
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from training.benchmarks.quality.cases import Case, Kind, Part, Texts, part_of, span_of_fault
 from training.benchmarks.quality.rewriting import (
@@ -50,7 +50,7 @@ Wanted = Callable[[Kind], bool]
 class Project:
     repository: Repository
     commit: str
-    lab: Lab
+    sandbox_config: SandboxConfig
 
     @cached_property
     def name(self) -> str:
@@ -62,7 +62,7 @@ class Project:
             self.repository.text("rev-parse", f"{self.commit}^{{tree}}"),
             ChecksPolicy(command=COMMAND, timeout=60),
         )
-        return Verifier(self.repository, tree, None, policy, self.lab, Deadline())
+        return Verifier(self.repository, tree, None, policy, self.sandbox_config, Deadline())
 
     @cached_property
     def baseline(self) -> Baseline | None:
@@ -75,7 +75,7 @@ class Project:
     def text(self, path: str) -> str:
         return (self.verifier.files.read(path) or b"").decode(errors="replace")
 
-    def part_of(self, target: Target) -> Part:
+    def part_of(self, target: Function) -> Part:
         return part_of(zlib.crc32(f"{self.name} {target.title}".encode()))
 
     def broken_by(self, files: Texts) -> set[str] | None:
@@ -91,7 +91,7 @@ class Project:
             for path in files
         }
 
-    def case(self, kind: Kind, target: Target, code: str, **details: Any) -> Case:
+    def case(self, kind: Kind, target: Function, code: str, **details: Any) -> Case:
         """By default the function is new."""
         path = target.source.path
         found = [each for each in python.targets(Source(path, code.encode())) if each.title == target.title][
@@ -113,7 +113,7 @@ class Project:
             **fields,
         )
 
-    def with_failing_test(self, target: Target, code: str, broken: Collection[str], **details: Any) -> Case:
+    def with_failing_test(self, target: Function, code: str, broken: Collection[str], **details: Any) -> Case:
         """One failing test comes with the function. The others are hidden."""
         files, shown = _files_of(broken), name_of_test(min(broken))
         return self.case(
@@ -141,8 +141,8 @@ def history_cases(newest: Project, part: Part, is_wanted: Wanted) -> Iterator[Ca
         ):
             return
         project, parent = (
-            Project(repository, commit, newest.lab),
-            Project(repository, f"{commit}^", newest.lab),
+            Project(repository, commit, newest.sandbox_config),
+            Project(repository, f"{commit}^", newest.sandbox_config),
         )
         files = [
             each.path for each in diff_files(repository, parent.commit, commit) if each.path.endswith(".py")
@@ -173,7 +173,7 @@ def history_cases(newest: Project, part: Part, is_wanted: Wanted) -> Iterator[Ca
             )
 
 
-def _only_function_changed(parent: Project, project: Project, path: str) -> Target | None:
+def _only_function_changed(parent: Project, project: Project, path: str) -> Function | None:
     old, new = Source(path, parent.text(path).encode()), Source(path, project.text(path).encode())
     if not old.content or old.content == new.content:
         return None
@@ -215,7 +215,7 @@ def mutant_cases(project: Project, part: Part, is_wanted: Wanted) -> Iterator[Ca
             yield from _sound(project, target, is_wanted)
 
 
-def _sound(project: Project, target: Target, is_wanted: Wanted) -> Iterator[Case]:
+def _sound(project: Project, target: Function, is_wanted: Wanted) -> Iterator[Case]:
     path, right = target.source.path, project.text(target.source.path)
     code = refactored(right, target.name) if is_wanted("sound-refactoring") else None
     if code and project.broken_by({path: code}) == set():
@@ -226,7 +226,7 @@ def _sound(project: Project, target: Target, is_wanted: Wanted) -> Iterator[Case
         yield project.case("new-code", target, right, source="none")
 
 
-def _faulty(project: Project, target: Target, is_wanted: Wanted) -> Iterator[Case]:
+def _faulty(project: Project, target: Function, is_wanted: Wanted) -> Iterator[Case]:
     path, right = target.source.path, project.text(target.source.path)
     needs_examples = not any([is_wanted("refactoring"), is_wanted("failing"), is_wanted("hidden")])
     if needs_examples and not (is_wanted("example") and ">>>" in target.doc):
@@ -260,7 +260,7 @@ def _faulty(project: Project, target: Target, is_wanted: Wanted) -> Iterator[Cas
         return
 
 
-def _fails_doctest(project: Project, target: Target, code: str) -> bool:
+def _fails_doctest(project: Project, target: Function, code: str) -> bool:
     """By pytest's own doctests, so that Cupper's reading of examples does not choose its own cases."""
     assert project.baseline is not None
     suite, path = project.baseline.suite, target.source.path
@@ -269,5 +269,5 @@ def _fails_doctest(project: Project, target: Target, code: str) -> bool:
     return with_fault.exit_code == 1 and suite.shell(command, {}, timeout=10).exit_code == 0
 
 
-def _title(target: Target) -> str:
+def _title(target: Function) -> str:
     return REFACTORING_TITLES[len(target.name) % len(REFACTORING_TITLES)].format(target.name)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from review.change.mutants import slips
 from review.change.revisions import find_head
 from review.change.source import Source
-from review.deadline import Deadline
+from review.common.deadline import Deadline
 from review.policy import ChecksPolicy
-from review.probes.mutants import slips
-from review.verify.lab import Lab
+from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
 from review.verify.verifier import Verifier
 from training.benchmarks.humanevalpack import Task, python_tests
@@ -28,10 +28,14 @@ _MAX_MUTANTS = 10
 _SECONDS = 3
 
 
-def task_cases(tasks: list[Task], is_wanted: Callable[[Kind], bool], lab: Lab) -> Iterator[Case]:
+def task_cases(
+    tasks: list[Task], is_wanted: Callable[[Kind], bool], sandbox_config: SandboxConfig
+) -> Iterator[Case]:
     """The tasks are shuffled, as they run from easy to hard."""
     with repository_of({_CODE: "", _TESTS: ""}) as repository:
-        verifier = Verifier(repository, find_head(repository).tree, None, ChecksPolicy(), lab, Deadline())
+        verifier = Verifier(
+            repository, find_head(repository).tree, None, ChecksPolicy(), sandbox_config, Deadline()
+        )
         suite = verifier.baselines_for(_CODE)[0].suite
         for task in random.Random(0).sample(tasks, len(tasks)):
             yield from _TaskCases(task, suite).of(is_wanted)

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from review.errors import InputError
-from review.files import write_text
+from review.common.errors import InputError
+from review.common.files import write_text
 
 Row = TypeVar("Row", bound=BaseModel)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
-from review.calibration import Calibration
-from review.stack.prompts import prompt_version
+from review.context.calibration import Calibration
+from review.prompts.unit.subject import prompt_version
 from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
 from training.benchmarks.quality.results import Comment, Result
 

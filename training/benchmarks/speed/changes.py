@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from review.change.git import run_git
-from review.verify.sandbox.files import write_files
+from review.sandbox.files import write_files
 
 Files = Mapping[str, str]
 MODULE = "tools.py"

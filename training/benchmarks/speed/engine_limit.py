@@ -4,8 +4,8 @@ import time
 import uuid
 from dataclasses import dataclass
 
-from review.deadline import Deadline
-from review.models.protocol import Call, Model, Request, Usage
+from review.common.deadline import Deadline
+from review.llm.protocol import Model, ModelCall, Request, Usage
 
 _READERS, _WRITERS, _WRITTEN = 4, 32, 32
 
@@ -26,7 +26,7 @@ def measure_limit(model: Model) -> EngineLimit | None:
 
     def timed(requests: list[Request]) -> tuple[Usage, float]:
         before, started = model.usage.since(), time.monotonic()
-        model.generate(Call("editor", Deadline()), requests)
+        model.generate(ModelCall("editor", Deadline()), requests)
         return model.usage.since(before), time.monotonic() - started
 
     def counting(length: int) -> str:

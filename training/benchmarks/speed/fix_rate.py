@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from review.models.protocol import Model
+from review.llm.protocol import Model
 from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Task
 from training.benchmarks.speed.changes import branch_of
 from training.benchmarks.speed.runs import Bench, Row

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import psutil
 
-from review.deadline import Deadline
-from review.errors import InputError
-from review.models.protocol import Call, Model, Reply, Request, Token, Usage
+from review.common.deadline import Deadline
+from review.common.errors import InputError
+from review.llm.protocol import Model, ModelCall, Reply, Request, Token, Usage
 
 _MIB = 1 << 20
 
@@ -23,11 +23,11 @@ class Metered:
         self.requests, self.busy_seconds = 0, 0.0
         self._active, self._since, self._lock = 0, 0.0, threading.Lock()
 
-    def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
+    def generate(self, call: ModelCall, requests: Sequence[Request]) -> list[list[Reply]]:
         with self._busy(len(requests)):
             return self._model.generate(call, requests)
 
-    def read(self, call: Call, text: str) -> list[Token]:
+    def read(self, call: ModelCall, text: str) -> list[Token]:
         with self._busy(1):
             return self._model.read(call, text)
 
@@ -57,14 +57,14 @@ class Scripted:
     def __init__(self) -> None:
         self.usage = Usage()
 
-    def generate(self, call: Call, requests: Sequence[Request]) -> list[list[Reply]]:
+    def generate(self, call: ModelCall, requests: Sequence[Request]) -> list[list[Reply]]:
         time.sleep(self._SECONDS_A_CALL)
         if call.role == "selector":
             return [[Reply("No")] for _ in requests]
         comments = [Reply(f"Lines 2-2 | low | readability | Wording {number}.") for number in range(32)]
         return [comments[: request.samples] for request in requests]
 
-    def read(self, call: Call, text: str) -> list[Token]:
+    def read(self, call: ModelCall, text: str) -> list[Token]:
         return []
 
     def load(self, adapter: str, deadline: Deadline) -> None:

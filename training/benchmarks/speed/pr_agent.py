@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from review.errors import InputError
+from review.common.errors import InputError
 
 _CONTEXT_TOKENS = 8192
 

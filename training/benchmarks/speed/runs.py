@@ -10,17 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from review.calibration import Calibration
 from review.change.git import open_repository
-from review.change.plan import Plan, plan_review
+from review.change.plan import plan_review
 from review.change.revisions import find_change
-from review.deadline import Deadline
-from review.engine import review
-from review.means import Means
-from review.models.protocol import Call, Model, Request, Role
+from review.common.deadline import Deadline
+from review.context.calibration import Calibration
+from review.context.review_context import ReviewContext
+from review.llm.protocol import Model, ModelCall, Request
+from review.pipeline import review
 from review.policy import Policy
-from review.verify.lab import Lab
-from review.verify.verifier import Verifier
+from training.benchmarks.contexts import OpenContext
 from training.benchmarks.speed.changes import branch_of, commit, large_change, pushed_to, real_change
 from training.benchmarks.speed.engine_limit import EngineLimit, measure_limit
 from training.benchmarks.speed.meters import Metered, PeakMemory, Scripted
@@ -50,20 +49,20 @@ class Row:
 
 
 @contextmanager
-def open_bench(lab: Lab) -> Iterator["Bench"]:
+def open_bench(open_context: OpenContext) -> Iterator["Bench"]:
     """Tests get a Python with nothing in it, so that this machine's pytest plugins are not timed."""
     with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
         venv.create(python := Path(scratch, "python"), symlinks=True)
         yield Bench(
-            lab, Policy().with_tests(command=f"{shlex.quote(str(python / 'bin' / 'python'))} -m pytest")
+            open_context,
+            Policy().with_tests(command=f"{shlex.quote(str(python / 'bin' / 'python'))} -m pytest"),
         )
 
 
 @dataclass
 class Bench:
-    lab: Lab
+    open_context: OpenContext
     policy: Policy
-    adapters: dict[Role, str] = field(default_factory=dict)
     limit: EngineLimit | None = None
     calibration: Calibration | None = None
     stop: Deadline = field(default_factory=Deadline)
@@ -104,7 +103,7 @@ class Bench:
                     seconds, result = pr_agent.run(folder, model.name)
                     yield Row("pr-agent", units, round(seconds, 1), result)
                     # An abandoned prompt keeps the engine busy, which the next run must not pay for.
-                    model.generate(Call("editor", Deadline()), [Request("x = 1", 2)])
+                    model.generate(ModelCall("editor", Deadline()), [Request("x = 1", 2)])
 
     def cupper(
         self,
@@ -115,36 +114,29 @@ class Bench:
         budget: float | None = None,
         calibration: Calibration | None = None,
     ) -> Row:
-        with self._measured(name, folder, model, cache, budget) as (row, plan, means):
-            result = review(plan, self.policy, replace(means, calibration=calibration))
+        with self._measured(name, folder, model, cache, budget) as (row, context):
+            result = review(replace(context, tuning=replace(context.tuning, calibration=calibration)))
         labels = [finding.verdict.label for finding in result.findings]
         row.result = ", ".join([result.status, *labels])
         row.cache_hits = sum(exchange.cached for unit in result.trace.units for exchange in unit.exchanges)
-        # A failure with no fix is reported only once every unit has had its turn.
         times = [unit.found_after for unit in result.trace.units if unit.found_after is not None]
         row.first_finding = round(min(times, default=row.seconds), 1) if labels else None
         return row
 
     def plain(self, folder: Path, model: Model) -> Row:
-        with self._measured("plain", folder, model, {}, None) as (row, plan, means):
-            row.result = "proven" if review_plainly(plan, self.policy, means) else "no fix"
+        with self._measured("plain", folder, model, {}, None) as (row, context):
+            row.result = "proven" if review_plainly(context) else "no fix"
         row.first_finding = row.seconds if row.result == "proven" else None
         return row
 
     @contextmanager
     def _measured(
         self, name: str, folder: Path, model: Model, cache: dict[str, Any], budget: float | None
-    ) -> Iterator[tuple[Row, Plan, Means]]:
+    ) -> Iterator[tuple[Row, ReviewContext]]:
         deadline, metered, before = Deadline(budget, self.stop), Metered(model), model.usage.since()
         with PeakMemory() as memory, open_repository(folder) as repository:
-            change = find_change(repository, "main")
-            plan = plan_review(change, self.policy)
-            verifier = Verifier.for_change(change, self.policy.tests, self.lab, deadline)
-            yield (
-                (row := Row(name, len(plan.units))),
-                plan,
-                Means(metered, verifier, deadline, cache, self.adapters),
-            )
+            context = self.open_context(find_change(repository, "main"), self.policy, deadline, metered)
+            yield (row := Row(name, len(context.plan.units))), replace(context, cache=cache)
         usage, seconds = model.usage.since(before), deadline.elapsed
         vars(row).update(
             vars(usage), seconds=round(seconds, 1), requests=metered.requests, peak_mib=memory.mib

@@ -1,0 +1,160 @@
+"""Bringing a pull request's review up to date with its head, whichever event asked."""
+
+from dataclasses import replace
+
+from bot.github.events import AGAIN
+from bot.github.faults import BranchMoved, Unavailable
+from bot.github.fetch import fetch_pull
+from bot.github.history import History
+from bot.handlers.commanding import answer, is_answered
+from bot.handlers.job import FinishedReview, JobContext, JobResult, Reviewed
+from bot.handlers.publishing import close_check, open_check, publish
+from review.change.plan import Plan, plan_review
+from review.change.revisions import find_head
+from review.common.errors import CupperError, InputError, OutOfTime
+from review.policy import Policy, PullRequestPolicy
+from review.report.as_json import review_as_data
+from review.report.from_json import review_from_data
+from review.report.markdown import review_as_markdown
+from review.report.safe_text import markdown_prose
+from review.report.wording import headline
+from review.result.fold import not_started
+from review.result.review import Review
+from review.verify.verifier import Verifier
+
+
+def review_pull(job: JobContext, may_post: bool = True) -> JobResult:
+    """Without `may_post`, the outcome is only left in the notes."""
+    task, history = job.task, History(job.pull)
+    reviewed = job.memory.recall()
+    try:
+        if reason := _reason_to_skip(job, reviewed, history):
+            close_check(job, "cancelled", "Not finished", [markdown_prose(reason)])
+            return replace(
+                answer(job, f"Nothing was reviewed: {reason}.", history=history),
+                summary=reason,
+                status="skipped",
+            )
+        with fetch_pull(job.pull, job.seeds) as (change, policy):
+            if reason := _exclusion(job, policy.pull_requests, reviewed):
+                close_check(job, "cancelled", "Not finished", [markdown_prose(reason)])
+                return JobResult(reason, "skipped")
+            return _review_change(job, plan_review(change, policy), policy, reviewed, history, may_post)
+    except BranchMoved as moved:
+        close_check(job, "cancelled", "Superseded", [markdown_prose(str(moved))])
+        if task.ask:  # no later event is sure to do what was asked
+            raise Unavailable(str(moved)) from moved
+        return JobResult(str(moved), "skipped")
+
+
+def _reason_to_skip(job: JobContext, reviewed: Reviewed, history: History) -> str | None:
+    task, pull = job.task, job.pull
+    if task.action == "closed":
+        return "the pull request was closed"
+    if not task.ask and task.action != "edited" and task.head and task.head == reviewed.head:
+        return "this commit has been reviewed"
+    request = pull.load().request
+    if task.before == pull.head != task.head and task.updated_at > f"{request.updated_at:%Y-%m-%dT%H:%M:%SZ}":
+        raise Unavailable("GitHub's API does not show this push yet")
+    if request.state != "open":
+        return "the pull request is closed"
+    if task.ask:
+        return "this command has been answered" if is_answered(task.ask, history) else None
+    if task.action != AGAIN and (reviewed.head, reviewed.base_branch) == (pull.head, request.base.ref):
+        return "this commit has been reviewed"
+    return "reviews are paused" if job.memory.is_paused(history) else None
+
+
+def _exclusion(job: JobContext, policy: PullRequestPolicy, reviewed: Reviewed) -> str | None:
+    task, request = job.task, job.pull.request
+    if task.ask:
+        return "shadow mode takes no commands" if policy.mode == "shadow" else None
+    skipped = {label.casefold() for label in policy.skip_labels}
+    author = request.user.login if request.user else "ghost"
+    reasons = {
+        "reviews are on request": policy.mode == "on-request" and task.action != AGAIN,
+        "only the first push is reviewed": policy.mode == "first-push"
+        and task.action != AGAIN
+        and reviewed.head
+        and not reviewed.in_shadow,
+        "it is a draft": request.draft and not policy.drafts,
+        "a bot opened it": author.endswith("[bot]") and not policy.bots,
+        "its author is excluded": author.casefold() in map(str.casefold, policy.skip_authors),
+        "a label excludes it": any(label.name.casefold() in skipped for label in request.labels),
+        "that label did not hold it back": task.label is not None and task.label.casefold() not in skipped,
+    }
+    return next((reason for reason, applies in reasons.items() if applies), None)
+
+
+def _review_change(
+    job: JobContext, plan: Plan, policy: Policy, reviewed: Reviewed, history: History, may_post: bool
+) -> JobResult:
+    pull, notes = job.pull, job.memory.notes
+    in_shadow = policy.pull_requests.mode == "shadow"
+    is_live = may_post and not in_shadow
+    if is_live:
+        open_check(job, pull)
+    if notes.outcome and notes.outcome.head == pull.head:
+        result = review_from_data(notes.outcome.review, plan.change)
+    elif job.only_posts:
+        raise BranchMoved("the pull request was pushed to after the review")
+    else:
+        seen = _seen(job, plan, policy, reviewed, history) if in_shadow == reviewed.in_shadow else set()
+        with job.verifier(plan.change, policy) as verifier:
+            result = _run_review(job, plan, policy, verifier, seen)
+            passing = [] if in_shadow or job.overspent else _now_passing(history, verifier)
+        if job.deadline.is_cancelled:
+            raise BranchMoved("the pull request was pushed to or closed during the review")
+        result = job.logbook.record(result, plan.change) if job.logbook else result
+        seen = set(result.seen) | (seen if result.status != "complete" else set())
+        notes.outcome = FinishedReview(
+            head=pull.head, review=review_as_data(result), seen=sorted(seen), passing=passing
+        )
+        job.memory.save_notes()
+
+    labels = tuple(finding.verdict.label for finding in result.findings)
+    done = JobResult(headline(result), result.status, review_as_markdown(result), labels)
+    if is_live:
+        publish(job, result, notes.outcome, plan, policy, history)
+    if result.status != "failed":
+        base = pull.request.base.ref
+        job.memory.remember(
+            Reviewed(head=pull.head, base_branch=base, seen=notes.outcome.seen, in_shadow=in_shadow)
+        )
+    return replace(done, summary=f"In shadow, so not posted. {done.summary}") if in_shadow else done
+
+
+def _seen(job: JobContext, plan: Plan, policy: Policy, reviewed: Reviewed, history: History) -> set[str]:
+    if job.task.ask:
+        return set()
+    head, change, seen = job.pull.head, plan.change, set(reviewed.seen)
+    follows_review = reviewed.head and change.repository.commit(f"{head}^") == reviewed.head
+    if not (follows_review and any(marker.pushed == head for marker in history.replies)):
+        return seen
+    # Cupper's own fix: the tests run, and the critic only where the last review did not get to.
+    before = plan_review(replace(change, head=find_head(change.repository, reviewed.head)), policy)
+    due = {(unit.path, unit.name) for unit in before.units if unit.digest() not in seen}
+    return seen | {unit.digest() for unit in plan.units if (unit.path, unit.name) not in due}
+
+
+def _run_review(job: JobContext, plan: Plan, policy: Policy, verifier: Verifier, seen: set[str]) -> Review:
+    if job.overspent:
+        return not_started(plan, None, CupperError(job.overspent))
+    feedback = job.logbook.feedback_model if job.logbook else None
+    try:
+        # Someone who asks again wants new samples.
+        return job.runtime.review(
+            plan, policy, verifier, job.tuner, feedback, seen, is_cached=not job.task.ask
+        )
+    except InputError as error:
+        return not_started(plan, None, error)
+
+
+def _now_passing(history: History, verifier: Verifier) -> list[str]:
+    awaited = [finding for finding in history.findings if finding.tests and not finding.settled]
+    try:
+        return sorted(
+            {test for each in awaited for test in verifier.passing_on_head(each.path) & {*each.tests}}
+        )
+    except OutOfTime:
+        return []

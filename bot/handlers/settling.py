@@ -1,0 +1,73 @@
+"""Marking earlier findings as fixed, and unmarking those that come back."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from bot.github.faults import Refused
+from bot.github.history import History, Post
+from bot.github.markers import PostedFinding
+from review.change.plan import Plan
+from review.change.source import Source
+from review.report.safe_text import markdown_code, markdown_prose
+from review.result.review import Review
+from review.verify.evidence import list_tests
+
+_RULE = "\n\n---\n\n"
+
+
+def changes_in(
+    history: History, review: Review, passing: Collection[str], plan: Plan
+) -> dict[str, str | None]:
+    """By fingerprint: how a finding was settled, or None for a settled one that is back."""
+    commit, raised = (review.head or "")[:7], {finding.fingerprint for finding in review.findings}
+    changes: dict[str, str | None] = {}
+    for finding in history.findings:
+        if finding.fingerprint in raised:
+            if finding.settled:
+                changes[finding.fingerprint] = None
+        elif finding.settled:
+            continue
+        elif finding.tests and all(test in passing for test in finding.tests):
+            tests = markdown_prose(list_tests(finding.tests))
+            changes[finding.fingerprint] = f"**Fixed** in {commit}: {tests} passed there."
+        elif not finding.tests and locate(finding, plan) is None:
+            changes[finding.fingerprint] = (
+                f"**Addressed** in {commit}: these lines have changed. No test bears on it."
+            )
+    return changes
+
+
+def locate(finding: PostedFinding, plan: Plan) -> tuple[Source, int, int] | None:
+    content = plan.change.repository.read_file(plan.change.head.tree, finding.path)
+    # A file that is gone may have been renamed.
+    sources = [Source(finding.path, content)] if content is not None else {unit.source for unit in plan.units}
+    return next(((source, *lines) for source in sources if (lines := finding.lines_in(source))), None)
+
+
+def as_first_posted(post: Post) -> str:
+    return post.text.split(_RULE, 1)[-1] if any(each.settled for each in post.marker.findings) else post.text
+
+
+def settle(history: History, changes: Mapping[str, str | None]) -> None:
+    """By editing, which notifies no one and can safely be done twice."""
+    for post in (*history.threads, *history.reviews) if changes else ():
+        before = post.marker.findings
+        after = [
+            each.model_copy(update={"settled": changes.get(each.fingerprint, each.settled)})
+            for each in before
+        ]
+        if after == before:
+            continue
+        text = as_first_posted(post)
+        lines = [
+            (f"{markdown_code(f'{each.path}:{each.line}')}: " if post.place == "review" else "")
+            + each.settled
+            for each in after
+            if each.settled
+        ]
+        with suppress(Refused):  # someone deleted it
+            history.rewrite(
+                post,
+                "\n\n".join(lines) + _RULE + text if lines else text,
+                post.marker.model_copy(update={"findings": after}),
+            )

@@ -1,0 +1,246 @@
+"""The critic reads a change, writes probes, sees what they do on both sides, and names the faults."""
+
+import shlex
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from review.change.exclusions import Exclusions
+from review.common.categories import Preference
+from review.common.lazy import lazy_property
+from review.common.progress import Progress
+from review.context.lookups import Lookups
+from review.detect.critic.patching import refusal_of_probe
+from review.prompts.change.brief import Brief
+from review.prompts.change.conversation import Conversation
+from review.prompts.change.replies import (
+    Claim,
+    Opinion,
+    claims_in,
+    intended_in,
+    opinion_pattern,
+    opinions_in,
+    probes_in,
+    says_no_problem,
+)
+from review.prompts.unit.replies import NOT_IN_FORM, Unusable
+from review.verify.probe_runner import ProbeRunner
+from review.verify.reproduction import (
+    IntendedChange,
+    ProbeResult,
+    Reproduction,
+    same_output,
+    why_no_fault,
+    why_not_evidence,
+)
+from review.verify.suite import Files
+
+MAX_PROBES = 20  # in one reply
+MAX_SCRIPT = 4000
+MAX_INTENDED = 4
+_SPARE_TURNS = 4  # for look-ups, and for a verdict that is put right
+_MIN_QUOTED_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    script: str
+    refusal: str | None = None  # why it was not run
+    head: ProbeResult = ProbeResult()  # noqa: RUF009 (frozen)
+    base: ProbeResult = ProbeResult()  # noqa: RUF009
+    on_head: str = ""  # as a model may see them
+    on_base: str = ""
+
+    @property
+    def flaw(self) -> str | None:
+        return self.refusal or why_not_evidence(self.head, self.base)
+
+    @property
+    def differs(self) -> bool:
+        return not same_output(self.head.shown, self.base.shown)
+
+
+@dataclass(frozen=True)
+class ProbeSite:
+    """Where one brief's probes run."""
+
+    open_runner: Callable[[], ProbeRunner]  # not before there is a probe, as it may install the project
+    base_files: Files
+    modules: Collection[str]
+    exclusions: Exclusions
+
+    @lazy_property
+    def runner(self) -> ProbeRunner:
+        return self.open_runner()
+
+
+@dataclass(frozen=True)
+class CriticReport:
+    reproduced: list[tuple[Claim, Reproduction]]  # whether the change means them is not judged here
+    unproven: list[Claim]  # no probe bears these out
+    opinions: list[Opinion]
+    probes: list[Probe]
+
+
+def read_for_opinions(
+    brief: Brief, conversation: Conversation, kinds: Sequence[Preference], is_supporting: bool
+) -> list[Opinion]:
+    """With no probes. Tests and documentation get one short reply, and no look-ups."""
+    if is_supporting:
+        conversation = replace(conversation, lookups_left=0)
+    pattern = opinion_pattern(kinds) if is_supporting else None
+    reply = conversation.ask("reading", pattern, brief=brief, kinds=kinds, is_supporting=is_supporting)
+    opinions = opinions_in(reply)
+    for _ in range(_SPARE_TURNS):
+        if not (answers := conversation.look_up(reply)):
+            break
+        nothing_run = {"probes": [], "objections": [], "accepted": [], "rounds": 0}
+        reply = conversation.ask("critic_results", None, answers=answers, forms="Opinion", **nothing_run)
+        opinions = _latest(opinions, reply)
+    _require_verdict(reply, bool(opinions), conversation)
+    return opinions
+
+
+def _latest(opinions: list[Opinion], reply: str) -> list[Opinion]:
+    """A later reply restates them, or takes them back."""
+    return list(dict.fromkeys(opinions_in(reply))) or ([] if says_no_problem(reply) else opinions)
+
+
+def _require_verdict(reply: str, has_reported: bool, conversation: Conversation) -> None:
+    """A reply that cannot be read must not pass for approval."""
+    if not (has_reported or says_no_problem(reply)):
+        conversation.client.forget()
+        raise Unusable(NOT_IN_FORM)
+
+
+class Critic:
+    def __init__(
+        self, brief: Brief, conversation: Conversation, site: ProbeSite, lookups: Lookups, progress: Progress
+    ) -> None:
+        self._probes: dict[str, Probe] = {}
+        self._brief, self._conversation, self._site = brief, conversation, site
+        self._lookups, self._progress = lookups, progress
+
+    def probe(self, rounds: int, known: Sequence[str], kinds: Sequence[Preference]) -> CriticReport:
+        """`known` are the claims reported so far, and `kinds` those of the opinions that it may give."""
+        reply = self._conversation.ask(
+            "critic", brief=self._brief, rounds=rounds, max_probes=MAX_PROBES, known=known, kinds=kinds
+        )
+        shown: dict[str, tuple[Claim, Reproduction]] = {}
+        claims, intended, opinions = list[Claim](), list[str](), list[Opinion]()
+        for turns_left in reversed(range(rounds + _SPARE_TURNS)):
+            probes = self._run(probes_in(reply)) if rounds else []
+            rounds -= bool(probes)
+            claims += claims_in(reply)
+            intended += intended_in(reply)
+            opinions = _latest(opinions, reply)
+            objections = list(self._take_claims(claims_in(reply), shown))
+            answers = self._conversation.look_up(reply)
+            is_open = answers or objections or any(p.name not in (*shown, *intended) for p in probes)
+            if not (is_open and turns_left):
+                break
+            reply = self._conversation.ask(
+                "critic_results",
+                answers=answers,
+                probes=probes,
+                objections=objections,
+                accepted=list(shown),
+                rounds=rounds if turns_left > 1 else 0,
+                forms="Problem, Intended and Opinion" if kinds else "Problem and Intended",
+            )
+        _require_verdict(reply, bool(claims or intended or opinions), self._conversation)
+        meant = (
+            self._intended([name for name in dict.fromkeys(intended) if name not in shown]) if shown else ()
+        )
+        borne_out = [claim for claim, _ in shown.values()]
+        return CriticReport(
+            [(claim, replace(seen, intended=meant)) for claim, seen in shown.values()],
+            [claim for claim in dict.fromkeys(claims) if claim not in borne_out],
+            opinions,
+            list(self._probes.values()),
+        )
+
+    def _run(self, scripts: Mapping[str, str]) -> list[Probe]:
+        probes = [Probe(name, script, self._refusal_of(script)) for name, script in scripts.items()]
+        probes[MAX_PROBES:] = [replace(each, refusal="there were too many") for each in probes[MAX_PROBES:]]
+        if runnable := [each.script for each in probes if not each.refusal]:
+            self._progress(f"  running {len(runnable)} probes on base and head")
+            heads, bases = (iter(self._site.runner.run(runnable, files)) for files in self._sides)
+            probes = [p if p.refusal else self._with_results(p, next(heads), next(bases)) for p in probes]
+        self._probes |= {each.name: each for each in probes}
+        return probes
+
+    def _refusal_of(self, script: str) -> str | None:
+        if len(script) > MAX_SCRIPT:
+            return f"it is longer than {MAX_SCRIPT:,} characters"
+        return refusal_of_probe(script, self._site.modules)
+
+    def _with_results(self, probe: Probe, head: ProbeResult, base: ProbeResult) -> Probe:
+        hide = self._site.exclusions.hide_in
+        return replace(probe, head=head, base=base, on_head=hide(head.shown), on_base=hide(base.shown))
+
+    def _take_claims(
+        self, claims: list[Claim], shown: dict[str, tuple[Claim, Reproduction]]
+    ) -> Iterator[tuple[str, str]]:
+        """Adds those that hold to `shown`, and yields why each of the others does not."""
+        for claim in claims:
+            probe = self._probes.get(claim.probe)
+            if probe is None:
+                yield claim.probe, "no probe of that name has been run"
+            elif objection := self._objection_to(claim, probe):
+                yield claim.probe, objection
+            else:
+                shown[claim.probe] = claim, self._reproduction(claim, probe)
+
+    def _objection_to(self, claim: Claim, probe: Probe) -> str | None:
+        if all(unit.path != claim.path for unit in self._brief.units):
+            return f"{claim.path} is not among the files of changed code"
+        if objection := probe.refusal or why_no_fault(claim.oracle, probe.head, probe.base):
+            return objection
+        if claim.oracle == "docs" and not self._is_quoted(claim.quote):
+            return "its Quote line is missing, or those words are not in the repository or the description"
+        return None if self._is_steady(probe) else "it gives another output when it is run again, alone"
+
+    def _is_quoted(self, quote: str) -> bool:
+        words, said = quote.split(), f"{self._brief.description}\n{self._brief.messages}".split()
+        is_there = " ".join(words) in " ".join(said) or self._lookups.holds(quote)
+        return is_there and (len(words) >= _MIN_QUOTED_WORDS or not quote.isascii())
+
+    def _is_steady(self, probe: Probe) -> bool:
+        """On another hash seed, and without whatever the other probes left on the disk."""
+        return all(
+            same_output(self._site.runner.run([probe.script], files, seed=1)[0].shown, first.shown)
+            for files, first in zip(self._sides, (probe.head, probe.base), strict=True)
+        )
+
+    def _intended(self, names: list[str]) -> tuple[IntendedChange, ...]:
+        probes = [
+            each for name in names if (each := self._probes.get(name)) and not each.flaw and each.differs
+        ]
+        probes = probes[:MAX_INTENDED]
+        again = self._site.runner.run([each.script for each in probes], {}, seed=1) if probes else []
+        return tuple(
+            IntendedChange(probe.script, probe.on_head)
+            for probe, result in zip(probes, again, strict=True)
+            if same_output(probe.on_head, result.shown)
+        )
+
+    def _reproduction(self, claim: Claim, probe: Probe) -> Reproduction:
+        runner = self._site.runner
+        directory = runner.environment.directory
+        return Reproduction(
+            str(PurePosixPath(directory, "reproduction.py")),
+            probe.script,
+            f"cd {shlex.quote(directory)} && " * bool(directory) + "python reproduction.py",
+            None if probe.base.lacks_a_name else probe.on_base,
+            probe.on_head,
+            claim.oracle,
+            claim.path,
+            claim.quote if claim.oracle == "docs" else "",
+            hidden=tuple(runner.hidden),
+        )
+
+    @property
+    def _sides(self) -> tuple[Files, Files]:
+        return {}, self._site.base_files

@@ -1,0 +1,17 @@
+"""The sources of edits, in the order in which a search tries them."""
+
+from review.fix.proposers import conversation, guesses, instruction, unit_editor
+from review.fix.search import Proposer
+
+PROPOSERS: tuple[Proposer, ...] = (
+    unit_editor.offered_edit,
+    guesses.token_swaps,
+    guesses.guesses_for_small_model,
+    unit_editor.edits,
+    instruction.edits,
+    conversation.edits,
+    guesses.resampled_lines,
+    guesses.mutations,
+    unit_editor.retries,
+    unit_editor.edits_across_units,
+)

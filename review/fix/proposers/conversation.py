@@ -1,0 +1,84 @@
+"""A strong model's editor: it sees the whole change, looks things up, edits any file, and tries again."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePosixPath
+
+from review.change.disclosure import redacted_lines
+from review.context.review_context import ReviewContext
+from review.fix.examples import example_test_for
+from review.fix.proposers.instruction import write_requested_tests
+from review.fix.search import FixSearch, Proposal
+from review.fix.text_edits import EditError, apply_edits
+from review.prompts.change.replies import edits_in, regression_test_in
+from review.prompts.unit.replies import Unusable
+from review.prompts.unit.subject import MAX_EXAMPLE, MAX_EXAMPLE_LINES, steady_output
+
+MAX_EDITS = 3
+_SPARE_TURNS = 2  # for look-ups
+
+
+def edits(search: FixSearch) -> Iterator[Proposal]:
+    request = search.request
+    is_wanted = request.is_for_failing_test or request.instruction
+    if request.reproduction or (is_wanted and search.context.has_strong_model):
+        with suppress(Unusable):
+            yield from _converse(search)
+
+
+def _converse(search: FixSearch) -> Iterator[Proposal]:
+    request, context = search.request, search.context
+    brief, hide = request.brief or context.brief(request.units), context.exclusions.hide_in
+    conversation = context.conversation("editor", brief, search.trace.exchanges)
+    context.progress(f"  editor: fixing {request.unit.title}")
+    reply = conversation.ask(
+        "editor",
+        brief=brief,
+        instruction=request.instruction,
+        place=f"{request.unit.path}:{request.comment.start if request.comment else request.unit.start}",
+        claim=request.comment.text if request.comment else "",
+        seen=request.reproduction,
+        failure=steady_output(hide(search.subject.failure)),
+        example=_example(request.unit.path, context) if request.reproduction else None,
+    )
+    tree, tries, test = context.verifier.tree, 0, None
+    write_tests = partial(write_requested_tests, search) if request.instruction else None
+    for turns_left in reversed(range(MAX_EDITS + _SPARE_TURNS)):
+        failure, output = "", ""
+        test = (regression_test_in(reply) or test) if request.reproduction else None
+        if written := edits_in(reply):
+            tries += 1
+            try:
+                fix = apply_edits(
+                    written,
+                    tree,
+                    partial(context.lookups.source, tree),
+                    partial(_can_create, context=context),
+                )
+            except EditError as error:
+                failure = str(error)
+            else:
+                yield Proposal(fix, "conversation", regression_test=test, write_tests=write_tests)
+                if search.latest and not search.latest.verdict.backs_fix:
+                    failure, output = search.latest.verdict.reason, search.latest.verdict.output
+        answers = conversation.look_up(reply)
+        if not (failure or answers) or tries == MAX_EDITS or not turns_left:
+            return
+        reply = conversation.ask(
+            "editor_results", answers=answers, failure=hide(failure), output=steady_output(hide(output))
+        )
+
+
+def _can_create(path: str, context: ReviewContext) -> bool:
+    tree, parents = context.verifier.files, map(str, PurePosixPath(path).parents)
+    is_plain = re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", path, re.ASCII)
+    is_free = path not in tree.files and path not in tree.folders and tree.files.isdisjoint(parents)
+    return bool(is_plain) and is_free and not context.exclusions.reason(path)
+
+
+def _example(path: str, context: ReviewContext) -> dict[str, str] | None:
+    if (source := example_test_for(path, context)) is None:
+        return None
+    return {"path": source.path, "text": "\n".join(redacted_lines(source)[:MAX_EXAMPLE_LINES])[:MAX_EXAMPLE]}

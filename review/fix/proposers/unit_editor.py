@@ -1,0 +1,69 @@
+"""The editor on one unit, or a few: it samples short edits, with the critic's best comment or a person's."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from review.change.fix import combine
+from review.fix.search import FixSearch, Proposal
+from review.prompts.unit.best_comment import choose_comment
+from review.prompts.unit.editor import FailedAttempt, write_edits, write_edits_across
+from review.prompts.unit.replies import Feedback
+from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
+
+
+def offered_edit(search: FixSearch) -> Iterator[Proposal]:
+    request = search.request
+    for fix in search.as_fixes([request.offered] if request.offered else []):
+        yield Proposal(fix, "offered", regression_test=request.regression_test)
+
+
+def edits(search: FixSearch) -> Iterator[Proposal]:
+    request = search.request
+    if request.is_for_one_unit and (request.comment or request.must_pass):
+        yield from _sample(search, "editor", request.comment or _critics_comment(search))
+
+
+def retries(search: FixSearch) -> Iterator[Proposal]:
+    """Each round sees a failed attempt's output."""
+    request = search.request
+    if not (request.is_for_one_unit and (request.must_pass or request.is_from_person)):
+        return
+    # Where a test judges the edit, the comment has had its chance, and may be what misleads the editor.
+    comment = None if request.must_pass else request.comment
+    for _ in range(search.context.policy.sampling.retries):
+        yield from _sample(search, "retry", comment, search.last_failure("editor", "retry"))
+
+
+def edits_across_units(search: FixSearch) -> Iterator[Proposal]:
+    (_, *others), context = search.request.units, search.context
+    if not (others and search.request.must_pass):
+        return
+    samples, fixes = context.policy.sampling.edits, []
+    context.progress(f"  editor: writing {samples} edits across {len(others) + 1} places")
+    for sample in write_edits_across(search.client, search.subject, others, samples).usable:
+        with suppress(UnicodeEncodeError):  # the file's encoding has no such character
+            parts = [edit.as_fix(context.verifier.tree, unit.source) for unit, edit in sample]
+            changes = [part for part in parts if part.edits[0].replacements]
+            fixes.append(combine(changes) if changes else None)
+    yield from (Proposal(fix, "across") for fix in sorted(filter(None, fixes), key=lambda fix: fix.size))
+
+
+def _critics_comment(search: FixSearch) -> Feedback | None:
+    context, threshold = search.context, search.context.trust.threshold
+    context.progress(f"  critic: sampling {context.policy.sampling.critics} comments")
+    threshold = min(1 if threshold is None else threshold, MIN_CONFIDENCE_TO_GUIDE)
+    choice = choose_comment(search.client, search.subject, context.policy.sampling.critics, threshold)
+    search.trace.add_scores(choice)
+    search.model_problems += choice.shortfalls
+    return choice.best
+
+
+def _sample(
+    search: FixSearch, origin: str, comment: Feedback | None, failed: FailedAttempt | None = None
+) -> Iterator[Proposal]:
+    """The smallest first."""
+    samples = search.context.policy.sampling.edits
+    search.context.progress(f"  editor: writing {samples} edits")
+    written = search.usable(write_edits(search.client, search.subject, comment, samples, failed))
+    for fix in sorted(search.as_fixes(written), key=lambda fix: fix.size):
+        yield Proposal(fix, origin, comment)

@@ -1,0 +1,39 @@
+from dataclasses import dataclass
+
+from review.change.source import Source
+from review.change.units import Unit
+from review.prompts.change.brief import Brief
+from review.prompts.unit.replies import Feedback, LineEdit
+from review.verify.failures.failure import TestFailures
+from review.verify.reproduction import Reproduction
+
+
+@dataclass(frozen=True)
+class FixRequest:
+    """Where to edit, what for, and what must then pass."""
+
+    units: tuple[Unit, ...]  # the likeliest first
+    comment: Feedback | None = None  # what is wrong in the first
+    instruction: str = ""  # what a person wants done, in any of them
+    must_pass: frozenset[str] = frozenset()  # of the failing tests
+    failures: TestFailures | None = (
+        None  # those, or else any that fail here, which an edit had better fix too
+    )
+    reproduction: Reproduction | None = None  # the fault that it shows must go away
+    offered: LineEdit | None = None  # an edit that people have seen already
+    regression_test: Source | None = None  # and the test that came with it
+    is_from_person: bool = False  # who named this place, and so may want its behaviour changed or taken back
+    brief: Brief | None = None
+    key: str = ""  # the caller's name for it
+
+    @property
+    def unit(self) -> Unit:
+        return self.units[0]
+
+    @property
+    def is_for_one_unit(self) -> bool:
+        return len(self.units) == 1 and not (self.instruction or self.reproduction)
+
+    @property
+    def is_for_failing_test(self) -> bool:
+        return self.is_for_one_unit and bool(self.must_pass)

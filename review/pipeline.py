@@ -1,0 +1,155 @@
+"""One review, and one request for fixes, top to bottom.
+
+change - detect - select - fix - rank - result
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from review.common.errors import ModelError, OutOfTime, PromptRefused, SandboxError
+from review.context.review_context import ReviewContext
+from review.detect import DETECTORS, Detector
+from review.fix import requested
+from review.fix.for_findings import fix_finding
+from review.fix.proposers import PROPOSERS
+from review.fix.request import FixRequest
+from review.fix.search import FixSearch
+from review.prompts.unit.replies import Unusable
+from review.result.events import Found, Note, Reviewed, ReviewEvent, Stopped, Traced, Unfinished
+from review.result.fix_result import Candidate, FixResult
+from review.result.fold import findings_in, fixed_in, fold
+from review.result.review import Review
+from review.result.suspicion import Suspicion
+from review.result.trace import UnitTrace
+from review.select.judging import select
+from review.select.ranking import rank
+from review.verify.bundle import Bundle
+from review.verify.failures.suite_results import SuiteResults, run_suites
+
+# These end the work, and what it has shown by then is kept.
+_STOPS = (OutOfTime, ModelError, SandboxError)
+
+
+def review(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) -> Review:
+    usage_before = context.model.usage.since()
+    result = result_of(list(review_events(context, detectors)), context)
+    ranking = rank(result.findings, context)
+    return replace(
+        result,
+        findings=ranking.shown,
+        held=ranking.held,
+        notes=(*result.notes, *ranking.notes),
+        usage=context.model.usage.since(usage_before),
+    )
+
+
+def result_of(events: Sequence[ReviewEvent], context: ReviewContext) -> Review:
+    result = fold(context.plan, events, context.model.name or None)
+    adapters = {str(role): adapter for role, adapter in context.tuning.adapters.items()}
+    trace = replace(result.trace, adapters=adapters, min_confidence=context.policy.review.own_threshold)
+    return replace(result, trace=trace, seconds=context.deadline.elapsed)
+
+
+def review_events(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) -> Iterator[ReviewEvent]:
+    """A finding is yielded as soon as it is believed, and again once it has a fix."""
+    found: list[Found] = []
+    try:
+        for detect in detectors:
+            for event in _detect_and_fix(detect, tuple(found), context):
+                found += [event] if isinstance(event, Found) else []
+                yield event
+        yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in context.units)
+    except _STOPS as error:
+        yield Stopped(error)
+    if context.plan.units:
+        yield from map(Note, filter(None, [context.tuning.note, context.trust.note, *context.guides.notes]))
+        yield Traced(UnitTrace("", 0, 0, context.exchanges), is_of_one_unit=False)
+
+
+def _detect_and_fix(
+    detect: Detector, earlier: Sequence[Found], context: ReviewContext
+) -> Iterator[ReviewEvent]:
+    """All of a detector's findings are out before any fix is sought, as that may use up the time."""
+    new: list[Found] = []
+    for item in detect(context, list(findings_in(earlier).values())):
+        for event in _select(item, context) if isinstance(item, Suspicion) else [item]:
+            new += [event] if isinstance(event, Found) else []
+            yield event
+
+    # An edit for an opinion costs test runs, so only one that will be shown gets it.
+    everything = [*earlier, *new]
+    shown = (
+        {each.fingerprint for each in rank(findings_in(everything).values(), context).shown} if new else set()
+    )
+    for found in new:
+        if found.suspicion.check or found.finding.fingerprint in shown:
+            for event in fix_finding(found, context, fixed_in(everything)):
+                everything += [event] if isinstance(event, Found) else []
+                yield event
+
+
+def _select(suspicion: Suspicion, context: ReviewContext) -> Iterator[ReviewEvent]:
+    yield Traced(suspicion.trace, is_of_one_unit=suspicion.brief is None)
+    try:
+        finding = select(suspicion, context)
+    except Unusable as error:
+        yield Unfinished(suspicion.unit, f"the selector's reply was {error}")
+    except PromptRefused as error:
+        yield Unfinished(suspicion.unit, str(error))
+    else:
+        if finding:
+            suspicion.trace.found_after = context.deadline.elapsed
+            yield Found(suspicion, finding)
+
+
+def fix(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too: bool = False) -> FixResult:
+    """Each request's fix is tested alone, and then together with those before it."""
+    result, bundle, allowed = FixResult(), Bundle(context.verifier, context.progress), []
+    for request, undone in (requested.within_limits(each, context.verifier) for each in requests):
+        allowed += [request] if request else []
+        result.undone += [("", undone)] if undone else []
+    units = [
+        *(unit for each in allowed for unit in each.units),
+        *(context.plan.units if broken_tests_too else ()),
+    ]
+    if not units:
+        return result
+    try:
+        context.progress("Running the tests")
+        tests = run_suites(context.verifier, list(dict.fromkeys(units)))
+        result.notes += [*tests.problems, *tests.without_a_pass.values(), *tests.notes]
+        if broken_tests_too:
+            allowed += list(requested.broken_test_requests(context.plan, tests, allowed))
+        for request in allowed:
+            try:
+                _fix_one(request, tests, bundle, result, context)
+                result.done += filter(None, [request.key])
+            except requested.CannotFix as reason:
+                result.undone.append(("" if request.instruction else request.unit.title, str(reason)))
+    except _STOPS as error:
+        result.undone.append(("", str(error)))
+    result.notes += context.guides.notes
+    if bundle.fix and bundle.verdict:
+        whole = Candidate(bundle.fix, bundle.verdict)
+        result.whole = requested.with_regression_tests(whole, result.parts, context.verifier)
+    return result
+
+
+def _fix_one(
+    asked: FixRequest, tests: SuiteResults, bundle: Bundle, result: FixResult, context: ReviewContext
+) -> None:
+    if (request := requested.as_of_now(asked, tests, bundle, context)) is None:
+        return
+    context.progress(f"Fixing {request.unit.title}")
+    search = FixSearch(request, context, UnitTrace.of(request.unit))
+    result.traces += [] if request.reproduction else [search.trace]  # nothing trains on a probe's prompts
+    try:
+        backed = list(search.run(PROPOSERS))
+    finally:
+        result.tried += search.attempts
+        result.notes += search.notes
+    if not backed:
+        raise requested.CannotFix(search.why_none)
+    if obstacle := bundle.add(backed[-1].fix, backed[-1].verdict):
+        raise requested.CannotFix(obstacle)
+    result.parts.append(backed[-1])

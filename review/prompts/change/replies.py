@@ -1,0 +1,152 @@
+"""Reading the replies to these prompts. Whatever stands around the asked-for forms is reasoning."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from review.change.source import Source
+from review.common.categories import ORACLES, PREFERENCES, SEVERITIES, Oracle, Preference, Severity
+from review.common.redaction import redact
+from review.prompts.unit.replies import MAX_COMMENT, SENTENCE
+
+Verb = Literal["read", "search", "definition", "callers"]
+
+_FLAGS = re.IGNORECASE | re.MULTILINE
+_LEAD = r"^[ *#>`-]{0,8}"  # Markdown that a model puts before a line
+_NAME = r"[\w.-]{1,80}"
+_BLOCK = r"[ *:`]{0,8}\n{1,3}(?P<fence>`{3,})[^`\n]*\n(?P<code>(?s:.*?))^(?P=fence)[ \t]*$"
+_PROBE = re.compile(rf"{_LEAD}probe[ :*`]{{1,8}}(?P<name>{_NAME}){_BLOCK}", _FLAGS)
+_TEST = re.compile(rf"{_LEAD}test[ :*`]{{1,8}}(?P<path>[\w./-]{{1,200}}){_BLOCK}", _FLAGS)
+_LOOKUP = re.compile(rf"{_LEAD}look[ -]?up[:*]* +(read|search|definition|callers) +(\S.*)", _FLAGS)
+_PROBLEM = re.compile(
+    rf"{_LEAD}problem[ :*`]+(?P<probe>{_NAME})[ `]*\|[ `]*"
+    r"(?P<path>[^|\n]{1,300}?):(?P<line>\d{1,9})[-\d `]*"
+    rf"\| *(?P<severity>{'|'.join(SEVERITIES)}) *\| *(?P<oracle>{'|'.join(ORACLES)}) *\| *(?P<text>\S.*)"
+    rf"(?:\n{{1,2}}{_LEAD}quote[:*]* +(?P<quote>\S.*))?",
+    _FLAGS,
+)
+_OPINION = re.compile(
+    rf"{_LEAD}opinion[ :*`]+(?P<path>[^|\n]{{1,300}}?):(?P<line>\d{{1,9}})(?:-(?P<last>\d{{1,9}}))?[ `]*"
+    rf"\| *(?P<severity>{'|'.join(SEVERITIES)}) *\| *(?P<kind>{'|'.join(PREFERENCES)}) *\| *(?P<text>\S.*)",
+    _FLAGS,
+)
+_INTENDED = re.compile(rf"{_LEAD}intended[:*]+ *(.*)", _FLAGS)
+_EDIT = re.compile(
+    rf"(?:{_LEAD}edit[ :*`]+(?P<path>[^\s`*]+)[ *`]*\n+(?:```.*\n)?)?"
+    r"^<{7} OLD\n(?P<old>(?s:.*?))^={7}\n(?P<new>(?s:.*?))^>{7} NEW *$",
+    _FLAGS,
+)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    verb: Verb
+    subject: str
+    on_base: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.subject}{' on base' * self.on_base}"
+
+
+@dataclass(frozen=True)
+class Opinion:
+    path: str
+    start: int
+    end: int
+    severity: Severity
+    preference: Preference
+    text: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    probe: str
+    path: str
+    line: int
+    severity: Severity
+    oracle: Oracle
+    text: str
+    quote: str = ""
+
+
+@dataclass(frozen=True)
+class TextEdit:
+    path: str
+    old: tuple[str, ...]  # empty for a new file
+    new: tuple[str, ...]
+
+
+def probes_in(reply: str) -> dict[str, str]:
+    return {found["name"]: found["code"].rstrip() + "\n" for found in _PROBE.finditer(reply)}
+
+
+def lookups_in(reply: str) -> list[Lookup]:
+    lookups = []
+    for verb, rest in _LOOKUP.findall(reply):
+        subject = rest.strip(" `").removesuffix(" on head")
+        name = subject.removesuffix(" on base")
+        lookups.append(Lookup(cast(Verb, verb.lower()), name.strip(" `"), name != subject))
+    return list(dict.fromkeys(lookups))
+
+
+def claims_in(reply: str) -> list[Claim]:
+    return [
+        Claim(
+            found["probe"],
+            found["path"].removeprefix("./"),
+            int(found["line"]),
+            cast(Severity, found["severity"].lower()),
+            cast(Oracle, found["oracle"].lower()),
+            redact(found["text"]).strip()[:MAX_COMMENT],
+            re.sub(r'^["“](.*)["”]$', r"\1", (found["quote"] or "").strip()),
+        )
+        for found in _PROBLEM.finditer(reply)
+    ]
+
+
+def opinions_in(reply: str) -> list[Opinion]:
+    opinions = []
+    for found in _OPINION.finditer(reply):
+        start, end = sorted((int(found["line"]), int(found["last"] or found["line"])))
+        severity, kind = cast(Severity, found["severity"].lower()), cast(Preference, found["kind"].lower())
+        text = redact(found["text"]).strip()[:MAX_COMMENT]
+        opinions.append(Opinion(found["path"].removeprefix("./"), start, end, severity, kind, text))
+    return opinions
+
+
+def opinion_pattern(kinds: Sequence[Preference]) -> str:
+    """For engines that can enforce one, where the reply holds nothing else."""
+    place, category = (
+        r"[^\n|:]{1,200}:[0-9]{1,6}-[0-9]{1,6}",
+        rf"({'|'.join(SEVERITIES)}) \| ({'|'.join(kinds)})",
+    )
+    line = rf"Opinion: {place} \| {category} \| {SENTENCE}( {SENTENCE})?"
+    return rf"(No problem\.|{line}(\n{line}){{0,2}})"
+
+
+def says_no_problem(reply: str) -> bool:
+    return re.search(r"\bno problems?\b", reply, re.IGNORECASE) is not None
+
+
+def intended_in(reply: str) -> list[str]:
+    return [name.rstrip(".") for line in _INTENDED.findall(reply) for name in re.findall(_NAME, line)]
+
+
+def probability_in(reply: str) -> float | None:
+    found = re.findall(rf"{_LEAD}probability[ :*]+(\d{{1,3}}(?:\.\d+)?) ?%", reply, _FLAGS)
+    return min(float(found[-1]) / 100, 1.0) if found else None
+
+
+def edits_in(reply: str) -> list[TextEdit]:
+    """An edit that names no file is in the same one as the last."""
+    edits, path = [], ""
+    for found in _EDIT.finditer(reply):
+        path = (found["path"] or path).removeprefix("./")
+        edits.append(TextEdit(path, *(tuple(found[side].split("\n")[:-1]) for side in ("old", "new"))))
+    return edits
+
+
+def regression_test_in(reply: str) -> Source | None:
+    found = _TEST.search(reply)
+    return found and Source(found["path"].removeprefix("./"), found["code"].encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""The prompts about one unit. Adapters are trained on these."""

@@ -1,0 +1,1 @@
+"""What a review yields and returns."""

@@ -1,0 +1,90 @@
+"""One thing that a review has to say."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from review.change.fix import Fix
+from review.change.source import Source
+from review.common.categories import SEVERITIES, Preference, Severity
+from review.verify.evidence import Verdict
+from review.verify.reproduction import Reproduction
+
+_STRONGEST_FIRST = ("proven", "reproduced", "tested", "unverified")
+
+
+@dataclass(frozen=True)
+class Finding:
+    source: Source
+    definition: str
+    start_line: int
+    end_line: int
+    preference: Preference
+    severity: Severity
+    confidence: float
+    verdict: Verdict
+    explanation: str = ""  # the model's words, which no label vouches for
+    fix: Fix | None = None
+    regression_test: str = ""  # for the author to paste
+    regression_test_path: str = ""  # where that is a whole file, which was seen to fail and then pass
+    reproduction: Reproduction | None = None
+    fix_verdict: Verdict | None = None  # where the fix has a label of its own
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def observation(self) -> str:
+        return f"{self.verdict.reason}."
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(filter(None, [self.observation, self.explanation]))
+
+    @property
+    def backing(self) -> Verdict:
+        """The verdict on its fix."""
+        return self.fix_verdict or self.verdict
+
+    def offering(self, fix: Fix) -> "Finding":
+        """It moves to the lines that the fix edits, if any are in its own file."""
+        spans = (edit.span for edit in fix.edits if edit.path == self.path)
+        start, end = next(spans, (self.start_line, self.end_line))
+        return replace(self, start_line=start, end_line=end, fix=fix)
+
+    def with_remark(self, sentence: str) -> "Finding":
+        """More that was observed, never the model's words."""
+        return replace(self, verdict=replace(self.verdict, reason=f"{self.verdict.reason}. {sentence}"))
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        """Those that fail on head and show the fault."""
+        checks = self.verdict.checks
+        if checks is None:
+            return ()
+        return checks.failing if self.verdict.label == "reproduced" else checks.fixed
+
+    @property
+    def fingerprint(self) -> str:
+        lines = self.source.between(self.start_line, self.end_line)
+        return fingerprint_of(self.path, self.definition, self.preference, lines)
+
+
+def fingerprint_of(path: str, definition: str, preference: str, lines: Iterable[str]) -> str:
+    """Made of content alone, so it survives a rebase, re-indentation and different wording."""
+    identity = "\0".join([path, definition, preference, " ".join(" ".join(lines).split())])
+    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def strength(finding: Finding) -> tuple[int, int, float]:
+    """Lower is better."""
+    return (
+        _STRONGEST_FIRST.index(finding.verdict.label),
+        SEVERITIES.index(finding.severity),
+        -finding.confidence,
+    )
+
+
+def best_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (strength(finding), finding.path, finding.start_line))

@@ -1,0 +1,151 @@
+"""From a review's events to its result. Nothing here runs anything."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from review.change.plan import Plan, PlannedFile
+from review.change.units import Unit
+from review.common.errors import CupperError, OutOfTime
+from review.llm.protocol import Usage
+from review.prompts.unit.subject import prompt_version
+from review.result.events import Found, Note, Problem, Reviewed, ReviewEvent, Stopped, Traced, Unfinished
+from review.result.finding import Finding, best_first
+from review.result.review import NOTHING_NEW, FileOutcome, Review, Status
+from review.result.suspicion import Suspicion
+from review.result.trace import Trace
+from review.runners.results import TestKey
+from review.verify.failures.failure import TestFailures
+
+MAX_LISTED_UNITS = 5
+
+Kind = TypeVar("Kind")
+
+
+def fold(plan: Plan, events: Sequence[ReviewEvent], model: str | None = None) -> Review:
+    """Its findings are yet to be ranked."""
+    findings = list(findings_in(events).values())
+    stop = next((each.error for each in _of(Stopped, events)), None)
+    unfinished = _unfinished(events, fixed_in(events))
+    covered = [each for each in _of(Reviewed, events) if each.unit not in unfinished]
+    due = {unit for problem in _of(Problem, events) for unit in problem.units}
+    problems, cleared = _problems_and_cleared(events, findings)
+    problems = [*([str(stop)] if stop else []), *problems, *_left_undone(plan, unfinished)]
+
+    status: Status = "complete"
+    if problems:
+        has_result = covered or findings or isinstance(stop, OutOfTime) or not plan.units
+        status = "partial" if has_result else "failed"
+    left = {unit: unfinished.get(unit, str(stop or "")) for unit in plan.units}
+    for each in covered:
+        if each.is_repeat:
+            left[each.unit] = NOTHING_NEW
+        else:
+            left.pop(each.unit, None)
+    return Review(
+        status=status,
+        base=plan.change.base,
+        head=plan.change.head.commit,
+        model=model,
+        files=tuple(_outcome(file, left) for file in plan.files),
+        findings=tuple(best_first(findings)),
+        problems=tuple(problems),
+        notes=(*cleared, *(note.text for note in _of(Note, events))),
+        usage=Usage(),
+        seconds=0.0,
+        trace=_trace(plan, events, model),
+        seen=frozenset(
+            digest
+            for each in covered
+            if each.unit not in due
+            for digest in (each.unit.digest(each.failing), each.unit.digest())
+        ),
+    )
+
+
+def preview(plan: Plan) -> Review:
+    """The plan as a review's result: `reviewed` marks the files that would be."""
+    return fold(plan, [Reviewed(unit) for unit in plan.units])
+
+
+def not_started(plan: Plan, model: str | None, error: CupperError) -> Review:
+    return fold(plan, [Stopped(error)], model)
+
+
+def findings_in(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
+    """A failing test may point to several units. It is reported once, and not beside its fix."""
+    latest = {each.suspicion: each.finding for each in _of(Found, events)}
+    unfixed = {
+        suspicion: suspicion.check
+        for suspicion, finding in latest.items()
+        if isinstance(suspicion.check, TestFailures) and finding.fix is None
+    }
+    findings = {suspicion: finding for suspicion, finding in latest.items() if suspicion not in unfixed}
+    settled = _settled_by(findings.values())
+    for suspicion in sorted(unfixed, key=lambda each: not each.is_cause):
+        if failures := unfixed[suspicion].without(settled):
+            sandbox = latest[suspicion].verdict.evidence.sandbox
+            finding = replace(suspicion, check=failures).as_finding(1.0, sandbox)
+            if finding.verdict.label == "reproduced":  # and not where the base fails it too
+                findings[suspicion] = finding
+                settled |= _settled_by([finding])
+    return findings
+
+
+def fixed_in(events: Iterable[ReviewEvent]) -> set[TestKey]:
+    """The failing tests that have a proven fix."""
+    latest = {each.suspicion: each.finding for each in _of(Found, events)}
+    return _settled_by(finding for finding in latest.values() if finding.verdict.label == "proven")
+
+
+def _settled_by(findings: Iterable[Finding]) -> set[TestKey]:
+    """Failures on head that a finding fixes or reports."""
+    return {
+        key for finding in findings for each in finding.verdict.evidence.comparisons for key in each.settled
+    }
+
+
+def _of(kind: type[Kind], events: Iterable[ReviewEvent]) -> Iterator[Kind]:
+    return (event for event in events if isinstance(event, kind))
+
+
+def _unfinished(events: Sequence[ReviewEvent], fixed: set[TestKey]) -> dict[Unit, str]:
+    reasons = defaultdict[Unit, dict[str, None]](dict)
+    for each in _of(Unfinished, events):
+        if not (each.unless_fixed and fixed.issuperset(each.unless_fixed)):
+            reasons[each.unit][each.reason] = None
+    return {unit: "; ".join(own) for unit, own in reasons.items()}
+
+
+def _problems_and_cleared(
+    events: Sequence[ReviewEvent], findings: Sequence[Finding]
+) -> tuple[list[str], list[str]]:
+    comparisons = (each for finding in findings for each in finding.verdict.evidence.comparisons)
+    working = {each.head.suite for each in comparisons if each.fixed}
+    is_cleared = {each.text: each.unless_fixed_in in working for each in _of(Problem, events)}
+    return [t for t in is_cleared if not is_cleared[t]], [t for t in is_cleared if is_cleared[t]]
+
+
+def _left_undone(plan: Plan, unfinished: Mapping[Unit, str]) -> Iterator[str]:
+    yield from [f"{unit.title}: {reason}" for unit, reason in unfinished.items()][:MAX_LISTED_UNITS]
+    if len(unfinished) > MAX_LISTED_UNITS:
+        yield f"{len(unfinished) - MAX_LISTED_UNITS} more units were not finished"
+    if plan.files_over_limit:
+        yield f"{plan.files_over_limit:,} files are past the limit for one review"
+
+
+def _outcome(file: PlannedFile, left: Mapping[Unit, str]) -> FileOutcome:
+    """`left` says why each unit was not reviewed."""
+    reasons = [left[unit] for unit in file.units if unit in left]
+    reason = "; ".join(dict.fromkeys(filter(None, [file.reason, *reasons]))) or None
+    units = tuple((unit.name, unit.start, unit.end) for unit in file.units)
+    return FileOutcome(file.path, len(reasons) < len(file.units), reason, file.changed_lines, units)
+
+
+def _trace(plan: Plan, events: Sequence[ReviewEvent], model: str | None) -> Trace:
+    trace = Trace(plan.change.head.tree, prompt_version(), model)
+    for each in {id(each.trace): each for each in _of(Traced, events)}.values():
+        if each.trace.exchanges or each.trace.feedback or each.trace.attempts or each.trace.found_after:
+            (trace.units if each.is_of_one_unit else trace.probing).append(each.trace)
+    return trace

@@ -1,0 +1,226 @@
+"""Jobs in two nested bubblewraps.
+
+The outer one builds the view of the host and one size-limited tmpfs; started as root, it then drops to
+a real unprivileged user. The inner one has its own users, processes and network, and keeps every write
+on that tmpfs.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from review.common.deadline import Deadline
+from review.common.errors import SandboxError
+from review.sandbox.files import Backup, give_to, read_outputs, remove, write_files
+from review.sandbox.mounts import SYSTEM_PATH, identity_files, inner_mounts, outer_mounts
+from review.sandbox.protocol import MIB, PROXY_PORT, Caps, Job, JobResult, Places
+from review.sandbox.scripts import script
+from review.sandbox.supervise import supervise
+
+NOBODY = 65534
+_PLACES = Places(Path("/cupper/repo"), Path("/cupper/tools"), Path("/cupper/in"), Path("/cupper/out"))
+_STARTED = ".started"
+_PATHS_A_COMMAND = 200
+_PROXY_SOCKET = "proxy"
+_HOW_TO_FIX = (
+    "it needs unprivileged user namespaces: on Ubuntu 24.04 run "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for containers see docs/security.md"
+)
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    caps: Caps
+    has_overlays: bool
+    name: str = "bwrap"
+
+    def open(self, folder: Path, seen_at: Path | None) -> "SandboxedWorkspace":
+        return SandboxedWorkspace(self, folder, seen_at)
+
+
+def find_bubblewrap(caps: Caps) -> Bubblewrap:
+    """A sandbox that has just run a job, or a SandboxError that says how to get one."""
+    if sys.platform != "linux":
+        raise SandboxError("there is no sandbox on this system; bubblewrap needs Linux or WSL")
+    program = shutil.which("bwrap")
+    if program is None:
+        raise SandboxError("bubblewrap is not installed: run `sudo apt-get install bubblewrap`, or the like")
+    try:
+        return _tried(Bubblewrap(program, caps, has_overlays=True))
+    except SandboxError:
+        pass
+    try:
+        return _tried(Bubblewrap(program, caps, has_overlays=False))
+    except SandboxError as error:
+        raise SandboxError(f"{error}; {_HOW_TO_FIX}") from error
+
+
+def _tried(sandbox: Bubblewrap) -> Bubblewrap:
+    with tempfile.TemporaryDirectory(prefix="cupper-") as scratch:
+        folder = Path(scratch, "probe")
+        for name in ("tree", "tools"):
+            (folder / name).mkdir(parents=True)
+        result = sandbox.open(folder, None).run(Job("echo >written", timeout=30), Deadline())
+    if result.exit_code:
+        raise SandboxError(f"the sandbox does not work: {result.last_words}")
+    return sandbox
+
+
+def _with_relay(job: Job, certificates: dict[str, bytes], trust_script: str) -> Job:
+    """The job, with a loopback port that leads to the host's proxy. Cupper's own interpreter relays it."""
+    python, inputs = Path(sys.executable).resolve(), _PLACES.inputs
+    start = shlex.join(map(str, [python, "-IS", inputs / "relay.py", inputs / _PROXY_SOCKET, PROXY_PORT]))
+    names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+    return replace(
+        job,
+        script=f"{start} || exit 127\n{trust_script}\n{job.script}",
+        variables={**job.variables, **dict.fromkeys(names, f"http://127.0.0.1:{PROXY_PORT}")},
+        inputs={**job.inputs, **certificates, "relay.py": script("relay.py")},
+        view=replace(job.view, readable=(*job.view.readable, python, *Path(sys.base_prefix).glob("lib*"))),
+    )
+
+
+class SandboxedWorkspace:
+    def __init__(self, sandbox: Bubblewrap, folder: Path, seen_at: Path | None) -> None:
+        self._sandbox, self._folder = sandbox, folder
+        self._job = folder.with_name(f"{folder.name}-job")
+        self._is_root = os.geteuid() == 0
+        self._is_owned = False
+        self._backup: Backup | None = None
+        # At its real path the copy stands in for the original, even for an editable install.
+        # A colon in it would split PATH.
+        can_stand_in = str(seen_at) not in ("/", "/tmp", "/usr") and ":" not in str(seen_at)
+        self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
+
+    def run(self, job: Job, deadline: Deadline) -> JobResult:
+        if job.egress is None:
+            return self._run(job, deadline, nullcontext())
+        # Imported here, as TLS and HTTP are slow to load and most reviews install nothing.
+        from review.sandbox.certificates import trust_script
+        from review.sandbox.proxy import Proxy
+
+        proxy = Proxy(job.egress)
+        job = _with_relay(job, proxy.certificate_files(), trust_script(_PLACES.inputs))
+        result = self._run(job, deadline, proxy.serving(self._job / "in" / _PROXY_SOCKET))
+        return replace(result, network_problems=proxy.problems)
+
+    def _run(self, job: Job, deadline: Deadline, network: AbstractContextManager[None]) -> JobResult:
+        on_overlay = self._sandbox.has_overlays and not job.keeps_changes
+        self._lay_out(job, on_overlay)
+        writable = [self._job / "out"] if on_overlay else [self._job / "out", self._folder]
+        arguments = [*self._outer(job), *self._inner(job, on_overlay)]
+        with network:
+            result = supervise(
+                arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job.timeout, deadline
+            )
+        outputs = read_outputs(self._job / "out")
+        if outputs.pop(_STARTED, None) is None and result.output.startswith(
+            ("bwrap:", "setpriv:", "prlimit:")
+        ):
+            raise SandboxError(f"the sandbox does not start: {result.last_words}")
+        return replace(result, outputs=outputs)
+
+    def _lay_out(self, job: Job, on_overlay: bool) -> None:
+        if self._backup:
+            self._backup.restore()
+        if job.keeps_changes:
+            self._backup = None
+        elif not on_overlay and self._backup is None:
+            self._backup = Backup(self._folder, self._folder.with_name(f"{self._folder.name}-backup"))
+        remove(self._job)
+        for name in ("in", "out", "edits"):
+            (self._job / name).mkdir(parents=True)
+        user = NOBODY if self._is_root else os.geteuid()
+        write_files(self._job, identity_files(user, NOBODY if self._is_root else os.getegid()))
+        script = os.fsencode(self._script(job, on_overlay))
+        write_files(self._job / "in", {**job.inputs, "job.sh": script}, 0o755)
+        if on_overlay:
+            write_files(self._job / "edits", {p: each for p, each in job.files.items() if each is not None})
+        else:
+            write_files(self._folder / "tree", job.files)
+        if self._is_root:
+            give_to(self._job, NOBODY)
+            if not (on_overlay and self._is_owned):
+                give_to(self._folder, NOBODY)
+            self._is_owned = True
+
+    def _script(self, job: Job, on_overlay: bool) -> str:
+        variables = {
+            "PATH": SYSTEM_PATH,
+            "HOME": "/cupper/home",
+            "LANG": "C.UTF-8",
+            "TMPDIR": "/tmp",
+            **job.variables,
+        }
+        deleted = [path for path, content in job.files.items() if content is None and on_overlay]
+        return "\n".join(
+            [
+                f": >{_PLACES.outputs / _STARTED}",
+                *(
+                    f"rm -rf -- {shlex.join(deleted[start : start + _PATHS_A_COMMAND])} 2>/dev/null"
+                    for start in range(0, len(deleted), _PATHS_A_COMMAND)
+                ),
+                *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
+                job.script,
+            ]
+        )
+
+    def _outer(self, job: Job) -> Iterator[str]:
+        # With bubblewrap's own process 1, each job would leave the host a zombie to reap.
+        yield from (self._sandbox.program, "--die-with-parent", "--unshare-pid", "--as-pid-1")
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        yield from ("--dir", "/tmp", "--ro-bind", self._sandbox.program, "/stage/bwrap")
+        # The kernel lets the inner sandbox mount its own /proc only beside one that is not partly covered.
+        yield from ("--bind", "/proc", "/stage/proc")
+        yield from outer_mounts(job.view, self._job / "etc", self.places.tree)
+        yield from ("--bind", str(self._folder), "/stage/folder", "--bind", str(self._job), "/stage/job")
+        yield from ("--size", str(self._sandbox.caps.disk_mib * MIB), "--tmpfs", "/stage/scratch")
+        for name in ("tmp", "shm", "home", "tree", "tree-work", "tools", "tools-work"):
+            yield from ("--dir", f"/stage/scratch/{name}")
+        yield from ("--chmod", "0755", "/stage")
+        if self._is_root:
+            # Root keeps its capabilities in a sandbox and is exempt from the process limit.
+            drop = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups --no-new-privs"
+            yield from (
+                "/bin/sh",
+                "-c",
+                f'chown -R {NOBODY}:{NOBODY} /stage/scratch && exec {drop} "$@"',
+                "sh",
+            )
+
+    def _inner(self, job: Job, on_overlay: bool) -> Iterator[str]:
+        caps = self._sandbox.caps
+        yield from ("/stage/bwrap", "--unshare-all", "--unshare-user", "--die-with-parent", "--new-session")
+        yield from ("--hostname", "cupper", "--proc", "/proc", "--dev", "/dev")
+        for name, place in (
+            ("tmp", "/tmp"),
+            ("tmp", "/var/tmp"),
+            ("shm", "/dev/shm"),
+            ("home", "/cupper/home"),
+        ):
+            yield from ("--bind", f"/stage/scratch/{name}", place)
+        yield from ("--ro-bind", "/stage/job/in", str(self.places.inputs))
+        yield from ("--bind", "/stage/job/out", str(self.places.outputs))
+        tree = list(self._writable("tree", self.places.tree, on_overlay))
+        yield from inner_mounts(job.view, self.places.tree, tree)
+        yield from self._writable("tools", self.places.tools, on_overlay)
+        yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self.places.tree))
+        # Set in here, the process limit counts this sandbox alone.
+        yield from ("prlimit", f"--nproc={caps.processes}", f"--fsize={caps.disk_mib * MIB}", "--core=0")
+        yield from ("/bin/sh", str(self.places.inputs / "job.sh"))
+
+    def _writable(self, name: str, place: Path, on_overlay: bool) -> Iterator[str]:
+        if not on_overlay:
+            yield from ("--bind", f"/stage/folder/{name}", str(place))
+            return
+        yield from ("--overlay-src", f"/stage/folder/{name}")
+        if name == "tree":
+            yield from ("--overlay-src", "/stage/job/edits")
+        yield from ("--overlay", f"/stage/scratch/{name}", f"/stage/scratch/{name}-work", str(place))

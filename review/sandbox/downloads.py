@@ -1,0 +1,153 @@
+"""Downloads on a job's behalf.
+
+A tunnel to a registry would be a way out: registries take uploads, and their CDNs serve whichever site a
+Host header names. So each request is read here and made afresh, with nothing that a download does not need.
+"""
+
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import cache
+
+import h11
+import httpx
+
+from review.sandbox.certificates import operators_trust
+from review.sandbox.egress import HTTPS_PORT, Address, Denied, Egress
+
+TIMEOUT_SECONDS = 180
+_MAX_REDIRECTS = 10
+_MAX_GIT_REQUEST_BYTES = 1 << 20
+_REQUEST_HEADERS = {
+    *(b"accept", b"accept-encoding", b"authorization", b"cache-control", b"user-agent"),
+    *(b"range", b"if-range", b"if-modified-since", b"if-none-match"),
+    *(b"git-protocol", b"content-type", b"content-encoding"),
+}
+_CONNECTION_HEADERS = {b"connection", b"keep-alive", b"transfer-encoding", b"upgrade", b"alt-svc"}
+
+
+class Downloader:
+    def __init__(self, egress: Egress, report: Callable[[str], None]) -> None:
+        self._egress, self._report = egress, report
+        self._route, self._trust = cache(egress.route), cache(operators_trust)
+        self._transports: dict[bool, httpx.HTTPTransport] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        with self._lock:
+            for transport in self._transports.values():
+                transport.close()
+
+    def serve(self, client: socket.socket, scheme: str, address: Address, received: bytes = b"") -> None:
+        """Answers a tunnel's requests; or just the one `received`, as the next may be for another host."""
+        connection = h11.Connection(h11.SERVER)
+        if received:
+            connection.receive_data(received)
+        while isinstance(request := _next_event(connection, client), h11.Request):
+            try:
+                body = self._body(request, address, connection, client)
+                response = self._fetch(request, body, _url(scheme, address, request.target))
+            except Denied as refusal:
+                self._report(str(refusal))
+                client.sendall(refusal_response(refusal))
+                return
+            except (httpx.TransportError, socket.gaierror) as error:
+                self._report(f"{address[0]} could not be reached: {error}")
+                client.sendall(UNREACHABLE)
+                return
+            with closing(response):
+                _answer(response, connection, client, is_last=bool(received))
+            if connection.our_state is not h11.DONE:
+                return
+            connection.start_next_cycle()
+
+    def _body(
+        self, request: h11.Request, address: Address, connection: h11.Connection, client: socket.socket
+    ) -> bytes:
+        # Git fetches with a POST, and Cargo's mirrors can be git repositories.
+        is_git_fetch = (
+            request.method == b"POST"
+            and address in self._egress.mirrors
+            and request.target.partition(b"?")[0].endswith(b"/git-upload-pack")
+            and (b"content-type", b"application/x-git-upload-pack-request") in request.headers
+        )
+        upload = Denied("a request other than a download to", *address)
+        if request.method not in (b"GET", b"HEAD") and not is_git_fetch:
+            raise upload
+        body = bytearray()
+        while isinstance(event := _next_event(connection, client), h11.Data):
+            body += event.data
+            if not is_git_fetch or len(body) > _MAX_GIT_REQUEST_BYTES:
+                raise upload
+        return bytes(body)
+
+    def _fetch(self, request: h11.Request, body: bytes, url: httpx.URL) -> httpx.Response:
+        """A redirect to a host that the job may not ask itself is followed here."""
+        origin, method = _address(url), request.method.decode()
+        headers = [(name, value) for name, value in request.headers if name in _REQUEST_HEADERS]
+        response = self._send(httpx.Request(method, url, headers=headers, content=body), None)
+        headers = [(name, value) for name, value in headers if name != b"authorization"]
+        for hop in range(_MAX_REDIRECTS):
+            if body or not response.has_redirect_location:
+                break
+            url = url.join(response.headers["location"])
+            if hop == 0 and self._egress.allows(*_address(url)):
+                break
+            response.close()
+            response = self._send(httpx.Request(method, url, headers=headers), origin)
+        return response
+
+    def _send(self, request: httpx.Request, redirected_by: Address | None) -> httpx.Response:
+        request.extensions["timeout"] = httpx.Timeout(TIMEOUT_SECONDS).as_dict()
+        upstream = self._egress.upstream
+        is_proxied = self._route(*_address(request.url), redirected_by) == upstream
+        with self._lock:
+            if is_proxied not in self._transports:
+                self._transports[is_proxied] = httpx.HTTPTransport(
+                    self._trust(),
+                    limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+                    proxy=_url("http", upstream, b"/") if upstream and is_proxied else None,
+                )
+        return self._transports[is_proxied].handle_request(request)
+
+
+UNREACHABLE = b"HTTP/1.1 502 Host not reachable\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+
+
+def refusal_response(refusal: Exception) -> bytes:
+    body = f"{refusal}\n".encode()
+    head = (
+        b"HTTP/1.1 403 Not allowed by Cupper's sandbox\r\nConnection: close\r\nContent-Type: text/plain\r\n"
+    )
+    return head + b"Content-Length: %d\r\n\r\n" % len(body) + body
+
+
+def _next_event(connection: h11.Connection, client: socket.socket) -> object:
+    while (event := connection.next_event()) is h11.NEED_DATA:
+        connection.receive_data(client.recv(1 << 16))
+    return event
+
+
+def _answer(
+    response: httpx.Response, connection: h11.Connection, client: socket.socket, is_last: bool
+) -> None:
+    headers = [
+        (name, value) for name, value in response.headers.raw if name.lower() not in _CONNECTION_HEADERS
+    ]
+    headers += [(b"Connection", b"close")] if is_last else []
+    head = h11.Response(status_code=response.status_code, headers=headers, reason=response.reason_phrase)
+    client.sendall(connection.send(head))
+    for chunk in response.iter_raw():
+        client.sendall(connection.send(h11.Data(chunk)))
+    client.sendall(connection.send(h11.EndOfMessage()))
+
+
+def _url(scheme: str, address: Address, target: bytes) -> httpx.URL:
+    """Of the job's own words, only the path and the query are used."""
+    path = target if target.startswith(b"/") else httpx.URL(target.decode()).raw_path
+    return httpx.URL(scheme=scheme, host=address[0], port=address[1], raw_path=path)
+
+
+def _address(url: httpx.URL) -> Address:
+    return url.host, url.port or (HTTPS_PORT if url.scheme == "https" else 80)

@@ -1,0 +1,91 @@
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from review.common.deadline import Deadline
+from review.common.redaction import redact
+from review.sandbox.egress import Egress
+
+_NOISE = re.compile(
+    r"^(npm error( \d+)?)?\s*$|^(npm error)?\s+at |A complete log of this run"
+    r"|you can also install from a$|tarball, folder, http url"
+)
+MIB = 1 << 20
+PROXY_PORT = 47_128  # on the sandbox's own loopback
+
+
+@dataclass(frozen=True)
+class Caps:
+    """The operator's bounds on one job. A repository cannot raise them."""
+
+    memory_mib: int = 4096
+    disk_mib: int = 4096
+    processes: int = 1024
+    output_mib: int = 64
+
+
+@dataclass(frozen=True)
+class Places:
+    """A workspace's folders, by the names under which a job sees them."""
+
+    tree: Path  # the checkout
+    tools: Path  # installed dependencies and build caches
+    inputs: Path
+    outputs: Path
+
+
+@dataclass(frozen=True)
+class View:
+    """What a job sees of the host besides the system's own programs, all of it read-only."""
+
+    readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    borrowed: Mapping[str, Path] = field(default_factory=dict)  # host folders, by their path in the tree
+
+
+@dataclass(frozen=True)
+class Job:
+    script: str
+    timeout: float
+    variables: Mapping[str, str] = field(default_factory=dict)
+    view: View = View()
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # edits to the tree; None deletes
+    inputs: Mapping[str, bytes] = field(default_factory=dict)
+    keeps_changes: bool = False  # for set-up; otherwise the next job sees nothing that this one wrote
+    egress: Egress | None = None  # for installation; otherwise there is no network
+
+
+@dataclass(frozen=True)
+class JobResult:
+    exit_code: int
+    output: str
+    seconds: float
+    stopped: str | None = None  # the cap that ended the job
+    outputs: Mapping[str, bytes] = field(default_factory=dict)
+    network_problems: tuple[str, ...] = ()  # what the proxy refused, or could not reach
+
+    @property
+    def last_words(self) -> str:
+        lines = [line.strip() for line in self.output.splitlines() if not _NOISE.search(line)]
+        return (
+            self.stopped
+            or redact(" ".join(lines[-3:]))[-400:]
+            or f"exit code {self.exit_code}, with no output"
+        )
+
+
+class Workspace(Protocol):
+    @property
+    def places(self) -> Places: ...
+
+    def run(self, job: Job, deadline: Deadline) -> JobResult: ...
+
+
+class Sandbox(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def open(self, folder: Path, seen_at: Path | None) -> Workspace:
+        """Take over `folder`, which holds `tree` and `tools`. The tree is shown at `seen_at` if it can be."""

@@ -1,1 +1,0 @@
-"""The critic, the selector and the editor, with their prompts."""

@@ -1,0 +1,130 @@
+"""Building a Python environment with uv, for a project that has none to borrow."""
+
+import os
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from review.toolchains.interpreters import Interpreter
+from review.toolchains.project import Project, dig
+from review.toolchains.python_requirements import Needs
+from review.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
+
+_MANIFESTS = (
+    "pyproject.toml",
+    "uv.lock",
+    "uv.toml",
+    "*requirements*.txt",
+    "*requirements*.in",
+    "constraints*.txt",
+)
+_NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
+_NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
+# Jobs cannot keep bytecode. Starting pytest compiles what it uses, and not Pygments' hundreds of lexers.
+_ADD_PYTEST = """\
+if ! {python} -Ic 'import pytest' 2>/dev/null; then
+    {uv} pip install -q --python {python} pytest
+    {python} -Im pytest -c /dev/null --noconftest --help >/dev/null 2>&1 || true
+fi
+"""
+
+
+def needs_build(project: Project) -> bool:
+    """Whether the sources are not enough: a file is generated, or the package asks for its own metadata."""
+    return is_package(project) and bool(
+        re.search(_NATIVE_OR_GENERATED, _manifest_text(project))
+        or project.tree.files_matching(
+            r"importlib[._ ](import )?metadata|pkg_resources", project.path("*.py")
+        )
+    )
+
+
+def has_extensions(project: Project) -> bool:
+    return is_package(project) and bool(re.search(_NATIVE, _manifest_text(project)))
+
+
+def is_package(project: Project) -> bool:
+    manifest = project.table("pyproject.toml")
+    if (
+        dig(manifest, "tool", "uv", "package") is False
+        or dig(manifest, "tool", "poetry", "package-mode") is False
+    ):
+        return False
+    return project.has("setup.py") or "build-system" in manifest or "project" in manifest
+
+
+def uv_command(recipe: SuiteRecipe) -> str:
+    program = Path(find_uv_bin())
+    recipe.readable.append(program)
+    recipe.variables |= {"UV_NO_CACHE": "1", "UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1"}
+    return shlex.quote(str(program))
+
+
+def new_environment(recipe: SuiteRecipe, interpreter: Interpreter, name: str) -> str:
+    """A script that makes it, after which `install` installs into it."""
+    uv, folder = uv_command(recipe), f'"$CUPPER_TOOLS/{name}"'
+    python = shlex.quote(str(interpreter.executable))
+    return (
+        f"set -e\n{uv} venv -q --no-project --relocatable --python {python} {folder}\n"
+        f'install() {{ {uv} pip install -q --compile-bytecode --python {folder} "$@"; }}\n'
+    )
+
+
+def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
+    uv = uv_command(recipe)
+    script = new_environment(recipe, interpreter, "python")
+    environment = project.places.tools / "python"
+    recipe.programs += [environment / "bin", project.places.tools / "bin"]
+    recipe.variables |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment)}
+    recipe.tools["bin/uv"] = os.fsencode(f'#!/bin/sh\nexec {uv} "$@"\n')
+    manifests = project.contents(*_MANIFESTS)
+    local_paths = needs.local_paths
+    if project.has("uv.lock"):
+        # Exported rather than synced, as the lock's own URLs would pass the operator's mirror by.
+        options = [f"--extra={name}" for name in needs.extras] + [f"--group={name}" for name in needs.groups]
+        options += ["--frozen", "--no-emit-local", f"--python={interpreter.executable}"]
+        script += f"{uv} export -q {shlex.join(options)} -o .locked.txt\n"
+        script += "install --no-deps --no-config -r .locked.txt\nrm .locked.txt\n"
+        sources = [package.get("source", {}) for package in project.table("uv.lock").get("package", [])]
+        local_paths = [
+            path for s in sources if (path := s.get("editable") or s.get("directory")) not in (None, ".")
+        ]
+    elif needs.requirements or needs.files:
+        script += (
+            f"printf '%s\\n' {shlex.join(needs.constraints) or chr(39) * 2} >\"$CUPPER_TOOLS/pins.txt\"\n"
+        )
+        files = [argument for file in needs.files for argument in ("-r", file)]
+        script += f'install -c "$CUPPER_TOOLS/pins.txt" {shlex.join([*files, "--", *needs.requirements])}\n'
+    script += _ADD_PYTEST.format(uv=uv, python='"$CUPPER_TOOLS/python/bin/python"')
+    script += "install pip\n" if project.settings.setup else ""
+    script = in_directory(project.directory, script)
+    recipe.installs.append(
+        Install("install the Python dependencies", script, manifests, str(interpreter.version))
+    )
+
+    install = f'{uv} pip install -q --python "$CUPPER_TOOLS/python"'
+    extras = ",".join(needs.extras or (["test", "tests", "testing"] if needs.is_dynamic else []))
+    targets = [f"--editable {shlex.quote(path)}" for path in local_paths]
+    if needs.is_dynamic or needs_build(project):
+        targets.append(f"--editable {shlex.quote(f'.[{extras}]' if extras else '.')}")
+    if targets:
+        follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
+        script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
+        step = Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
+        recipe.steps.append(replace(step, is_editable_install=not has_extensions(project)))
+
+
+def build_in_place(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> Step:
+    """For a borrowed environment, which stays as it is: an editable build leaves its modules in the tree."""
+    python = shlex.quote(str(interpreter.executable))
+    build = f'{uv_command(recipe)} pip install -q --python {python} --target "$TMPDIR/built" --no-deps -e .'
+    # Without an index, the environment's own build tools may do.
+    script = f"{build} --no-build-isolation >/dev/null 2>&1 || {build}"
+    return Step("build the project", in_directory(project.directory, script), is_online=True)
+
+
+def _manifest_text(project: Project) -> str:
+    return project.text("pyproject.toml") + project.text("setup.py") + project.text("setup.cfg")

@@ -1,0 +1,77 @@
+"""The formatter, linter and type checker that a Python project's own checks run."""
+
+import re
+import shlex
+
+from review.toolchains.interpreters import Interpreter
+from review.toolchains.project import Project
+from review.toolchains.python_install import new_environment
+from review.toolchains.python_requirements import parsed
+from review.toolchains.recipe import Install, SuiteRecipe, Tool
+
+_EXTENSIONS = (".py", ".pyi")
+# Each tool's package, the sign that the project uses it, and its arguments.
+_FORMATTERS = (
+    ("ruff", r"ruff[ -]format|\[tool\.ruff\.format\]|^\[format\]", "format -q --force-exclude {files}"),
+    ("black", r"\[tool\.black\]|id: black|\bblack (--check|\.)", "-q {files}"),
+)
+_LINTERS = (
+    (
+        "ruff",
+        r"ruff check|id: ruff(-check)?$|\[tool\.ruff(\.lint.*)?\]|^\[lint\]",
+        "check -q --no-fix --force-exclude --output-format concise {files}",
+    ),
+    ("flake8", r"\[flake8\]|id: flake8", "{files}"),
+    (
+        "mypy",
+        r"\[(tool\.)?mypy\]|id: mypy|run.*\bmypy\b",
+        '--python-executable "$(command -v python)" {files}',
+    ),
+)
+_SETTINGS = ("pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini")
+
+
+def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, is_borrowed: bool) -> None:
+    signs = "\n".join([project.automation, *map(project.text, _SETTINGS)])
+    signs += "\n[lint]" if project.has("ruff.toml", ".ruff.toml") else ""
+    formatters = [row for row in _FORMATTERS if re.search(row[1], signs, re.MULTILINE)][:1]
+    linters = [row for row in _LINTERS if re.search(row[1], signs, re.MULTILINE)]
+    # A type checker that is run on a package reads a module's stub in its place.
+    stubbed = frozenset(
+        project.path(file.removesuffix("i")) for file in project.files if file.endswith(".pyi")
+    )
+    missing: set[str] = set()
+    for rows, tools, is_wanted in (
+        (formatters, recipe.formatters, project.settings.format is None),
+        (linters, recipe.linters, project.settings.lint is None),
+    ):
+        for package, _, arguments in rows if is_wanted else ():
+            is_present = is_borrowed and package in interpreter.packages
+            program = f"python -m {package}" if is_present else f'"$CUPPER_TOOLS/linters/bin/{package}"'
+            tools.append(
+                Tool(
+                    package,
+                    f"{program} {arguments}",
+                    _EXTENSIONS,
+                    stubbed if package == "mypy" else frozenset(),
+                )
+            )
+            missing |= set() if is_present else {package}
+    if missing:
+        pinned = shlex.join(package + _pin(project, package) for package in sorted(missing))
+        script = f"{new_environment(recipe, interpreter, 'linters')}install {pinned}"
+        recipe.installs.append(
+            Install("install the linters", script, {}, str(interpreter.version), is_optional=True)
+        )
+
+
+def _pin(project: Project, package: str) -> str:
+    """The version that the project's CI runs, as another may have other opinions."""
+    locks = project.text("uv.lock") + project.text("poetry.lock")
+    found = re.search(rf'^name = "{package}"\nversion = "([\w.]+)"', locks, re.MULTILINE) or re.search(
+        rf"repo: \S*{package}\S*\s+rev: (?:\w{{40}}\s+# frozen: )?['\"]?v?(\d+\.[\d.]+)", project.automation
+    )
+    if found:
+        return f"=={found[1]}"
+    listed = re.findall(rf"\b{package}\s*[=~<>]=?[^\"'\n]+", project.text("pyproject.toml"))
+    return next((str(requirement.specifier) for requirement in parsed(listed)), "")

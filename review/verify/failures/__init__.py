@@ -1,0 +1,1 @@
+"""Failing tests, and the units that they point to."""

@@ -1,0 +1,1 @@
+"""Generated inputs for one function."""

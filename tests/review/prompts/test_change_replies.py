@@ -1,0 +1,86 @@
+"""Reading probes, claims and edits, and comparing what probes print."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from review.change.source import Source
+from review.common.fences import fenced
+from review.detect.critic.patching import refusal_of_probe
+from review.fix.text_edits import EditError, apply_edits
+from review.prompts.change.replies import TextEdit, claims_in, edits_in, probability_in, probes_in
+from review.verify.reproduction import same_output
+
+LINES = st.lists(st.text("ab `#|:(é", min_size=1, max_size=8).filter(str.strip), min_size=1, max_size=5)
+
+
+@given(LINES, LINES)
+def test_probes_and_edits_are_read_back_whatever_they_hold(old, new):
+    script = "\n".join(old).rstrip()
+    assert probes_in(f"Thinking.\n\n**Probe a_1**\n{fenced(script, 'python')}\nMore.") == {
+        "a_1": script + "\n"
+    }
+    reply = "\n".join(["Edit `a/b.py`", "<<<<<<< OLD", *old, "=======", *new, ">>>>>>> NEW"])
+    assert edits_in(reply) == [TextEdit("a/b.py", tuple(old), tuple(new))]
+
+
+@given(LINES, st.sampled_from(["\n", "\r\n"]))
+def test_an_edit_changes_only_the_lines_that_it_quotes(new, ending):
+    source = Source("a.txt", f"one{ending}two{ending}three{ending}".encode())
+    fix = apply_edits([TextEdit("a.txt", ("two",), tuple(new))], "tree", lambda _: source, lambda _: False)
+    assert fix.files == {"a.txt": "".join(line + ending for line in ["one", *new, "three"]).encode()}
+
+
+@pytest.mark.parametrize(("old", "words"), [("x = 1", "match at lines 1, 3"), ("y  = 2", "it has 'y = 2'")])
+def test_an_edit_that_fits_nowhere_or_twice_says_so(old, words):
+    source = Source("a.py", b"x = 1\ny = 2\nx = 1\n")
+    with pytest.raises(EditError, match=words):
+        apply_edits([TextEdit("a.py", (old,), ())], "tree", lambda _: source, lambda _: False)
+
+
+def test_a_claim_and_a_probability_are_found_among_the_reasoning():
+    [claim] = claims_in(
+        'So:\n- **Problem:** `p1` | ./a.py:3-5 | High | docs | It is a | b.\nQuote: "x y z"\n'
+    )
+    assert (claim.probe, claim.path, claim.line, claim.text, claim.quote) == (
+        "p1",
+        "a.py",
+        3,
+        "It is a | b.",
+        "x y z",
+    )
+    assert (
+        probability_in("Probability: 10%\nOn reflection\n**Probability:** 85 %"),
+        probability_in("Yes"),
+    ) == (0.85, None)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("<A at 0x7f00aa11>", "<A at 0x7f00bb22>", True),
+        ("{'a', 'b'}", "{'b', 'a'}", True),
+        ("0.30000000000000004", "0.3", True),
+        ("['a', 'b']", "['b', 'a']", False),
+        ("1.10", "1.1", False),
+        ("{a = 1, , b = 2}", "{a = 1, b = 2}", False),
+        ("0x00ff00ff", "0x00ff00fe", False),
+    ],
+)
+def test_outputs_are_compared_by_value(one, other, is_same):
+    assert same_output(one, other) == is_same
+
+
+@pytest.mark.parametrize(
+    ("script", "is_refused"),
+    [
+        ("from shop import tax as t\nt.RATE = 0", True),
+        ("from unittest import mock\nmock.patch('shop.tax.rate')", True),
+        ("import shop.tax\nsetattr(shop.tax, 'rate', None)", True),
+        ("import sys\nsys.modules['shop'] = None", True),
+        ("import shop\norder = shop.Order()\norder.total = 3\norder['a'] = 1", False),
+        ("from unittest import mock\nmock.patch('urllib.request.urlopen')", False),
+    ],
+)
+def test_a_probe_may_not_replace_the_projects_code(script, is_refused):
+    assert bool(refusal_of_probe(script, {"shop"})) == is_refused

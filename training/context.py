@@ -1,0 +1,82 @@
+"""All that making data and measuring use: models, the sandbox, and a count of what was left out."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from review.common.deadline import Deadline
+from review.common.errors import PromptRefused
+from review.common.progress import Progress
+from review.llm.client import Cache, ModelClient
+from review.llm.protocol import Model, Role
+from training import processes
+from training.rewards.running import ProgramRunner
+
+TOO_LONG = "too long"
+_SECONDS_BETWEEN_REPORTS = 10
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class LeftOut(Exception):
+    """One item is of no use, for the reason in the message. It is counted, and the work goes on."""
+
+
+@dataclass(frozen=True)
+class TrainingContext:
+    open_model: Callable[[str | None], Model]  # by name; None is the main one
+    open_runner: Callable[[], ProgramRunner]
+    cache: Cache
+    progress: Progress
+    threads: int = 8
+    left_out: Counter[str] = field(default_factory=Counter[str])
+    _deadline: Deadline = field(default_factory=Deadline)
+    _opening: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def runner(self) -> ProgramRunner:
+        with self._opening:
+            return self.open_runner()
+
+    def client(self, adapters: Mapping[Role, str] | None = None, model: str | None = None) -> ModelClient:
+        with self._opening:
+            opened = self.open_model(model)
+        return ModelClient(opened, adapters or {}, self.cache, self._deadline)
+
+    def each(self, title: str, items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
+        """Shared among the processes. All get every result, in order, less what was left out."""
+        done = processes.gathered(self.at_once(processes.own_share(items), work, title))
+        self.left_out.update(str(each) for each in done if isinstance(each, LeftOut))
+        return [each for each in done if not isinstance(each, LeftOut)]
+
+    def at_once(
+        self, items: Sequence[Item], work: Callable[[Item], Result], title: str = ""
+    ) -> list[Result | LeftOut]:
+        def attempt(item: Item) -> Result | LeftOut:
+            try:
+                return work(item)
+            except LeftOut as reason:
+                return reason
+            except PromptRefused:
+                return LeftOut(TOO_LONG)
+
+        done, told = [], time.monotonic()
+        with ThreadPoolExecutor(self.threads) as pool:
+            try:
+                for result in pool.map(attempt, items):
+                    done.append(result)
+                    if title and (
+                        time.monotonic() > told + _SECONDS_BETWEEN_REPORTS or len(done) == len(items)
+                    ):
+                        told = time.monotonic()
+                        self.progress(f"{title}: {len(done)}/{len(items)}")
+            except BaseException:
+                self._deadline.cancel()
+                pool.shutdown(cancel_futures=True)
+                raise
+        return done

@@ -1,0 +1,85 @@
+"""From a recipe's material to an adapter and its card."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from review.common.errors import InputError, ModelError
+from review.common.progress import Progress
+from review.llm.local.hardware import detect_hardware
+from review.prompts.unit.subject import prompt_version
+from training import processes
+from training.card import Card, Point
+from training.context import TOO_LONG
+from training.data.dataset import TrainingData
+from training.data.examples import Example
+from training.methods.learner import Learner
+from training.methods.ppo import Ppo
+from training.methods.rewarder import Rewarder
+from training.methods.scores import Scorer
+from training.methods.trainers import train_with_trl
+from training.recipes import Recipe
+from training.rewards.rollouts import Rollouts
+
+_FEWEST_SCORED = 2
+
+
+def train(
+    recipe: Recipe,
+    start: str | None,
+    dataset: TrainingData,
+    rollouts: Rollouts,
+    checkpoints: Path,
+    progress: Progress,
+) -> Card:
+    """The adapter goes into the folder that holds the checkpoints."""
+    learner = Learner(recipe, start)
+
+    def fits(example: Example) -> bool:
+        return learner.length_of(example) <= recipe.max_tokens
+
+    examples, held_out = list(filter(fits, dataset.examples)), list(filter(fits, dataset.held_out))
+    too_long = len(dataset.examples) + len(dataset.held_out) - len(examples) - len(held_out)
+    if not examples:
+        raise InputError(f"all {len(dataset.examples)} examples are over `max_tokens`, {recipe.max_tokens}")
+    curve = fit(recipe, learner, examples, rollouts, checkpoints, progress)
+    if not all(math.isfinite(float(each.detach().sum())) for each in learner.weights):
+        raise ModelError("the weights are no longer numbers; lower `learning_rate`")
+    processes.wait_for_all()
+
+    progress("Scoring")
+    scorer, scaling = Scorer(recipe, learner, rollouts), None
+    seen = (rollouts.best_and_worst() if recipe.is_online else examples)[: max(len(held_out), _FEWEST_SCORED)]
+    scores = {"trained on": scorer.likelihoods(seen)}
+    if recipe.method == "selector":
+        scores["held out"], scaling = scorer.verdicts(held_out)
+    else:
+        scores["held out"] = (scorer.rewards if recipe.is_online else scorer.likelihoods)(held_out)
+    if processes.is_first():
+        learner.save(checkpoints.parent)
+    left_out = dataset.left_out | {TOO_LONG: dataset.left_out.get(TOO_LONG, 0) + too_long}
+    return Card(
+        recipe=recipe,
+        roles=recipe.taught,
+        prompt_version=prompt_version(),
+        hardware=f"{processes.count()} x {detect_hardware().device}",
+        examples=len(examples),
+        held_out=len(held_out),
+        left_out={reason: count for reason, count in left_out.items() if count},
+        curve=curve,
+        scores=scores,
+        scaling=scaling,
+    )
+
+
+def fit(
+    recipe: Recipe,
+    learner: Learner,
+    examples: Sequence[Example],
+    rewarder: Rewarder,
+    checkpoints: Path,
+    progress: Progress,
+) -> list[Point]:
+    if recipe.method == "ppo":
+        return Ppo(recipe, learner, rewarder).train(examples, checkpoints, progress)
+    return train_with_trl(recipe, learner, examples, rewarder, checkpoints, progress)
