@@ -100,5 +100,5 @@ def _agreed_sandbox() -> str:
     )
     if sys.stdin is None or sys.stdin.readline().strip().lower() not in ("y", "yes"):
         print(file=sys.stderr)
-        raise SandboxError("the demo was not run; mend the sandbox, or pass --sandbox none")
+        raise SandboxError("the demo was not run; fix the sandbox, or pass --sandbox none")
     return "none"

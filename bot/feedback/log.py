@@ -25,7 +25,7 @@ from bot.store.log import (
 from review.common.errors import CupperError, InputError
 from review.context.feedback_filter import FILTERED_LABELS, FeedbackModel
 
-MOST_VOTES = 300  # the latest, as a taste changes
+MOST_VOTES = 300  # the latest, as a team's preferences change
 OPERATOR = "(operator)"  # whoever has the terminal or the dashboard's password
 
 

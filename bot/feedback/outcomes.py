@@ -26,7 +26,7 @@ def label_of(outcome: str) -> bool | None:
 
 
 def outcome_of(events: Iterable[Event]) -> str:
-    """The latest judgement wins, though a vote that agrees with a deed leaves the deed standing."""
+    """The latest judgement wins, but a vote does not replace an earlier outcome that it agrees with."""
     ordered = in_order(events)
     counted = [event for event in ordered if event.permission == "write"]
     outcome, vote = None, _deciding_vote(counted)

@@ -67,13 +67,13 @@ class _Reader:
             self._place, {record.fingerprint: as_first_posted(post) if post.place == "thread" else None}
         )
         said = list(self._people.events_on(key, post, record, known))
-        requester, is_mended = (
+        requester, is_fixed = (
             self._people.who_had_it_fixed(record),
             (record.settled or "").startswith("**Fixed**"),
         )
         # GitHub's clock dates the rest, so it dates the finding too.
         finding = finding.model_copy(update={"at": post.at})
-        self._log.append([*said, *self._code_events(finding, known, made_at, requester, is_mended)])
+        self._log.append([*said, *self._code_events(finding, known, made_at, requester, is_fixed)])
 
     def follow_remark(self, comment: Given, findings: Collection[PostedFinding]) -> None:
         """It is logged once it has led to a change, unless Cupper had spoken of those lines too."""
@@ -102,14 +102,14 @@ class _Reader:
         known: list[Event],
         made_at: str | None,
         requester: Actor | None,
-        is_mended: bool,
+        is_fixed: bool,
     ) -> list[Event]:
         events = list(known)
         for observation in self._observations(finding, latest(known, OF_CONTENT), made_at):
             if observation.how != AFTER_THE_MERGE and observation.reading.state != "untouched":
                 how = "/fix" if requester and finding.state != "missed" else observation.how
                 observation = replace(
-                    observation, actor=requester or observation.actor, how=how, is_vouched_for=is_mended
+                    observation, actor=requester or observation.actor, how=how, is_vouched_for=is_fixed
                 )
             events += filter(None, [code_event_in(observation, finding, events)])
         return events[len(known) :]

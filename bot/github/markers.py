@@ -45,7 +45,7 @@ class PostedFinding(BaseModel):
     reproduction: Reproduction | None = None
     regression_test: tuple[str, str] | None = None  # a new file's path and text
     confidence: float = 1.0
-    settled: str | None = None  # the sentence that says how it was mended
+    settled: str | None = None  # the sentence that says how it was fixed
 
     def redacted(self) -> "PostedFinding":
         """What is matched or applied later is dropped whole, since with a mask it would be wrong."""

@@ -46,7 +46,7 @@ class FinishedReview(BaseModel):
 
 class Push(BaseModel):
     reply: str
-    mends: list[str]  # fingerprints
+    mends: list[str]  # fingerprints of the findings that it fixes; stored jobs use this key
 
 
 class Notes(BaseModel):

@@ -10,12 +10,12 @@ from bot.handlers.publishing import close_check, open_check
 from bot.handlers.reviewing import review_pull
 from review.report.safe_text import markdown_prose
 
-_DUTIES = {"command": acknowledge, "review": review_pull, "fix": fix_pull}
+_HANDLERS = {"command": acknowledge, "review": review_pull, "fix": fix_pull}
 
 
 def perform(job: JobContext) -> JobResult:
     """Raises Unavailable where it is worth trying again."""
-    return _DUTIES[job.task.kind](job)
+    return _HANDLERS[job.task.kind](job)
 
 
 def admit_failure(job: JobContext, reason: str) -> JobResult:

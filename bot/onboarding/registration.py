@@ -22,7 +22,7 @@ from bot.settings import Settings
 from review.common.errors import CupperError, InputError
 from review.common.files import WriteError, write_text
 
-PATIENCE_SECONDS = 3600  # as long as GitHub's code lasts
+TIMEOUT_SECONDS = 3600  # as long as GitHub's code lasts
 # Each token is narrowed from these. GitHub sends issue_comment only to an App that may read issues.
 PERMISSIONS = {
     "metadata": "read",
@@ -74,7 +74,7 @@ class Registration:
         with server:
             origin, server.timeout = f"http://127.0.0.1:{server.server_port}", 1
             announce(f"{origin}/?state={self._state}")
-            give_up = time.monotonic() + PATIENCE_SECONDS
+            give_up = time.monotonic() + TIMEOUT_SECONDS
             while self._install_url is None and time.monotonic() < give_up:
                 server.handle_request()
         if self._install_url is None:

@@ -1,4 +1,4 @@
-"""A scope's lessons, from its part of the log."""
+"""The labelled replies of one repository or owner, from its part of the log."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -106,7 +106,7 @@ class Retraining:
             if (model := self.registry.get(model.id)).state == "passed":
                 self._promote(model, served())
         except CupperError as error:
-            # After an outage it goes on. Any other fault would only come back, and bar all later runs.
+            # After an outage it goes on. Any other fault would only come back, and block later runs.
             state = model.state if model.state == "passed" or isinstance(error, SandboxError) else "failed"
             self.registry.change(model.id, state=state, reason=f"stopped: {error}")
             raise

@@ -17,7 +17,7 @@ FILE = "calibrations.json"
 
 
 class Calibration(BaseModel, frozen=True):
-    threshold: float | None = Field(ge=0, le=1)  # None where no threshold reaches the bar
+    threshold: float | None = Field(ge=0, le=1)  # None where no threshold gives the precision in `bar`
     precision: float  # at the threshold, or else the best that any gave
     bar: float
     opinions: int
@@ -47,7 +47,7 @@ def trust_in(calibration: Calibration | None, policy: ReviewPolicy) -> Trust:
     return Trust(
         None,
         f"Only what was shown by running is reported: when measured, this model's opinions were at best "
-        f"{calibration.precision:.0%} precise, and the bar is {calibration.bar:.0%}",
+        f"{calibration.precision:.0%} precise, and {calibration.bar:.0%} is required",
     )
 
 
@@ -83,4 +83,4 @@ def _read(folder: Path) -> dict[str, Calibration]:
     try:
         return _Table.validate_python(json.loads(path.read_bytes())) if path.exists() else {}
     except (ValidationError, ValueError) as error:
-        raise InputError(f"{path} does not hold calibrations; mend or delete it") from error
+        raise InputError(f"{path} does not hold calibrations; fix or delete it") from error

@@ -124,6 +124,6 @@ class Comparison:
 
     @property
     def settled(self) -> set[TestKey]:
-        """Head's failures that a verdict on this comparison mends or, where there is no fix, reports."""
+        """Head's failures that a verdict on this comparison fixes or, where there is no fix, reports."""
         still_failing = self.with_fix.having("failed") if self.with_fix else set()
         return {(self.head.suite, test) for test in self.head.having("failed") - still_failing}

@@ -9,7 +9,7 @@ from review.verify.comparison import Comparison
 from review.verify.reproduction import ProbeResult, Reproduction, same_output
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
-FIXES_NOTHING = "it mends none of the tests that it was aimed at"
+FIXES_NOTHING = "it fixes none of the tests that it was aimed at"
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ class Verifier:
     def verify(
         self, fix: Fix, aimed_at: Collection[str] = (), reproductions: Sequence[Reproduction] = ()
     ) -> Verdict:
-        """`aimed_at` names failing tests that the fix is meant for; one that mends none is not pursued.
+        """`aimed_at` names failing tests that the fix is meant for; one that fixes none is not pursued.
 
         It must also make each of `reproductions` go away.
         """

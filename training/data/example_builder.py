@@ -90,7 +90,7 @@ class ExampleBuilder:
         options = [*comments, None] if with_silence else [*comments]
         shares = CoffeeEval(self.context, self.adapters).of_each(bug, options)
         _, worst = extremes(list(zip(options, shares, strict=True)), bug.wrong_code)
-        # To prefer silence would teach the critic to pass faulty code.
+        # To prefer silence would train the critic to overlook faults.
         best, share = max(zip(comments, shares, strict=False), key=lambda pair: pair[1])
         if best == worst or share < max(shares):
             raise LeftOut("no comment did as well as none")

@@ -26,7 +26,7 @@ class Judgement:
     version: Sequence[str] | None = None  # the lines that a person wrote in place of the fix's
     is_fix_changed: bool = False
     people: Sequence[str] = ()
-    deciders: Sequence[str] = ()  # those of them whose word or deed is the outcome
+    deciders: Sequence[str] = ()  # those of them whose vote or action decided the outcome
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Instructed(BaseModel):
 
 
 def example_in(line: Line) -> Example:
-    """Raises LeftOut where a row is sound but teaches nothing."""
+    """Raises LeftOut where a row is valid but holds nothing to train on."""
     if "responses" in line.columns and "chosen" not in line.columns:
         return line.read_as(Rated).as_pair()
     line = Line(line.place, _in_trl_columns(line.columns))

@@ -1,4 +1,4 @@
-"""From a recipe's material to an adapter and its card."""
+"""From a recipe's training data to an adapter and its card."""
 
 import math
 from collections.abc import Sequence
@@ -60,7 +60,7 @@ def train(
     left_out = dataset.left_out | {TOO_LONG: dataset.left_out.get(TOO_LONG, 0) + too_long}
     return Card(
         recipe=recipe,
-        roles=recipe.taught,
+        roles=recipe.trained_roles,
         prompt_version=prompt_version(),
         hardware=f"{processes.count()} x {detect_hardware().device}",
         examples=len(examples),

@@ -83,7 +83,7 @@ class Recipe(Section):
         return self.pairs != "teacher-student" or self.method not in ("dpo", "kto", "selector")
 
     @property
-    def taught(self) -> list[Role]:
+    def trained_roles(self) -> list[Role]:
         if self.method == "sft":
             return list(self.roles)
         if self.method in ("selector", "faithful-editor"):

@@ -1,1 +1,1 @@
-"""From a team's lessons to adapters, and the verdict on them."""
+"""From a team's labelled replies to adapters, and whether to promote them."""

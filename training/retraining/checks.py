@@ -34,7 +34,7 @@ def ranks_better(
 ) -> GateCheck:
     """By the chance that a good reply is scored above a bad one, which the base rate cannot raise.
 
-    Whole changes are resampled, as one change's lessons are not independent.
+    Whole changes are resampled, as one change's replies are not independent.
     """
     import numpy as np
 
@@ -55,10 +55,10 @@ def ranks_better(
 def holds_up(
     name: str, before: Sequence[float], after: Sequence[float], margin: float, more_is_better: bool = True
 ) -> GateCheck:
-    """It fails on a loss of more than the margin, or on a smaller one that a sign test finds clear."""
+    """Fails on a mean loss over the margin, or over half of it where a paired sign test is significant."""
     gains = [(new - old) * (1 if more_is_better else -1) for old, new in zip(before, after, strict=True)]
     lost, moved = sum(each < 0 for each in gains), sum(each != 0 for each in gains)
     chance = sum(comb(moved, k) for k in range(lost, moved + 1)) / 2**moved
-    is_clear = chance < _SIGNIFICANCE and fmean(gains) < -margin / 2
-    passed = fmean(gains) >= -margin - 1e-9 and not is_clear
+    is_significant = chance < _SIGNIFICANCE and fmean(gains) < -margin / 2
+    passed = fmean(gains) >= -margin - 1e-9 and not is_significant
     return GateCheck(name, fmean(before), fmean(after), len(gains), passed, is_guard=True)

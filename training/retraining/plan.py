@@ -63,9 +63,9 @@ class TrainingPlan(BaseModel):
 class Past:
     """By digest."""
 
-    trained: Collection[str] = ()  # lessons in the weights that the run goes on from
+    trained: Collection[str] = ()  # digests of the replies that the starting adapters saw
     changes: Collection[str] = ()  # that the incumbent has trained on
-    considered: Collection[str] = ()  # lessons that the last run had, whatever came of it
+    considered: Collection[str] = ()  # and of those that the last run had, promoted or not
 
 
 def plan_run(labeled_replies: Sequence[LabeledReply], past: Past, options: Options) -> TrainingPlan:

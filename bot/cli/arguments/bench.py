@@ -15,7 +15,9 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     _add_escaped_bench_options(
         names.add_parser("escaped", help="how many shipped bugs are caught", allow_abbrev=False)
     )
-    feedback_model = names.add_parser("filter", help="what a few votes teach the filter", allow_abbrev=False)
+    feedback_model = names.add_parser(
+        "filter", help="how well the filter learns from votes", allow_abbrev=False
+    )
     feedback_model.add_argument(
         "--data", type=Path, required=True, metavar="DIR", help="AACR-Bench's two JSON files"
     )

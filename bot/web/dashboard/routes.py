@@ -1,4 +1,4 @@
-"""The dashboard's routes. Every one but the login and the style sheet passes the same door."""
+"""The dashboard's routes. All but the login and the style sheet need a session."""
 
 import threading
 import time
@@ -107,7 +107,7 @@ class _Dashboard:
         if not is_own_form(visitor, form):
             raise HTTPException(403, "This form is out of date, or from elsewhere. Reload its page.")
         if name == "login":
-            with self._guessing:  # or guesses that come at once would all pass the bar
+            with self._guessing:  # or guesses that come at once would all get past the limit
                 if self._auth.is_barred:
                     return self._login_page(visitor, request, "Too many wrong passwords. Wait a minute.", 429)
                 if not self._auth.admits(form.get("password", "")):

@@ -50,7 +50,7 @@ def _message(report: Any) -> str:
 def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
     options = early_config.known_args_namespace
     if hasattr(options, "no_cov"):
-        options.cov_fail_under = 0  # a floor is no test, and deleting untested code would "mend" it
+        options.cov_fail_under = 0  # a floor is no test, and deleting untested code would satisfy it
         options.no_cov = options.no_cov or ONLY is not None
     yield
 

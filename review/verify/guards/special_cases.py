@@ -185,7 +185,7 @@ def _returns(function: Node) -> Iterator[Node]:
 
 
 def _pins_the_input(branch: _Branch, function: _Function, tests: FailingTests) -> bool:
-    # A function that is already a table of cases is honestly mended with one more.
+    # A function that is already a table of cases is honestly fixed by adding one more.
     if function.was_table_of_cases:
         return False
     inputs = set(branch.inputs) - function.documented

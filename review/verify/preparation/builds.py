@@ -74,7 +74,7 @@ class Builder:
         if self._base_recipe is None:
             self._base_recipe = self._recipe
             if any(map(self._may_be_manifest, files)):
-                with suppress(SetupError):  # the change may well mend that manifest
+                with suppress(SetupError):  # the change may well fix that manifest
                     recipe = self._plan(self.checkout.tree_of(self.checkout.revision(files)))
                     if _dependencies(recipe) != _dependencies(self._recipe):
                         self._base_recipe = recipe

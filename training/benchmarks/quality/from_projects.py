@@ -133,7 +133,7 @@ def _files_of(tests: Collection[str]) -> set[str]:
 
 
 def history_cases(newest: Project, part: Part, is_wanted: Wanted) -> Iterator[Case]:
-    """From commits that mend one function and add a test that fails without them."""
+    """From commits that fix one function and add a test that fails without them."""
     repository, reds = newest.repository, 0
     for commit in bug_fixes(repository):
         if reds >= _MAX_RED_COMMITS or not any(

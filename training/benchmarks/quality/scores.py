@@ -10,7 +10,7 @@ from review.prompts.unit.subject import prompt_version
 from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
 from training.benchmarks.quality.results import Comment, Result
 
-BAR = 0.8  # the precision that opinions must have
+REQUIRED_PRECISION = 0.8  # of opinions
 MAX_COMMENTS_PER_CONTROL = 0.1
 _FEWEST_OPINIONS = 5
 _Z = 1.96
@@ -120,14 +120,14 @@ def calibrate(scored: Scored) -> Calibration:
         claims = [each.is_on_fault for _, each in kept if each.claims_bug]
         if len(claims) >= _FEWEST_OPINIONS:
             is_quiet = sum(case.kind in CONTROLS for case, _ in kept) <= MAX_COMMENTS_PER_CONTROL * controls
-            if mean(claims) >= BAR and is_quiet:
+            if mean(claims) >= REQUIRED_PRECISION and is_quiet:
                 threshold, best = candidate, mean(claims)
             elif threshold is None:
                 best = max(best, mean(claims))
     return Calibration(
         threshold=threshold,
         precision=round(best, 3),
-        bar=BAR,
+        bar=REQUIRED_PRECISION,
         opinions=len(opinions),
         cases=len(scored),
         prompt_version=prompt_version(),

@@ -18,7 +18,7 @@ _UNITS_PER_FILE = 10
 
 
 def real_change(units: int) -> tuple[Files, Files]:
-    """Base and head. The tests come first, so that the change is only its units and no revert mends it."""
+    """Base and head. The tests come first, so that the change is only its units and no revert fixes it."""
     table = tomllib.loads(files(__package__).joinpath("functions.toml").read_text("utf-8"))
     functions = table[_NAMES[units]]
     tests = "".join(
