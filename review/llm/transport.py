@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 from pydantic import BaseModel, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from review.common.deadline import Deadline
 from review.common.errors import InputError, ModelError
@@ -17,8 +18,8 @@ from review.common.redaction import REDACTED, redact
 
 DEFAULT_CONCURRENCY = 16
 TIMEOUT = httpx.Timeout(900, connect=10)  # a server on a CPU can take minutes over one batch
-_PAUSES = (0.5, 2.0)
-_PAUSES_WHEN_LIMITED = (1.0, 2.0, 4.0, 8.0, 16.0, 30.0)
+_RETRIES, _RETRIES_WHEN_LIMITED = 2, 6
+_BACKOFF = wait_exponential(max=30)
 _MAX_RETRY_AFTER = 60
 _POLL_SECONDS = 0.05
 
@@ -36,6 +37,22 @@ class Refusal(ModelError):
     @property
     def is_about_length(self) -> bool:
         return bool(re.search(r"context|too (long|large)|maximum.*length", self.detail, re.IGNORECASE))
+
+
+class _Outage(ModelError):
+    """A failure that may pass."""
+
+    def __init__(self, message: str, retries: int, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.retries, self._retry_after = retries, retry_after
+
+    def pause(self, state: RetryCallState) -> float:
+        asked = self._retry_after
+        return min(int(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else _BACKOFF(state)
+
+
+def _outage_in(state: RetryCallState) -> _Outage:
+    return cast(_Outage, state.outcome and state.outcome.exception())
 
 
 class Transport:
@@ -66,44 +83,39 @@ class Transport:
     def tell(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
         while not self._slots.acquire(timeout=_POLL_SECONDS):
             deadline.check()
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Outage),
+            stop=lambda state: state.attempt_number > _outage_in(state).retries,
+            wait=lambda state: _outage_in(state).pause(state),
+            sleep=deadline.sleep,
+            reraise=True,
+        )
         try:  # the slot is kept through a pause, so that a server which pushes back gets less
-            response = self._send_with_retry(route, body, deadline)
+            return retrying(self._attempt, route, body, deadline)
         finally:
             self._slots.release()
-        if response.status_code in (401, 403):
-            raise InputError(f"{self.url} refused the key ({response.status_code}); check CUPPER_API_KEY")
-        if not response.is_success:
-            detail = redact(" ".join(response.text.split()))
-            # `redact` spares short secrets, and a server's error may echo this one.
-            detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
-            message = f"{self.url}/{route} answered {response.status_code}: {detail[:300]}"
-            raise (
-                ModelError(message)
-                if _pauses_after(response)
-                else Refusal(message, detail, response.status_code)
-            )
-        return response
 
-    def _send_with_retry(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
-        attempt = 0
-        while True:
-            try:
-                response = self._send(route, body, deadline)
-            except httpx.HTTPError as error:
-                # A server that has never answered is a wrong address, and not worth waiting for.
-                if not self._has_answered or attempt >= len(_PAUSES):
-                    cause = "it timed out" if isinstance(error, httpx.TimeoutException) else str(error)
-                    raise ModelError(
-                        f"cannot reach the model server at {self.url}: {cause or repr(error)}"
-                    ) from error
-                deadline.sleep(_PAUSES[attempt])
-            else:
-                self._has_answered, pauses = True, _pauses_after(response)
-                if attempt >= len(pauses):
-                    return response
-                asked = response.headers.get("retry-after", "")
-                deadline.sleep(min(int(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else pauses[attempt])
-            attempt += 1
+    def _attempt(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
+        try:
+            response = self._send(route, body, deadline)
+        except httpx.HTTPError as error:
+            cause = "it timed out" if isinstance(error, httpx.TimeoutException) else str(error) or repr(error)
+            # A server that has never answered is a wrong address, and not worth waiting for.
+            retries = _RETRIES if self._has_answered else 0
+            raise _Outage(f"cannot reach the model server at {self.url}: {cause}", retries) from error
+        self._has_answered, status = True, response.status_code
+        if response.is_success:
+            return response
+        if status in (401, 403):
+            raise InputError(f"{self.url} refused the key ({status}); check CUPPER_API_KEY")
+        detail = redact(" ".join(response.text.split()))
+        # `redact` spares short secrets, and a server's error may echo this one.
+        detail = detail.replace(self._api_key, REDACTED) if self._api_key else detail
+        message = f"{self.url}/{route} answered {status}: {detail[:300]}"
+        if status == 429 or (status >= 500 and status != 501):
+            retries = _RETRIES_WHEN_LIMITED if status == 429 else _RETRIES
+            raise _Outage(message, retries, response.headers.get("retry-after", ""))
+        raise Refusal(message, detail, status)
 
     def _send(self, route: str, body: dict[str, Any] | None, deadline: Deadline) -> httpx.Response:
         deadline.check()
@@ -127,12 +139,6 @@ def _shared_client() -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="model requests", daemon=True).start()
     return loop, httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=DEFAULT_CONCURRENCY))
-
-
-def _pauses_after(response: httpx.Response) -> tuple[float, ...]:
-    if response.status_code == 429:
-        return _PAUSES_WHEN_LIMITED
-    return _PAUSES if response.is_server_error and response.status_code != 501 else ()
 
 
 def run_together(

@@ -69,6 +69,23 @@ def test_a_passing_fault_is_retried(model):
     assert ask(client) == ["No problem."]
 
 
+@pytest.mark.parametrize(("status", "requests"), [(429, 7), (503, 3), (501, 1)])
+def test_retries_are_limited(model, status, requests):
+    client = connect(model)
+    model.intercept = lambda request: (status, {}, {"Retry-After": "0"})
+    with pytest.raises(ModelError, match=str(status)):
+        ask(client)
+    assert len(model.received[1:]) == requests
+
+
+def test_the_deadline_ends_a_pause_between_retries(model):
+    client = connect(model)
+    model.intercept = lambda request: (429, {}, {"Retry-After": "60"})
+    with pytest.raises(OutOfTime):
+        ask(client, deadline=Deadline(0.2))
+    assert len(model.received[1:]) <= 1
+
+
 @pytest.mark.parametrize(
     ("answer", "error", "words"),
     [
