@@ -34,8 +34,11 @@ def commit_fix(pull: Pull, change: Change, fix: Fix, message: str) -> str:
     for edit in fix.edits:
         listed = repository.text("--literal-pathspecs", "ls-tree", "-z", fix.tree, "--", edit.path)
         mode = listed.partition(" ")[0] or "100644"
-        if edit.after is None or mode not in ("100644", "100755"):
+        if mode not in ("100644", "100755"):
             raise ValueError("a pushed fix only writes ordinary files")
+        if edit.after is None:
+            entries += b"0 %b\t%b\0" % (b"0" * len(fix.tree), os.fsencode(edit.path))
+            continue
         blob = repository.git("hash-object", "-w", "--no-filters", "--stdin", stdin=edit.after).strip()
         entries += b"%b %b\t%b\0" % (mode.encode(), blob, os.fsencode(edit.path))
     repository.git("update-index", "--add", "-z", "--index-info", stdin=entries, index=index)

@@ -1,4 +1,4 @@
-"""From edits that quote the lines that they replace to a fix."""
+"""From a model's edits, which quote the lines that they replace or move whole files, to a fix."""
 
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from review.change.disclosure import redacted_lines
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
-from review.prompts.change.replies import TextEdit
+from review.prompts.change.replies import Move, TextEdit
 
 
 class EditError(Exception):
@@ -15,33 +15,41 @@ class EditError(Exception):
 
 def apply_edits(
     edits: Sequence[TextEdit],
+    moves: Sequence[Move],
     tree: str,
     read: Callable[[str], Source | None],
     can_create: Callable[[str], bool],
 ) -> Fix:
-    before = {edit.path: read(edit.path) for edit in edits}
-    after = dict(before)
+    """An edit to a renamed file may use either of its names."""
+    sources = filter(None, map(read, dict.fromkeys(each.path for each in (*edits, *moves))))
+    before = {source.path: source.content for source in sources}
+    after, new_names = dict(before), dict[str, str]()
+    for move in moves:
+        if move.path not in before or move.path not in after:
+            raise EditError(f"there is no file {move.path!r} that can be deleted or renamed")
+        content = after.pop(move.path)
+        if move.new_path:
+            if move.new_path in after or not can_create(move.new_path):
+                raise EditError(f"{move.path} cannot be given the name {move.new_path!r}")
+            after[move.new_path], new_names[move.path] = content, move.new_path
     for edit in edits:
-        source = after[edit.path]
-        if source is None:
-            if edit.old or not can_create(edit.path):
-                raise EditError(f"there is no file {edit.path!r} that can be edited")
-            content = "".join(f"{line}\n" for line in edit.new).encode(errors="replace")
+        path = new_names.get(edit.path, edit.path) if edit.old else edit.path
+        if path in after:
+            after[path] = _edited(Source(path, after[path]), edit)
+        elif not edit.old and (path in before or can_create(path)):
+            after[path] = "".join(f"{line}\n" for line in edit.new).encode(errors="replace")
         else:
-            start = _place_of(edit, source)
-            try:
-                content = source.replaced(start, start + len(edit.old) - 1, edit.new)
-            except UnicodeEncodeError as error:
-                raise EditError(
-                    f"{edit.path} is in {source.encoding}, which lacks a character of it"
-                ) from error
-        after[edit.path] = Source(edit.path, content)
-    changed = (
-        FileEdit(path, old.content if old else None, new.content)
-        for path, old in before.items()
-        if (new := after[path])
-    )
+            raise EditError(f"there is no file {edit.path!r} that can be edited")
+    changed = (FileEdit(path, before.get(path), after.get(path)) for path in before | after)
     return Fix(tree, tuple(each for each in changed if each.before != each.after))
+
+
+def _edited(source: Source, edit: TextEdit) -> bytes:
+    start = _place_of(edit, source)
+    try:
+        return source.replaced(start, start + len(edit.old) - 1, edit.new)
+    except UnicodeEncodeError as error:
+        raise EditError(f"{edit.path} is in {source.encoding}, which lacks a character of it") from error
 
 
 def _place_of(edit: TextEdit, source: Source) -> int:

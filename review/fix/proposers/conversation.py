@@ -12,7 +12,7 @@ from review.fix.examples import example_test_for
 from review.fix.proposers.instruction import write_requested_tests
 from review.fix.search import FixSearch, Proposal
 from review.fix.text_edits import EditError, apply_edits
-from review.prompts.change.replies import edits_in, regression_test_in
+from review.prompts.change.replies import edits_in, moves_in, regression_test_in
 from review.prompts.unit.replies import Unusable
 from review.prompts.unit.subject import MAX_EXAMPLE, MAX_EXAMPLE_LINES, steady_output
 
@@ -48,11 +48,13 @@ def _converse(search: FixSearch) -> Iterator[Proposal]:
     for turns_left in reversed(range(MAX_EDITS + _SPARE_TURNS)):
         failure, output = "", ""
         test = (regression_test_in(reply) or test) if request.reproduction else None
-        if written := edits_in(reply):
+        written, moves = edits_in(reply), moves_in(reply)
+        if written or moves:
             tries += 1
             try:
                 fix = apply_edits(
                     written,
+                    moves,
                     tree,
                     partial(context.lookups.source, tree),
                     partial(_can_create, context=context),

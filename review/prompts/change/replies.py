@@ -37,6 +37,11 @@ _EDIT = re.compile(
     r"^<{7} OLD\n(?P<old>(?s:.*?))^={7}\n(?P<new>(?s:.*?))^>{7} NEW *$",
     _FLAGS,
 )
+_MOVE = re.compile(
+    rf"{_LEAD}(?:delete|(?P<rename>rename)) file[ :*`]{{1,8}}(?P<path>[^\n`*]{{1,300}}?)"
+    r"(?(rename)[ *`]{1,8}to[ *`]{1,8}(?P<new_path>[^\n`*]{1,300}?))[ *`.]{0,8}$",
+    _FLAGS,
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,12 @@ class TextEdit:
     path: str
     old: tuple[str, ...]  # empty for a new file
     new: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Move:
+    path: str
+    new_path: str | None  # None to delete the file
 
 
 def probes_in(reply: str) -> dict[str, str]:
@@ -145,6 +156,15 @@ def edits_in(reply: str) -> list[TextEdit]:
         path = (found["path"] or path).removeprefix("./")
         edits.append(TextEdit(path, *(tuple(found[side].split("\n")[:-1]) for side in ("old", "new"))))
     return edits
+
+
+def moves_in(reply: str) -> list[Move]:
+    """The same words in an edit's or a test's code are no request."""
+    moves = (
+        Move(found["path"].removeprefix("./"), found["new_path"] and found["new_path"].removeprefix("./"))
+        for found in _MOVE.finditer(_TEST.sub("", _EDIT.sub("", reply)))
+    )
+    return list(dict.fromkeys(moves))
 
 
 def regression_test_in(reply: str) -> Source | None:

@@ -27,7 +27,9 @@ def test_probes_and_edits_are_read_back_whatever_they_hold(old, new):
 @given(LINES, st.sampled_from(["\n", "\r\n"]))
 def test_an_edit_changes_only_the_lines_that_it_quotes(new, ending):
     source = Source("a.txt", f"one{ending}two{ending}three{ending}".encode())
-    fix = apply_edits([TextEdit("a.txt", ("two",), tuple(new))], "tree", lambda _: source, lambda _: False)
+    fix = apply_edits(
+        [TextEdit("a.txt", ("two",), tuple(new))], [], "tree", lambda _: source, lambda _: False
+    )
     assert fix.files == {"a.txt": "".join(line + ending for line in ["one", *new, "three"]).encode()}
 
 
@@ -35,7 +37,7 @@ def test_an_edit_changes_only_the_lines_that_it_quotes(new, ending):
 def test_an_edit_that_fits_nowhere_or_twice_says_so(old, words):
     source = Source("a.py", b"x = 1\ny = 2\nx = 1\n")
     with pytest.raises(EditError, match=words):
-        apply_edits([TextEdit("a.py", (old,), ())], "tree", lambda _: source, lambda _: False)
+        apply_edits([TextEdit("a.py", (old,), ())], [], "tree", lambda _: source, lambda _: False)
 
 
 def test_a_claim_and_a_probability_are_found_among_the_reasoning():

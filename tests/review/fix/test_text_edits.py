@@ -1,0 +1,54 @@
+"""A model's reply, turned into a fix that edits, creates, deletes and renames files."""
+
+import pytest
+
+from review.change.source import Source
+from review.fix.text_edits import EditError, apply_edits
+from review.prompts.change.replies import edits_in, moves_in
+
+FILES = {"a.py": b"x = 1\n", "b c.py": b"y = 2\n"}
+
+
+def edit(path, old, new):
+    return f"Edit {path}\n<<<<<<< OLD\n{old}=======\n{new}>>>>>>> NEW\n"
+
+
+def fix_from(reply):
+    return apply_edits(
+        edits_in(reply),
+        moves_in(reply),
+        "tree",
+        lambda path: Source(path, FILES[path]) if path in FILES else None,
+        lambda path: path not in FILES,
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "files"),
+    [
+        ("It is dead.\n\n**Delete file** `./b c.py`.\nDelete file b c.py", {"b c.py": None}),
+        ("Rename file `a.py` to `p/n.py`", {"a.py": None, "p/n.py": b"x = 1\n"}),
+        ("Rename file a.py to n.py\n" + edit("n.py", "x = 1\n", "z\n"), {"a.py": None, "n.py": b"z\n"}),
+        (edit("a.py", "x = 1\n", "z\n") + "Rename file a.py to n.py", {"a.py": None, "n.py": b"z\n"}),
+        ("Rename file a.py to n.py\n" + edit("a.py", "", "z\n"), {"a.py": b"z\n", "n.py": b"x = 1\n"}),
+        (edit("a.py", "x = 1\n", "# Delete file a.py\n"), {"a.py": b"# Delete file a.py\n"}),
+        ("Rename x to y\nDelete a.py\nTest test_a.py\n```python\n# Delete file a.py\n```\n", {}),
+    ],
+)
+def test_files_are_deleted_and_renamed(reply, files):
+    assert fix_from(reply).files == files
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ("Delete file absent.py", "no file 'absent.py' that can be deleted"),
+        ("Delete file a.py\nRename file a.py to n.py", "no file 'a.py' that can be deleted"),
+        ("Rename file a.py to b c.py", "cannot be given the name 'b c.py'"),
+        ("Rename file a.py to n.py\nRename file b c.py to n.py", "cannot be given the name 'n.py'"),
+        ("Delete file a.py\n" + edit("a.py", "x = 1\n", ""), "no file 'a.py' that can be edited"),
+    ],
+)
+def test_a_move_that_cannot_be_made_says_why(reply, words):
+    with pytest.raises(EditError, match=words):
+        fix_from(reply)
