@@ -1,4 +1,4 @@
-"""The place where a repository's tests run, from the operator's settings."""
+"""The sandbox's configuration, from the operator's settings."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress

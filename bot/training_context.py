@@ -1,4 +1,4 @@
-"""What training, data and their benchmarks work with, from the operator's settings."""
+"""The `TrainingContext`, from the operator's settings."""
 
 import os
 import re

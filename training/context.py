@@ -1,4 +1,4 @@
-"""All that making data and measuring use: models, the sandbox, and a count of what was left out."""
+"""What data generation, training and benchmarks share: models, the sandbox, and counts of skipped rows."""
 
 import threading
 import time

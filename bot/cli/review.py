@@ -123,7 +123,7 @@ def _check_usage(arguments: Namespace) -> None:
         raise InputError("--post needs --pr, and cannot be used with --plan")
     if getattr(arguments, "interactive", False) and (arguments.budget or arguments.plan):
         raise InputError(
-            "--interactive cannot be used with --plan, or with --budget, which would time you too"
+            "--interactive cannot be used with --plan, or with --budget, which would count your time too"
         )
     if arguments.pr is not None and arguments.base is not None:
         raise InputError("--base cannot be used with --pr: the pull request names its own base")

@@ -1,4 +1,4 @@
-"""A command's first stop: permission, acknowledgement, and whatever needs no model."""
+"""Checking and acknowledging a command, and carrying out those that need no model."""
 
 import base64
 from contextlib import suppress

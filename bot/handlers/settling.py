@@ -32,7 +32,7 @@ def changes_in(
             changes[finding.fingerprint] = f"**Fixed** in {commit}: {tests} passed there."
         elif not finding.tests and locate(finding, plan) is None:
             changes[finding.fingerprint] = (
-                f"**Addressed** in {commit}: these lines have changed. No test bears on it."
+                f"**Addressed** in {commit}: these lines have changed. No test checked it."
             )
     return changes
 

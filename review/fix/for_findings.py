@@ -23,7 +23,9 @@ from review.verify.failures.failure import TestFailures
 from review.verify.guards.refusals import is_protected
 from review.verify.reproduction import Reproduction
 
-_IF_UNDONE = "Undoing the change here makes it pass, which is no fix; if it is meant, update the check"
+_IF_UNDONE = (
+    "Undoing the change here makes it pass, so no fix is offered; if the change is intended, update the test"
+)
 
 
 def fix_finding(found: Found, context: ReviewContext, fixed: Collection[TestKey]) -> Iterator[ReviewEvent]:

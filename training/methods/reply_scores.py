@@ -1,4 +1,4 @@
-"""How much a model, with an adapter or without, likes replies that are already written."""
+"""Scores that a model, with or without an adapter, gives to existing replies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

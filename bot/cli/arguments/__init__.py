@@ -66,16 +66,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_init_options(command("init", "write .cupper.toml and a workflow, or register a GitHub App"))
 
-    serve = command("serve", "run the GitHub App: take deliveries at /webhook, and work on them")
+    serve = command("serve", "run the GitHub App: receive webhooks, and run their jobs")
     _add_listener(serve, DEFAULT_PORT)
     serve.add_argument("--no-worker", action="store_true", help="leave reviews and fixes to `cupper worker`")
     serve.add_argument("--dashboard-only", action="store_true", help="show the log, with no App")
     serve.add_argument("--retrain", metavar="CRON", help="when, in UTC (or set CUPPER_RETRAIN_SCHEDULE)")
     add_model_options(serve)
 
-    worker = command("worker", "take the App's jobs from its database")
+    worker = command("worker", "run the App's queued jobs")
     _add_listener(worker, None)
-    worker.add_argument("--train", action="store_true", help="take only scheduled retraining")
+    worker.add_argument("--train", action="store_true", help="run only scheduled retraining")
     add_model_options(worker)
 
     action = command("action", "handle the event of a GitHub Actions run")
@@ -91,7 +91,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add_feedback_commands(command("feedback", "what people accepted and rejected"))
 
-    _add_vllm_options(command("vllm", "start vLLM with the right model and options, and keep it up"))
+    _add_vllm_options(
+        command("vllm", "start vLLM with the right model and options, and restart it if it dies")
+    )
     add_train_options(command("train", "train an adapter by a recipe"))
     add_retrain_options(command("retrain", "train on the feedback log, and promote what is better"))
     add_model_commands(command("models", "the registry of tuned models"))
@@ -142,7 +144,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["text", "json", "markdown", "sarif", "rdjson"], default="text")
     _add_limits(parser)
     parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
-    parser.add_argument("--no-cache", action="store_true", help="ask the model afresh, and keep no replies")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor store cached replies")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
 
 

@@ -11,20 +11,20 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
         names.add_parser("verify", help="how often labels are right", allow_abbrev=False)
     )
     _add_speed_bench_options(names.add_parser("speed", help="how long a review takes", allow_abbrev=False))
-    _add_review_bench_options(names.add_parser("review", help="how right reviews are", allow_abbrev=False))
+    _add_review_bench_options(names.add_parser("review", help="how accurate reviews are", allow_abbrev=False))
     _add_escaped_bench_options(
         names.add_parser("escaped", help="how many shipped bugs are caught", allow_abbrev=False)
     )
-    feedback_model = names.add_parser(
+    filter_bench = names.add_parser(
         "filter", help="how well the filter learns from votes", allow_abbrev=False
     )
-    feedback_model.add_argument(
+    filter_bench.add_argument(
         "--data", type=Path, required=True, metavar="DIR", help="AACR-Bench's two JSON files"
     )
-    feedback_model.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
-    feedback_model.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
-    feedback_model.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
-    feedback_model.add_argument("--format", choices=["text", "json"], default="text")
+    filter_bench.add_argument("--part", choices=["tuning", "reporting"], default="reporting")
+    filter_bench.add_argument("--votes", type=as_count, default=20, metavar="N", help="default: 20")
+    filter_bench.add_argument("--draws", type=as_count, default=200, metavar="N", help="default: 200")
+    filter_bench.add_argument("--format", choices=["text", "json"], default="text")
     guards = names.add_parser("guards", help="how many real bug fixes are refused", allow_abbrev=False)
     guards.add_argument(
         "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"
@@ -89,7 +89,7 @@ def _add_peer_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--pr-agent", type=Path, metavar="PYTHON", help="an interpreter that has pr-agent")
     parser.add_argument(
-        "--patience", type=as_seconds, default=600, metavar="SECONDS", help="for each of its commands"
+        "--patience", type=as_seconds, default=600, metavar="SECONDS", help="PR-Agent's timeout"
     )
 
 

@@ -78,7 +78,7 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
         add_model_options(parser)
         for role in roles:
             parser.add_argument(f"--{role}", metavar="ADAPTER", help=f"or set CUPPER_{role.upper()}_ADAPTER")
-        parser.add_argument("--limit", type=as_count, metavar="N", help="so many cases of each kind")
+        parser.add_argument("--limit", type=as_count, metavar="N", help="only N cases of each kind")
         parser.add_argument("--results", type=Path, metavar="FILE", help="keep each result here, and resume")
         parser.add_argument(
             "--against", type=Path, metavar="FILE", help="another run's results, for paired gains"
@@ -105,13 +105,13 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
     reward = benchmark("reward", "whether CoffeeEval tells right feedback from wrong", "mutants", "editor")
     reward.add_argument("--ordinary", metavar="ADAPTER", help="the editor to compare with (default: untuned)")
 
-    feedback_model = benchmark(
+    preferences = benchmark(
         "preferences", "a judge's ratings of comments, before and after", "mutants", "critic"
     )
-    feedback_model.add_argument(
+    preferences.add_argument(
         "--before", metavar="ADAPTER", help="the critic to compare with (default: untuned)"
     )
-    for parser in (codal, reward, feedback_model):
+    for parser in (codal, reward, preferences):
         parser.add_argument(
             "--judge", metavar="MODEL", help=f"{_ANOTHER_MODEL} (default: the model, untuned)"
         )
@@ -127,8 +127,10 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
 def _add_source(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("source", nargs="?", default=default, metavar="SOURCE", help=f"default: {default}")
     parser.add_argument("--split", default="train", metavar="NAME", help="of a folder or the hub")
-    parser.add_argument("--part", action="append", choices=["train", "validation", "test"], help="by problem")
-    parser.add_argument("--limit", type=as_count, metavar="N", help="draw so many")
+    parser.add_argument(
+        "--part", action="append", choices=["train", "validation", "test"], help="split by problem"
+    )
+    parser.add_argument("--limit", type=as_count, metavar="N", help="a random sample of N")
     parser.add_argument("--seed", type=as_count_or_zero, default=0, metavar="N")
     parser.add_argument(
         "--benchmark", action="append", default=[], metavar="SOURCE", help="leave out its problems"
