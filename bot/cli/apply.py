@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
+
 from bot.cli.working_tree import NOT_THE_REVIEWED_FILE, CannotApply, as_on_disk
 from review.change.fix import Fix
 from review.change.git import Repository
@@ -18,7 +20,10 @@ from review.verify.evidence import Verdict
 from review.verify.verifier import Verifier
 
 _MAX_RETESTS = 2
-_KEEPS_CHANGING = "the working tree changed while they were being tested"
+
+
+class _TreeChanged(CannotApply):
+    pass
 
 
 @dataclass
@@ -68,11 +73,14 @@ class Applier:
                 return selection
         # Nothing is printed after this, as the output may go to a file in the working tree.
         self.progress("Testing the fixes on the working tree, which differs from the reviewed one")
-        for _ in range(_MAX_RETESTS):
-            selection = self._select(offered, self.verifier_for(find_head(self.repository)), silent)
-            if self._is_current(selection):
-                return selection
-        raise CannotApply(_KEEPS_CHANGING)
+        return self._retested(offered)
+
+    @retry(retry=retry_if_exception_type(_TreeChanged), stop=stop_after_attempt(_MAX_RETESTS), reraise=True)
+    def _retested(self, offered: Sequence[Finding]) -> _Selection:
+        selection = self._select(offered, self.verifier_for(find_head(self.repository)), silent)
+        if not self._is_current(selection):
+            raise _TreeChanged("the working tree changed while they were being tested")
+        return selection
 
     def _is_current(self, selection: _Selection) -> bool:
         return selection.fix is None or find_head(self.repository).tree == selection.tree

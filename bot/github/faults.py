@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import requests
 from github import GithubException
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from review.common.errors import CupperError
 from review.common.redaction import redact
@@ -61,14 +62,18 @@ def speaking_to_github(purpose: str) -> Iterator[None]:
 
 def retrying(work: Callable[[], Result]) -> Result:
     """For a process with no queue to go back to. `work` must look for its own earlier writes."""
-    for pause in _PAUSES:
-        try:
-            return work()
-        except Unavailable as error:
-            if (error.wait or 0) > _LONGEST_WAIT_IN_PLACE:
-                raise
-            time.sleep(max(pause, error.wait or 0))
-    return work()
+    attempts = stop_after_attempt(len(_PAUSES) + 1)
+    return Retrying(retry=retry_if_exception(_may_pass_soon), wait=_pause, stop=attempts, reraise=True)(work)
+
+
+def _may_pass_soon(error: BaseException) -> bool:
+    return isinstance(error, Unavailable) and (error.wait or 0) <= _LONGEST_WAIT_IN_PLACE
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.wait if isinstance(error, Unavailable) else None
+    return max(_PAUSES[: state.attempt_number][-1], asked or 0)
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:

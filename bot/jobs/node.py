@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from tenacity import RetryCallState, retry, wait_exponential
 
 from bot.feedback.copies import remove_copies
 from bot.feedback.forgetting import apply_retention
@@ -166,22 +167,20 @@ def _repeat(
     """On a plain thread, as DBOS cannot recover workflows from inside one."""
     woken = sooner or threading.Event()
 
+    def log_failure(state: RetryCallState) -> None:
+        error = state.outcome.exception() if state.outcome else None
+        unexpected = None if isinstance(error, (CupperError, *OUTAGES)) else error
+        _log.warning(f"{name} failed", reason=str(getattr(error, "orig", error)), exc_info=unexpected)
+
+    @retry(wait=wait_exponential(first_retry, max=interval), before_sleep=log_failure)
+    def do_chore() -> None:
+        woken.clear()
+        chore()
+
     def loop() -> None:
-        retry = first_retry
         while True:
-            woken.clear()
-            try:
-                chore()
-            except Exception as error:
-                is_expected = isinstance(error, (CupperError, *OUTAGES))
-                _log.warning(
-                    f"{name} failed", reason=str(getattr(error, "orig", error)), exc_info=not is_expected
-                )
-                time.sleep(retry)
-                retry = min(2 * retry, interval)
-            else:
-                retry = first_retry
-                if woken.wait(interval):
-                    time.sleep(first_retry)  # GitHub lists a failure only after a while
+            do_chore()
+            if woken.wait(interval):
+                time.sleep(first_retry)  # GitHub lists a failure only after a while
 
     threading.Thread(target=loop, name=name, daemon=True).start()

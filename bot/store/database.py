@@ -13,6 +13,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
+from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
 
 from bot.settings import Settings
 from review.common.errors import CupperError, InputError
@@ -24,6 +25,11 @@ _MIGRATION_LOCK = 0x637570706572  # "cupper"
 _log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+
+def _log_outage(state: RetryCallState) -> None:
+    error = state.outcome.exception() if state.outcome else None
+    _log.warning("the database is unavailable: %s", getattr(error, "orig", error))
 
 
 class Database:
@@ -75,17 +81,13 @@ class Database:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
 
+    @retry(
+        retry=retry_if_exception_type(OUTAGES), wait=wait_exponential(0.2, max=5), before_sleep=_log_outage
+    )
     def with_retry(self, work: Callable[[Session], Result]) -> Result:
         """One transaction, repeated until the database answers. A commit's answer can be lost, too."""
-        pause = 0.2
-        while True:
-            try:
-                with self.session() as session:
-                    return work(session)
-            except OUTAGES as error:
-                _log.warning("the database is unavailable: %s", getattr(error, "orig", error))
-                time.sleep(pause)
-                pause = min(2 * pause, 5)
+        with self.session() as session:
+            return work(session)
 
     def insert(self, session: Session, row: SQLModel, **or_update: Any) -> bool:
         """False where the key is taken and there is nothing to update."""
