@@ -19,6 +19,7 @@ from review.verify.reproduction import PROBE_SECONDS, ProbeResult
 from review.verify.suite import Files, Suite
 
 PROBES = "the probes"  # stands for their command
+SIDE_FILE = ".cupper-side.json"  # makes a run blind
 _REPORT = "probes.jsonl"
 _PATIENCE_SECONDS = 3 * PROBE_SECONDS
 _SIMPLE_STATEMENTS = ("expression_statement", "return_statement", "raise_statement", "parameters")
@@ -56,7 +57,9 @@ class ProbeRunner:
     can_select = False
 
     def run(self, scripts: Sequence[str], files: Files, seed: int = 0) -> list[ProbeResult]:
-        results = _results_in(self.as_suite(scripts).run_for_outputs(files, None, seed=seed)[1])
+        run, outputs = self.as_suite(scripts).run_for_outputs(files, None, seed=seed)
+        # A probe that kills the script has the last word in its report.
+        results = [] if run.exit_code and SIDE_FILE in files else _results_in(outputs)
         return [*results, *[ProbeResult()] * len(scripts)][: len(scripts)]
 
     def as_suite(self, scripts: Sequence[str]) -> Suite:
@@ -72,6 +75,7 @@ class ProbeRunner:
             "at_import": {path: sorted(changed.at_import.get(path, ())) for path in sorted(paths)},
             "seconds": PROBE_SECONDS,
             "patience": _PATIENCE_SECONDS,
+            "side": SIDE_FILE,
             "report": str(places.outputs / _REPORT),
         }
         # What a probe prints goes to a model, so it must not find what no model may see, even in history.
@@ -84,6 +88,8 @@ class ProbeRunner:
         ]
         inputs = {
             "probes/run.py": script("cupper_run_probes.py"),
+            "probes/cupper_probe_frames.py": script("cupper_probe_frames.py"),
+            "probes/cupper_probe_blinding.py": script("cupper_probe_blinding.py"),
             "probes/order.json": json.dumps(settings).encode(),
             "probes/removed": removed.encode(errors="surrogateescape"),
         }

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
@@ -23,6 +24,9 @@ class ProbeResult:
     hangs: bool = False
     executes_change: bool = False
     reads_source: bool = False
+    inspects: bool = False  # it was stopped as it reached for code objects, frames or private names
+    fails_by_itself: bool = False  # the exception or the endless loop is in the probe's own code
+    opened: tuple[str, ...] = ()  # the data files that the project's code read
 
     @cached_property
     def shown(self) -> str:
@@ -37,7 +41,7 @@ class ProbeResult:
 
     @property
     def crashes(self) -> bool:
-        return self.hangs or bool(self.error and self.raised_at)
+        return (self.hangs or bool(self.error and self.raised_at)) and not self.fails_by_itself
 
     @property
     def fails_assertion(self) -> bool:
@@ -47,6 +51,10 @@ class ProbeResult:
     def lacks_a_name(self) -> bool:
         """As where a probe uses a function or a parameter that this side does not have."""
         return (self.error or "").startswith(_LACKS_A_NAME) and not self.raised_at
+
+    @property
+    def lacks_a_dependency(self) -> bool:
+        return (self.error or "").startswith(("ImportError", "ModuleNotFoundError")) and self.crashes
 
 
 @dataclass(frozen=True)
@@ -106,6 +114,17 @@ def why_no_fault(oracle: Oracle, head: ProbeResult, base: ProbeResult) -> str | 
     if base.fails_assertion and base.probe_line == head.probe_line:
         return "its assertion fails on the base too"
     return None
+
+
+def why_not_confirmed(first: Sequence[ProbeResult], blind: Sequence[ProbeResult]) -> str | None:
+    """Each is a result on head and one on the base."""
+    (head, base), (blind_head, blind_base) = first, blind
+    if blind_head.inspects or blind_base.inspects:
+        return "it looks at how the code is written, and not only at what it does"
+    base_agrees = blind_base.lacks_a_name if base.lacks_a_name else same_output(base.shown, blind_base.shown)
+    if base_agrees and same_output(head.shown, blind_head.shown) and head.crashes == blind_head.crashes:
+        return None
+    return "it gives another output when it is run again, alone, with the same files on both sides"
 
 
 def same_output(one: str, other: str) -> bool:

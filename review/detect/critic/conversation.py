@@ -24,6 +24,7 @@ from review.prompts.change.replies import (
     says_no_problem,
 )
 from review.prompts.unit.replies import NOT_IN_FORM, Unusable
+from review.verify.blinding import Sides
 from review.verify.probe_runner import ProbeRunner
 from review.verify.reproduction import (
     IntendedChange,
@@ -31,6 +32,7 @@ from review.verify.reproduction import (
     Reproduction,
     same_output,
     why_no_fault,
+    why_not_confirmed,
     why_not_evidence,
 )
 from review.verify.suite import Files
@@ -66,7 +68,7 @@ class ProbeSite:
     """Where one brief's probes run."""
 
     open_runner: Callable[[], ProbeRunner]  # not before there is a probe, as it may install the project
-    base_files: Files
+    sides: Sides
     modules: Collection[str]
     exclusions: Exclusions
 
@@ -174,7 +176,7 @@ class Critic:
     def _refusal_of(self, script: str) -> str | None:
         if len(script) > MAX_SCRIPT:
             return f"it is longer than {MAX_SCRIPT:,} characters"
-        return refusal_of_probe(script, self._site.modules)
+        return refusal_of_probe(script, self._site.modules, self._site.sides)
 
     def _with_results(self, probe: Probe, head: ProbeResult, base: ProbeResult) -> Probe:
         hide = self._site.exclusions.hide_in
@@ -200,19 +202,14 @@ class Critic:
             return objection
         if claim.oracle == "docs" and not self._is_quoted(claim.quote):
             return "its Quote line is missing, or those words are not in the repository or the description"
-        return None if self._is_steady(probe) else "it gives another output when it is run again, alone"
+        # Alone, without whatever the other probes left on the disk.
+        [blind] = self._site.sides.run_blind(self._site.runner, [probe.script], probe.base.opened)
+        return why_not_confirmed((probe.head, probe.base), blind)
 
     def _is_quoted(self, quote: str) -> bool:
         words, said = quote.split(), f"{self._brief.description}\n{self._brief.messages}".split()
         is_there = " ".join(words) in " ".join(said) or self._lookups.holds(quote)
         return is_there and (len(words) >= _MIN_QUOTED_WORDS or not quote.isascii())
-
-    def _is_steady(self, probe: Probe) -> bool:
-        """On another hash seed, and without whatever the other probes left on the disk."""
-        return all(
-            same_output(self._site.runner.run([probe.script], files, seed=1)[0].shown, first.shown)
-            for files, first in zip(self._sides, (probe.head, probe.base), strict=True)
-        )
 
     def _intended(self, names: list[str]) -> tuple[IntendedChange, ...]:
         probes = [
@@ -243,4 +240,4 @@ class Critic:
 
     @property
     def _sides(self) -> tuple[Files, Files]:
-        return {}, self._site.base_files
+        return {}, self._site.sides.base_files

@@ -1,10 +1,11 @@
-"""Probes that replace the code under review, and so show nothing about it."""
+"""Probes whose text alone shows that they say nothing about what the code under review does."""
 
 import ast
 import sys
 from collections.abc import Collection
 
 from review.change.syntax import parsing_python
+from review.verify.blinding import Sides
 
 
 def top_level_modules(files: Collection[str]) -> set[str]:
@@ -16,14 +17,14 @@ def top_level_modules(files: Collection[str]) -> set[str]:
     return names - sys.stdlib_module_names
 
 
-def refusal_of_probe(script: str, modules: Collection[str]) -> str | None:
+def refusal_of_probe(script: str, modules: Collection[str], sides: Sides) -> str | None:
     """`modules` are the project's own top-level names."""
     try:
         with parsing_python():
-            nodes = list(ast.walk(ast.parse(script)))
+            tree = ast.parse(script)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return f"it does not parse: {error}"
-    imported = set()
+    nodes, imported = list(ast.walk(tree)), set()
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
@@ -50,4 +51,35 @@ def refusal_of_probe(script: str, modules: Collection[str]) -> str | None:
             target = node.args[0] if replaces else None
         if target and is_the_projects(target):
             return f"it patches the project's own code, at `{ast.unparse(node)[:80]}`"
+    return _looks_at_names(nodes, sides) or _fails_regardless(tree, imported)
+
+
+def _looks_at_names(nodes: list[ast.AST], sides: Sides) -> str | None:
+    """The blind run guards modules. It cannot guard classes and instances without changing what they do."""
+    for node in nodes:
+        looks = isinstance(node, ast.Attribute) and node.attr in sides.private_names
+        called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+        if called in ("vars", "dir") or getattr(node, "attr", "") in ("__dict__", "__globals__", "__slots__"):
+            looks = bool(sides.private_names)
+        elif isinstance(node, ast.Call) and called in ("getattr", "hasattr") and len(node.args) > 1:
+            is_optional = called == "hasattr" or len(node.args) > 2
+            names = sides.private_names | sides.new_names if is_optional else sides.private_names
+            name = node.args[1]
+            looks = name.value in names if isinstance(name, ast.Constant) else is_optional and bool(names)
+        if looks:
+            return f"it looks at names that only one side has, at `{ast.unparse(node)[:80]}`"
+    return None
+
+
+def _fails_regardless(tree: ast.Module, imported: set[str]) -> str | None:
+    """Where the base lacks what a probe uses, any failure on head would pass for a difference."""
+    reached = set(imported)  # the names that may hold something of the project's
+    for statement in tree.body:
+        nodes = list(ast.walk(statement.test if isinstance(statement, ast.Assert) else statement))
+        names = {getattr(node, "id", None) or getattr(node, "name", "") for node in nodes} - {""}
+        is_unrelated = reached.isdisjoint(names) and not any(isinstance(node, ast.Call) for node in nodes)
+        if isinstance(statement, ast.Raise) or (isinstance(statement, ast.Assert) and is_unrelated):
+            return f"it fails whatever the project does, at `{ast.unparse(statement)[:80]}`"
+        if not is_unrelated:
+            reached |= names
     return None

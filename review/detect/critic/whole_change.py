@@ -18,6 +18,7 @@ from review.result.events import Note, Problem, Reviewed, ReviewEvent, Traced, U
 from review.result.suspicion import Suspicion
 from review.result.trace import Scored, UnitTrace
 from review.toolchains.project import SetupError
+from review.verify.blinding import Sides
 from review.verify.probe_runner import changed_lines
 from review.verify.reproduction import Reproduction
 
@@ -74,12 +75,12 @@ def _each_bundle(briefs: Iterable[Brief], context: ReviewContext, work: Callable
 
 
 def _probe(brief: Brief, context: ReviewContext, with_opinions: bool, claims: list[str]) -> Events:
-    verifier, units = context.verifier, brief.units
+    verifier, units, hidden = context.verifier, brief.units, context.exclusions.paths
     context.progress(f"Probing {_title(brief)}")
     yield Traced(trace := UnitTrace.of(units[0]), is_of_one_unit=False)
     site = ProbeSite(
-        lambda: verifier.probe_runner(units[0].path, context.exclusions.paths, changed_lines(units)),
-        verifier.base_files() or {},
+        lambda: verifier.probe_runner(units[0].path, hidden, changed_lines(units)),
+        Sides(verifier.base_files() or {}, verifier.files.read, lambda path: path.endswith(".py"), hidden),
         top_level_modules(verifier.files.files),
         context.exclusions,
     )

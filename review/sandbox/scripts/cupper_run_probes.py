@@ -16,11 +16,13 @@ from pathlib import Path
 from types import FrameType
 from typing import IO, Any, NoReturn
 
-ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
-TREE = ORDER["tree"] + "/"
+from cupper_probe_blinding import blind, take_side
+from cupper_probe_frames import ORDER, PROBE, PROBE_FILE, PROJECT, TREE, caller_of, owner_of, stack_of
+
 IN_FUNCTIONS = {TREE + path: set(lines) for path, lines in ORDER["in_functions"].items()}
 AT_IMPORT = {TREE + path: set(lines) for path, lines in ORDER["at_import"].items()}
-PROBE_FILE = "<probe>"
+SIDE = take_side()
+SEAL = os.urandom(16).hex()  # a report without it is one that the probe wrote
 MAX_OUTPUT = 100_000
 # These read source to import it, or to quote a line in a warning or a traceback.
 _MAY_READ_SOURCE = ("importlib", "_frozen_importlib", "warnings", "_py_warnings", "traceback")
@@ -28,8 +30,10 @@ _MAY_READ_SOURCE = ("importlib", "_frozen_importlib", "warnings", "_py_warnings"
 
 class Watcher:
     def __init__(self, report: IO[bytes]) -> None:
-        self.facts: dict[str, Any] = {}
+        self.facts: dict[str, Any] = {"opened": []}
         self._report = report
+        self._blind_audit = blind(SIDE, self.finish) if SIDE else None
+        self._running_at_half_time: list[FrameType] | None = None
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         path = frame.f_code.co_filename
@@ -44,29 +48,45 @@ class Watcher:
         return self.on_call
 
     def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
-            path = str(Path.cwd() / arguments[0])
-            if os.path.normpath(path) in IN_FUNCTIONS:
-                modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+        if self._blind_audit:
+            self._blind_audit(event, arguments)
+        elif event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            path = os.path.normpath(str(Path.cwd() / arguments[0]))
+            is_data = path.startswith(TREE) and not path.endswith((".py", ".pyc"))
+            if path in IN_FUNCTIONS:
+                modules = (frame.f_globals.get("__name__", "") for frame in stack_of(inspect.currentframe()))
                 if not any(str(name).startswith(_MAY_READ_SOURCE) for name in modules):
                     self.facts["reads_source"] = True
+            elif is_data and caller_of(inspect.currentframe()) != PROBE:
+                self.facts["opened"].append(path[len(TREE) :])
 
-    def on_timeout(self, number: int, frame: FrameType | None) -> NoReturn:
-        self.facts["hangs"] = True
-        self.finish()
+    def on_timer(self, number: int, frame: FrameType | None) -> None:
+        """The project hangs if one call of it spans half the time. Otherwise the loop is the probe's."""
+        blind_audit, self._blind_audit = self._blind_audit, None
+        running = [each for each in stack_of(frame) if owner_of(each.f_code.co_filename) == PROJECT]
+        if self._running_at_half_time is not None:
+            is_one_call = any(each in self._running_at_half_time for each in running)
+            self.finish(hangs=True, fails_by_itself=not is_one_call or caller_of(frame) == PROBE)
+        self._running_at_half_time, self._blind_audit = running, blind_audit
 
-    def record(self, error: BaseException) -> None:
+    def on_error(self, error: BaseException) -> NoReturn:
+        text = f"{type(error).__name__}: {error}".rstrip(": ")[:MAX_OUTPUT]  # may run the probe's code
+        self._blind_audit = None
         frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
-        own = [(path, line) for path, line in frames if path.startswith(TREE) and "site-packages" not in path]
+        ours = [(path, line) for path, line in frames if owner_of(path) in (PROBE, PROJECT)]
+        own = [(path, line) for path, line in ours if owner_of(path) == PROJECT]
         in_probe = [line for path, line in frames if path == PROBE_FILE]
-        self.facts["error"] = f"{type(error).__name__}: {error}".rstrip(": ")[:MAX_OUTPUT]
-        self.facts["raised_at"] = f"{own[-1][0][len(TREE) :]}:{own[-1][1]}" if own else ""
-        self.facts["probe_line"] = in_probe[-1] if in_probe else 0
+        self.finish(
+            error=text,
+            raised_at=f"{own[-1][0][len(TREE) :]}:{own[-1][1]}" if own else "",
+            probe_line=in_probe[-1] if in_probe else 0,
+            fails_by_itself=bool(own) and own[-1] != ours[-1],
+        )
 
-    def finish(self) -> NoReturn:
+    def finish(self, **facts: object) -> NoReturn:
         with suppress(Exception):
             sys.stdout.flush()
-        os.write(self._report.fileno(), json.dumps({**self.facts, "ran": True}).encode())
+        os.write(self._report.fileno(), (SEAL + json.dumps({**self.facts, **facts, "ran": True})).encode())
         os._exit(0)
 
 
@@ -77,18 +97,21 @@ def run_here(code: str, output: IO[bytes], report: IO[bytes]) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     sys.path[0], sys.argv = str(Path.cwd()), ["probe.py"]
     # Processor time, so that a busy machine is not taken for a hang.
-    signal.signal(signal.SIGPROF, watcher.on_timeout)
-    signal.setitimer(signal.ITIMER_PROF, ORDER["seconds"])
-    sys.addaudithook(watcher.on_audit)
-    threading.settrace(watcher.on_call)
-    sys.settrace(watcher.on_call)
+    signal.signal(signal.SIGPROF, watcher.on_timer)
+    signal.setitimer(signal.ITIMER_PROF, ORDER["seconds"] / 2, ORDER["seconds"] / 2)
     main = sys.modules["__main__"] = type(sys)("__main__")  # where pickle and dataclasses look for a class
     try:
-        exec(compile(code, PROBE_FILE, "exec", dont_inherit=True), vars(main))
+        compiled = compile(code, PROBE_FILE, "exec", dont_inherit=True)
+        sys.addaudithook(watcher.on_audit)
+        if not SIDE:
+            threading.settrace(watcher.on_call)
+            sys.settrace(watcher.on_call)
+        exec(compiled, vars(main))
     except BaseException as error:
-        sys.settrace(None)
+        if not SIDE:
+            sys.settrace(None)
         if not (isinstance(error, SystemExit) and not error.code):
-            watcher.record(error)
+            watcher.on_error(error)
     watcher.finish()
 
 
@@ -110,13 +133,14 @@ def run_apart(code: str) -> dict[str, Any]:
         report.seek(0)
         facts: dict[str, Any] = {}
         with suppress(ValueError):
-            facts = json.loads(report.read())
+            facts = json.loads(report.read().partition(SEAL.encode())[2])
         return {**facts, "output": output.read(MAX_OUTPUT).decode(errors="replace")}
 
 
 if __name__ == "__main__":
-    this_script = sys.modules["__main__"]  # each probe takes its place, and its globals must outlive that
+    # No probe may import these, and their globals must outlive that.
+    scripts = [sys.modules.pop(name) for name in ("__main__", "cupper_probe_blinding", "cupper_probe_frames")]
+    lines = []
     for probe in ORDER["probes"]:
-        line = json.dumps(run_apart(probe))
-        with Path(ORDER["report"]).open("a") as results:
-            results.write(line + "\n")
+        lines.append(json.dumps(run_apart(probe)) + "\n")
+        Path(ORDER["report"]).write_text("".join(lines))  # whole, over anything that a probe put there
