@@ -243,7 +243,20 @@ def open_own_model(settings: Settings, deadline: Deadline, progress: Progress) -
 
 
 def own_tuning(settings: Settings, model: str) -> Tuning:
-    return Tuning(settings.adapters, find_calibration(settings.home, model, settings.adapters))
+    reasons = {role: _why_outdated(role, name) for role, name in settings.adapters.items()}
+    adapters = {role: name for role, name in settings.adapters.items() if not reasons[role]}
+    reason = "; ".join(filter(None, reasons.values()))
+    note = f"An adapter was not used: {reason}" if reason else None
+    return Tuning(adapters, find_calibration(settings.home, model, adapters), note)
+
+
+def _why_outdated(role: Role, adapter: str) -> str:
+    """Only a folder has a card, and the imports are slow."""
+    from review.prompts.unit.versions import why_outdated
+    from training.card import read_card
+
+    card = read_card(Path(adapter)) if Path(adapter).is_absolute() else None
+    return why_outdated(card.prompt_version, [role]) if card else ""
 
 
 def retrain_arguments(settings: Settings) -> list[str]:

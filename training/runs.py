@@ -11,7 +11,7 @@ from review.common.errors import InputError
 from review.common.files import make_private_folder, write_text
 from review.llm.adapters import WEIGHTS
 from review.llm.protocol import Role
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from training import processes
 from training.card import Card, read_card, summary_of
 from training.context import TrainingContext
@@ -82,7 +82,8 @@ class Runs:
             place.symlink_to(output.resolve())
 
     def _place_of(self, recipe: Recipe) -> Path:
-        return self.shelf / hashlib.sha256(f"{prompt_version()} {recipe!r}".encode()).hexdigest()[:16]
+        version = prompt_version(recipe.trained_roles)
+        return self.shelf / hashlib.sha256(f"{version} {recipe!r}".encode()).hexdigest()[:16]
 
     def _dataset(self, recipe: Recipe, adapters: dict[Role, str], checkpoints: Path) -> TrainingData:
         """Kept with the checkpoints, so that a resumed run sees the same examples."""

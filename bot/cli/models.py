@@ -22,6 +22,7 @@ from review.change.git import open_repository
 from review.common.deadline import Deadline
 from review.common.errors import InputError
 from review.llm.protocol import Model
+from review.prompts.unit.versions import ROLES, join_versions, version_in, why_outdated
 from review.report.safe_text import one_line
 from review.report.wording import count
 from training.card import read_card
@@ -43,7 +44,7 @@ def as_data(model: TunedModel) -> dict[str, Any]:
     report = asdict(model.report) | {
         "calibration": model.report.calibration and dict(model.report.calibration)
     }
-    return {name: getattr(model, name) for name in fields} | report
+    return {name: getattr(model, name) for name in (*fields, "prompt_versions", "outdated")} | report
 
 
 def _list(registry: Registry, arguments: Namespace) -> None:
@@ -52,10 +53,13 @@ def _list(registry: Registry, arguments: Namespace) -> None:
         print(json.dumps([as_data(each) | {"data": _data_of(registry, each)} for each in models], indent=2))
         return
     for each in models:
-        day, roles = time.strftime("%Y-%m-%d", time.gmtime(each.created_at)), ", ".join(each.adapters)
+        day = time.strftime("%Y-%m-%d", time.gmtime(each.created_at))
+        roles = ", ".join(f"{role} (prompts {version})" for role, version in each.prompt_versions.items())
         mark = ", and has seen forgotten data" * each.is_marked
         print(one_line(f"{each.id}  {day}  {each.scope}  {each.state}{mark}"))
-        print(f"  {one_line(each.base)}, prompts {one_line(each.prompt_version)}: {roles or 'no weights'}")
+        print(f"  {one_line(each.base)}: {one_line(roles) or 'no weights'}")
+        if outdated := why_outdated(each.prompt_version, each.adapters):
+            print(f"  Not served until `cupper retrain` replaces it: {one_line(outdated)}")
         if each.reason:
             print(f"  {one_line(each.reason)}")
     if not models:
@@ -64,7 +68,7 @@ def _list(registry: Registry, arguments: Namespace) -> None:
 
 def _data_of(registry: Registry, model: TunedModel) -> dict[str, object]:
     seen = registry.get(model.id).snapshot
-    counts = {"examples": len(seen.labeled_replies), "changes": len(seen.changes), "people": len(seen.people)}
+    counts = {"examples": len(seen.lessons), "changes": len(seen.changes), "people": len(seen.people)}
     return {**counts, "repositories": seen.repositories}
 
 
@@ -96,6 +100,8 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
     name_for(folder)
     if (card := read_card(folder)) is None:
         raise InputError(f"{folder} has no card that says what it was trained on; `cupper train` writes one")
+    if outdated := why_outdated(card.prompt_version, card.roles):
+        raise InputError(f"in {folder}, {outdated}; train it again")
     scope = _scope(registry, arguments) or _here(registry)
     model = TunedModel(
         id=secrets.token_hex(5),
@@ -110,10 +116,12 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
     )
     served = _served(registry.log.settings, model.model_copy(update={"id": str(folder)}))
     folders, live = dict.fromkeys(card.roles, folder), registry.live(scope)
-    if live and not live.is_marked and live.fits(model.base, model.prompt_version):
+    if live and not live.is_marked and live.base == model.base:
         if kept := {r: Path(path) for r, path in registry.folders(live).items() if r not in folders}:
             folders, model.is_private = folders | kept, live.is_private
             model.snapshot = replace(registry.get(live.id).snapshot, considered=[])
+            versions = {r: version_in((live if r in kept else card).prompt_version, r) for r in ROLES}
+            model.prompt_version = join_versions(versions)
         if "selector" in kept:
             model.report = replace(model.report, calibration=live.report.calibration)
     registry.add(model)

@@ -2,8 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.feedback.places import Place, digest
 from bot.feedback.sites import sites_of
@@ -40,44 +39,31 @@ def entry_for(place: Place, review: Review, kind: str = "review", at: float | No
             trace.prompt_version, trace.adapters, review.problems, trace.version, trace.min_confidence
         ),
     )
-    units = [
-        LoggedUnit(
+    # A probe's conversations are long, and nothing trains on them.
+    kept = {id(each): replace(each, exchanges=[]) for each in trace.probing if each.inputs}
+    kept |= {id(each): each for each in trace.units if each.exchanges or each.attempts or each.inputs}
+    units = {
+        key: LoggedUnit(
             id=digest(row.id, number),
             review=row.id,
-            subject=digest(place.repository, place.github_id is None, each.path, _gist(each)),
+            subject=digest(place.repository, place.github_id is None, each.path, _code_in(each)),
             trace=each,
         )
-        for number, each in enumerate(_merged(trace.units))
-    ]
+        for number, (key, each) in enumerate(kept.items())
+    }
     shown = [(each, "unposted") for each in review.findings] + [(each, "held") for each in review.held]
-    return Entry(row, units, [_logged(each, state, place, row, units) for each, state in shown])
+    findings = [_logged(each, state, place, row, units.get(id(each.trace))) for each, state in shown]
+    return Entry(row, list(units.values()), findings)
 
 
-def _merged(traces: Sequence[UnitTrace]) -> list[UnitTrace]:
-    """Each stage of a review keeps its own trace of a unit."""
-    units: dict[tuple[str, int, int], UnitTrace] = {}
-    for each in traces:
-        key = (each.path, each.start_line, each.end_line)
-        whole = units.setdefault(key, UnitTrace(*key))
-        whole.exchanges += each.exchanges
-        whole.feedback += each.feedback
-        whole.attempts += each.attempts
-        whole.editor_prompts |= each.editor_prompts
-    return [each for each in units.values() if each.exchanges or each.attempts]
-
-
-def _gist(trace: UnitTrace) -> list[str]:
-    """The numbered code, which every prompt of a unit quotes."""
-    prompts = [*(each.request.prompt for each in trace.exchanges), *trace.editor_prompts.values()]
-    text = next((each[-1].content for each in prompts if not isinstance(each, str)), "")
-    return [line for line in text.split("\n") if line.partition("| ")[0].isdecimal()]
+def _code_in(trace: UnitTrace) -> list[str]:
+    return trace.inputs[0].subject.numbered_code.split("\n") if trace.inputs else []
 
 
 def _logged(
-    finding: Finding, state: str, place: Place, review: LoggedReview, units: list[LoggedUnit]
+    finding: Finding, state: str, place: Place, review: LoggedReview, unit: LoggedUnit | None
 ) -> LoggedFinding:
     patch, lines = recorded_patch(finding.fix) if finding.fix else "", (finding.start_line, finding.end_line)
-    unit = _unit_of(finding, patch, units)
     chosen = [each.feedback for each in unit.trace.feedback if each.chosen] if unit else []
     return LoggedFinding(
         id=place.id_for(finding.fingerprint),
@@ -105,17 +91,3 @@ def _logged(
             sites=sites_of(finding.source, *lines, finding.fix),
         ),
     )
-
-
-def _unit_of(finding: Finding, patch: str, units: list[LoggedUnit]) -> LoggedUnit | None:
-    def rank(unit: LoggedUnit) -> tuple[bool, bool, int]:
-        trace = unit.trace
-        made_the_fix = any(each.patch == patch for each in trace.attempts)
-        has_the_words = any(each.chosen and each.feedback == finding.explanation for each in trace.feedback)
-        return made_the_fix, has_the_words, trace.start_line - trace.end_line
-
-    def holds(unit: LoggedUnit) -> bool:
-        trace = unit.trace
-        return trace.path == finding.path and trace.start_line <= finding.start_line <= trace.end_line
-
-    return max((unit for unit in units if holds(unit) or rank(unit)[0]), key=rank, default=None)

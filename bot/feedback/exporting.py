@@ -22,7 +22,6 @@ from bot.store.log import (
     LoggedUnit,
 )
 from bot.store.packing import Packed
-from review.context.feedback_filter import FILTERED_LABELS
 from training.data.preferences import Answer, Judgement, Row, answers_in, rows_of
 
 LOG_VERSION = 1
@@ -169,7 +168,7 @@ def _judgement(finding: LoggedFinding, events: list[Event]) -> Judgement:
         finding.outcome,
         bool(label_of(finding.outcome)),
         finding.preference,
-        was.sampled if finding.evidence in FILTERED_LABELS else "",  # taking a fix says nothing of the prose
+        "" if finding.evidence == "proven" else was.sampled,  # taking a fix says nothing of the prose
         was.patch,
         code_event.circumstances.version if code_event and is_changed else None,
         is_changed,

@@ -26,13 +26,11 @@ from review.change.units import unit_around
 from review.common.errors import InputError
 from review.context.guides import Guides
 from review.fix.recording import trace_attempt
-from review.llm.client import Exchange
-from review.llm.protocol import Reply, Request, Usage
+from review.llm.protocol import Usage
 from review.policy import POLICY_FILE, Policy, parse_policy
-from review.prompts.unit import critic
-from review.prompts.unit.replies import MAX_COMMENT, Feedback, LineEdit, show_feedback
-from review.prompts.unit.selector import selector_prompt
-from review.prompts.unit.subject import Subject, prompt_version, render
+from review.prompts.unit.replies import MAX_COMMENT, Feedback, LineEdit
+from review.prompts.unit.subject import Subject
+from review.prompts.unit.versions import prompt_version
 from review.result.finding import Finding
 from review.result.review import Review
 from review.result.trace import Scored, Trace, UnitTrace
@@ -112,9 +110,9 @@ class Rebuilder:
     def _entry(self, finding: Finding, commit: str | None, at: float) -> Entry:
         if commit and Exclusions(self._plan(commit).change, self._policy).reason_for(finding.source):
             finding, commit = replace(finding, fix=None), None  # what is logged is trained on
-        trace = Trace(
-            "", prompt_version(), units=[self._trace(finding, self._plan(commit))] if commit else []
-        )
+        if commit:
+            finding = replace(finding, trace=self._trace(finding, self._plan(commit)))
+        trace = Trace("", prompt_version(), units=[finding.trace] if finding.trace else [])
         trace.min_confidence = self._policy.review.own_threshold
         review = Review("complete", "", commit, None, (), (finding,), (), (), Usage(), 0.0, trace)
         entry = entry_for(self._place, review, "rebuilt", at)
@@ -131,13 +129,9 @@ class Rebuilder:
             unit, plan.change.description, guide=Guides(plan.change, self._policy).for_path(unit.path)
         )
         trace, feedback = UnitTrace(unit.path, unit.start, unit.end), None
-        if finding.explanation and finding.verdict.label not in ("proven", "reproduced"):
+        if finding.explanation and finding.verdict.label != "proven":
             feedback = Feedback(start, end, finding.severity, finding.preference, finding.explanation)
-            asked = Request(render("critic", subject), critic.MAX_TOKENS)
-            trace.exchanges += [
-                Exchange("critic", None, asked, [Reply(show_feedback(feedback, unit))], False),
-                Exchange("selector", None, Request(selector_prompt(subject, feedback), 1), [], False),
-            ]
+            trace.add_comment(subject, feedback)
             trace.feedback.append(Scored(feedback.text, finding.confidence, True))
         if finding.fix:
             trace_attempt(trace, subject, feedback, "rebuilt", finding.fix, finding.verdict)

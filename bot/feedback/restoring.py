@@ -18,6 +18,7 @@ from bot.feedback.log import Log, events_of, settle_outcomes
 from bot.feedback.naming import locate
 from bot.feedback.outcomes import CORRECTIONS, KINDS
 from bot.feedback.places import LOCAL, Place, digest
+from bot.store.first_prompts import recover_inputs
 from bot.store.log import Forgotten, LoggedRepository
 from review.common.errors import InputError
 from review.common.redaction import redact
@@ -237,6 +238,8 @@ def _validated(kind: str, given: Row) -> Row:
             1e11 if key == "at" else 1 << 31 if key == "turn" else 1 << 63
         ):
             raise ValueError(f"`{key}` is out of range")
+    if kind == "unit" and "inputs" not in given["trace"]:
+        fields["trace"].inputs = recover_inputs(fields["trace"])
     if kind == "event" and fields["kind"] not in KINDS:
         raise ValueError(f"`kind` is none of {', '.join(KINDS)}")
     if fields.get("kind") == "corrected" and fields["circumstances"].text not in CORRECTIONS:

@@ -62,6 +62,9 @@ class Registry:
                 role: str(weights.unpacked(session, name, parent)) for role, name in model.adapters.items()
             }
 
+    def current_folders(self, model: TunedModel) -> dict[Role, str]:
+        return {role: folder for role, folder in self.folders(model).items() if role not in model.outdated}
+
     def add(self, model: TunedModel) -> None:
         with self.log.session() as session:
             self.log.database.insert(session, model)

@@ -12,7 +12,7 @@ from review.common.errors import CupperError, InputError
 from review.context.calibration import if_current
 from review.context.tuning import Tuning
 from review.llm.protocol import Model, Role
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import why_outdated
 
 
 def tuning_for(
@@ -20,21 +20,22 @@ def tuning_for(
 ) -> Tuning:
     """Adapters that the operator names win. Whatever goes wrong here, the untuned model still reviews."""
     own = own_tuning(settings, model.name)
-    if own.adapters:
+    if settings.adapters:
         return own
     try:
         live = registry().serving(locate(registry().log, place).repository, place.is_private)
         if live is None:
             return own
         calibration = if_current(live.report.calibration) or own.calibration
-        return Tuning(load(registry(), live, model, deadline), calibration)
+        note = f"Part of the team's tuned model was not used: {_advice(live)}" if live.outdated else None
+        return Tuning(load(registry(), live, model, deadline), calibration, note)
     except (CupperError, OSError) as error:
         return Tuning({}, own.calibration, f"The team's tuned model was not used: {error}")
 
 
 def load(registry: Registry, tuned: TunedModel, model: Model, deadline: Deadline) -> dict[Role, str]:
     require_fit(tuned, model.name)
-    folders = registry.folders(tuned)
+    folders = registry.current_folders(tuned)
     for folder in folders.values():
         model.load(folder, deadline)
     return folders
@@ -43,8 +44,10 @@ def load(registry: Registry, tuned: TunedModel, model: Model, deadline: Deadline
 def require_fit(tuned: TunedModel, model: str) -> None:
     if tuned.base != model:
         raise InputError(f"{tuned.id} was trained on {tuned.base}, and does not fit {model}")
-    if tuned.prompt_version != prompt_version():
-        raise InputError(
-            f"{tuned.id} was trained on prompts of version {tuned.prompt_version}, and this Cupper's are "
-            f"{prompt_version()}; `cupper retrain` makes one that fits"
-        )
+    if tuned.adapters and len(tuned.outdated) == len(tuned.adapters):
+        raise InputError(_advice(tuned))
+
+
+def _advice(tuned: TunedModel) -> str:
+    reason = why_outdated(tuned.prompt_version, tuned.adapters)
+    return f"in {tuned.id}, {reason}; `cupper retrain` makes one that fits"

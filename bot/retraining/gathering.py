@@ -10,10 +10,10 @@ from sqlmodel import col, func, select
 from bot.feedback.exporting import Export
 from bot.feedback.log import Log
 from bot.feedback.places import LOCAL, digest, owner_of
+from bot.store.first_prompts import recover_prompt
 from bot.store.log import ImportedRow, LoggedRepository, LoggedReview
 from review.common.errors import InputError
 from review.llm.protocol import Role
-from review.prompts.unit.subject import prompt_version
 from training.data.shapes import example_in
 from training.data.tables import Line
 from training.retraining.labeled_replies import LabeledReply
@@ -47,9 +47,6 @@ def gather(log: Log, scope: str) -> Gathered:
         found.left_out[f"reviews before the latest {MOST_REVIEWS:,}"] = too_old
     for each in export.answers(oldest):
         review, answer = each.review, each.answer
-        if review.setup.prompt_version != prompt_version():
-            found.left_out["of other prompts"] += 1
-            continue
         if review.at > latest and review.kind != "fix":
             latest, found.own_threshold = review.at, review.setup.min_confidence
         # A local branch can live for ever, so there each piece of code counts as a change.
@@ -94,6 +91,8 @@ def _labeled_replies_in(imported: ImportedRow) -> Iterator[LabeledReply]:
     if role not in get_args(Role):
         raise InputError("no role")
     example = example_in(Line(imported.id, {key: row[key] for key in row if key != "responses"}))
+    recovered = recover_prompt(role, example.prompt)
+    prompt = recovered[1].prompt(recovered[0]) if recovered else example.prompt
     people = [each for each in imported.people.split(",") if each]
     deciders = _deciders(str(row.get("basis", "people")), list(row.get("deciders") or people[:1]))
     at = row["at"] if isinstance(row.get("at"), int | float) else imported.at
@@ -101,9 +100,7 @@ def _labeled_replies_in(imported: ImportedRow) -> Iterator[LabeledReply]:
     for text, is_good in ((example.good, True), (example.bad, False)):
         if text is not None:
             is_good = text == "Yes" if role == "selector" else is_good
-            yield LabeledReply(
-                role, example.prompt, text, is_good, change, at, deciders, tuple(map(digest, people))
-            )
+            yield LabeledReply(role, prompt, text, is_good, change, at, deciders, tuple(map(digest, people)))
 
 
 def _deciders(basis: str, logins: Sequence[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from bot.registry.registry import Overtaken, Registry
 from bot.registry.serving import load
@@ -22,7 +22,7 @@ from review.common.errors import CupperError, SandboxError
 from review.common.files import make_private_folder, write_text
 from review.context.calibration import if_current
 from review.llm.protocol import Model, Role
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import ROLES, join_versions, outdated_roles, prompt_version, version_of
 from training.context import TOO_LONG, TrainingContext
 from training.retraining.fitting import fit
 from training.retraining.gate import Incumbent, rule_on
@@ -36,7 +36,7 @@ class KeptPlan(BaseModel):
     """Kept with the checkpoints, so that a resumed run sees the same examples."""
 
     plan: TrainingPlan
-    own_threshold: float | None
+    own_threshold: float | None = Field(validation_alias=AliasChoices("own_threshold", "own_bar"))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class Retraining:
         """The run to go on with. Nothing that it rests on may have changed."""
         live = self.registry.live(self.scope)
         for model in self.registry.models(self.scope):
-            if self._fits(model) and not model.is_marked and model.previous == (live.id if live else ""):
+            outdated = outdated_roles(model.prompt_version, model.report.improved or ROLES)
+            fits = model.base == self.base and not (outdated or model.is_marked)
+            if fits and model.previous == (live.id if live else ""):
                 kept = self._kept_plan_of(model) if model.state == "training" else None
                 if model.state == "passed" or (kept and kept.plan.options == self.options):
                     return model
@@ -60,7 +62,8 @@ class Retraining:
         found, incumbent = gather(self.registry.log, self.scope), self._incumbent()
         seen = self.registry.get(incumbent.id).snapshot if incumbent else Snapshot()
         afresh = incumbent is not None and incumbent.is_marked
-        past = Past(set() if afresh else set(seen.labeled_replies), set(seen.changes), self._considered())
+        outdated = outdated_roles(incumbent.prompt_version, ROLES) if incumbent else []
+        past = Past(set() if afresh else set(seen.lessons), set(seen.changes), self._considered(), outdated)
         plan = plan_run(found.labeled_replies, past, self.options)
         plan.left_out = dict(found.left_out + Counter(plan.left_out))
         return plan, found
@@ -80,7 +83,7 @@ class Retraining:
             previous=live.id if live else "",
             is_private=found.is_private or bool(parent and parent.is_private),
             snapshot=Snapshot(
-                sorted({*seen.labeled_replies, *(each.key for each in plan.trained)}),
+                sorted({*seen.lessons, *(each.key for each in plan.trained)}),
                 sorted({*seen.changes, *(each.change for each in plan.trained)}),
                 sorted(e.key for e in found.labeled_replies if e.role in plan.roles or e.key in considered),
                 sorted({*seen.people, *(person for each in used for person in each.people)}),
@@ -131,7 +134,7 @@ class Retraining:
         context.runner  # noqa: B018 (a missing sandbox should stop the run before it trains, not after)
         untuned = own_tuning(self.registry.log.settings, self.base).calibration
         incumbent = Incumbent(
-            self.registry.folders(live) if live else {},
+            self.registry.current_folders(live) if live else {},
             if_current(live.report.calibration if live else None) or untuned,
             kept.own_threshold,
             bool(live and live.is_marked),
@@ -149,13 +152,18 @@ class Retraining:
         keeps_threshold, seen = "selector" in ruling.adapters, self.registry.get(model.id).snapshot
         # What went into an adapter that was dropped is still new to the one that stays.
         dropped = {e.key for e in kept.plan.trained if ruling.improved and e.role not in ruling.improved}
+        folders = {r: Path(each) for r, each in (ruling.adapters if ruling.improved else trained).items()}
+        versions = {role: version_of(role) for role in ROLES}
+        if live and ruling.improved and not incumbent.must_go:
+            # An outdated adapter stays, with its version, until a run replaces it.
+            for role in {*live.outdated} - {*folders}:
+                folders[role] = Path(self.registry.folders(live)[role])
+                versions[role] = live.prompt_versions[role]
         self.registry.change(
             model.id,
-            {
-                role: Path(folder)
-                for role, folder in (ruling.adapters if ruling.improved else trained).items()
-            },
-            snapshot=replace(seen, labeled_replies=sorted({*seen.labeled_replies} - dropped)),
+            folders,
+            prompt_version=join_versions(versions),
+            snapshot=replace(seen, lessons=sorted({*seen.lessons} - dropped)),
             state="declined" if ruling.objection else "passed",
             reason=ruling.objection or _praise(ruling.improved),
             report=replace(
@@ -186,18 +194,15 @@ class Retraining:
         sources = {each.name: each for each in self.registry.log.sources()}
         is_private = self.scope not in sources or sources[self.scope].is_private
         live = self.registry.serving(self.scope, is_private)
-        return live if live and self._fits(live) else None
+        return live if live and live.base == self.base else None
 
     def _considered(self) -> set[str]:
         """Trying the same data again and again would in the end pass the gate by chance."""
         judged = (
-            each for each in self.registry.models(self.scope) if self._fits(each) and each.report.checks
+            each for each in self.registry.models(self.scope) if each.base == self.base and each.report.checks
         )
         last = next(judged, None)
         return set(self.registry.get(last.id).snapshot.considered) if last and not last.is_marked else set()
-
-    def _fits(self, model: TunedModel) -> bool:
-        return model.fits(self.base, prompt_version())
 
     def _abandon_others(self) -> None:
         for model in self.registry.models(self.scope):

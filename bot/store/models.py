@@ -9,6 +9,7 @@ from sqlmodel import Field, SQLModel
 from bot.store.packing import packed
 from review.context.calibration import Calibration
 from review.llm.protocol import Role
+from review.prompts.unit.versions import outdated_roles, version_in
 from training.card import Point
 from training.retraining.checks import GateCheck
 
@@ -19,7 +20,7 @@ _IS_LIVE = sa.text("state = 'live'")
 class Snapshot:
     """The data behind a model, and behind those that it went on from. It holds no text and no login."""
 
-    labeled_replies: list[str] = field(default_factory=list)  # digests of those that were trained on
+    lessons: list[str] = field(default_factory=list)  # digests of the labelled replies that were trained on
     changes: list[str] = field(default_factory=list)  # digests of the pull requests that they came from
     considered: list[str] = field(default_factory=list)  # digests of all lessons that the log had then
     people: list[str] = field(default_factory=list)  # digests
@@ -61,8 +62,15 @@ class TunedModel(SQLModel, table=True):
     snapshot: Snapshot = Field(default_factory=Snapshot, sa_column=packed(Snapshot))
     report: RunReport = Field(default_factory=RunReport, sa_column=packed(RunReport))
 
-    def fits(self, base: str, prompt_version: str) -> bool:
-        return (self.base, self.prompt_version) == (base, prompt_version)
+    @property
+    def prompt_versions(self) -> dict[Role, str]:
+        """Of its adapters."""
+        return {role: version_in(self.prompt_version, role) for role in self.adapters}
+
+    @property
+    def outdated(self) -> list[Role]:
+        """The roles whose prompt has changed. Their adapters stay stored, and are not served."""
+        return outdated_roles(self.prompt_version, self.adapters)
 
 
 class WeightsPart(SQLModel, table=True):

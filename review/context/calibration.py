@@ -64,11 +64,11 @@ def find_calibration(folder: Path, model: str, adapters: Mapping[Role, str]) -> 
 
 def if_current(calibration: Calibration | None) -> Calibration | None:
     """A measurement made on other prompts says nothing about these."""
-    from review.prompts.unit.subject import (
-        prompt_version,  # slow to import, and the settings import this module
-    )
+    # Slow to import, and the settings import this module.
+    from review.prompts.unit.versions import outdated_roles
 
-    return calibration if calibration and calibration.prompt_version == prompt_version() else None
+    is_outdated = calibration and outdated_roles(calibration.prompt_version, ("critic", "selector"))
+    return None if is_outdated else calibration
 
 
 def save_calibration(folder: Path, name: str, calibration: Calibration) -> Path:

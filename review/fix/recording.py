@@ -16,6 +16,7 @@ def trace_attempt(
     text, unit, reply = feedback.text if feedback else None, subject.unit, ""
     if (text or "") not in trace.editor_prompts:
         trace.editor_prompts[text or ""] = editor_prompt(subject, feedback)
+        trace.add_inputs("editor", subject, feedback)
     if list(fix.files) == [unit.path] and fix.edits[0].replacements and not is_notebook(unit.path):
         start, end = fix.edits[0].span
         if unit.start <= start and end <= unit.end:

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from review.change.fix import Fix
 from review.change.source import Source
 from review.common.categories import SEVERITIES, Preference, Severity
+from review.result.trace import UnitTrace
 from review.verify.evidence import Verdict
 from review.verify.reproduction import Reproduction
 
@@ -29,6 +30,7 @@ class Finding:
     regression_test_path: str = ""  # where that is a whole file, which was seen to fail and then pass
     reproduction: Reproduction | None = None
     fix_verdict: Verdict | None = None  # where the fix has a label of its own
+    trace: UnitTrace | None = field(default=None, compare=False, repr=False)  # its suspicion's
 
     @property
     def path(self) -> str:

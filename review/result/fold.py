@@ -9,7 +9,7 @@ from review.change.plan import Plan, PlannedFile
 from review.change.units import Unit
 from review.common.errors import CupperError, OutOfTime
 from review.llm.protocol import Usage
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from review.result.events import Found, Note, Problem, Reviewed, ReviewEvent, Stopped, Traced, Unfinished
 from review.result.finding import Finding, best_first
 from review.result.review import NOTHING_NEW, FileOutcome, Review, Status
@@ -25,7 +25,7 @@ Kind = TypeVar("Kind")
 
 def fold(plan: Plan, events: Sequence[ReviewEvent], model: str | None = None) -> Review:
     """Its findings are yet to be ranked."""
-    findings = list(findings_in(events).values())
+    findings = [replace(each, trace=suspicion.trace) for suspicion, each in findings_in(events).items()]
     stop = next((each.error for each in _of(Stopped, events)), None)
     unfinished = _unfinished(events, fixed_in(events))
     covered = [each for each in _of(Reviewed, events) if each.unit not in unfinished]

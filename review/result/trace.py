@@ -1,6 +1,7 @@
 """Everything that a review asked, sampled and ran, as plain data to store and learn from."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -8,8 +9,11 @@ from review.change.units import Unit
 from review.common.files import write_text
 from review.common.redaction import redact_data
 from review.llm.client import Exchange
-from review.llm.protocol import Message
+from review.llm.protocol import Message, Role
 from review.prompts.unit.best_comment import CommentChoice
+from review.prompts.unit.inputs import PromptInputs, TaskInputs
+from review.prompts.unit.replies import Feedback, show_feedback
+from review.prompts.unit.subject import Subject, describe_lines, inputs_of
 from review.verify.evidence import Checks
 
 TRACE_VERSION = 1
@@ -45,6 +49,8 @@ class UnitTrace:
     found_after: float | None = None  # seconds from the review's start to this unit's finding
     # By feedback, or "" for none: the prompt that an attempt's `reply` answers, whatever its origin.
     editor_prompts: dict[str, tuple[Message, ...]] = field(default_factory=dict)
+    # Of the prompts that a vote or a test can label. Training reads these, and never an exchange.
+    inputs: list[PromptInputs] = field(default_factory=list)
 
     @classmethod
     def of(cls, unit: Unit) -> "UnitTrace":
@@ -54,6 +60,27 @@ class UnitTrace:
         self.feedback += [
             Scored(each.text, score, each is choice.best) for each, score in choice.scores.items()
         ]
+
+    def add_comment(self, subject: Subject, comment: Feedback) -> None:
+        """One that people may vote on, whichever prompt it came from."""
+        self.add_inputs("critic", subject, comment)
+        self.add_inputs("selector", subject, comment)
+
+    def add_inputs(self, role: Role, subject: Subject, comment: Feedback | None) -> None:
+        task, shared = TaskInputs(role), inputs_of(subject)
+        if comment:
+            lines = describe_lines(subject.unit, range(comment.start, comment.end + 1))
+            reply = show_feedback(comment, subject.unit) if role == "critic" else ""
+            task = TaskInputs(role, comment.text, lines, reply)
+        if all(each.subject != shared for each in self.inputs):
+            self.inputs.append(PromptInputs(shared))
+        next(each for each in self.inputs if each.subject == shared).tasks.append(task)
+
+    def prompts_for(self, role: Role, comment: str) -> Iterator[tuple[tuple[Message, ...], TaskInputs]]:
+        """Rendered with today's templates."""
+        for inputs in self.inputs:
+            own = (task for task in inputs.tasks if (task.role, task.comment) == (role, comment))
+            yield from ((task.prompt(inputs.subject), task) for task in own)
 
 
 @dataclass

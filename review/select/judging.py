@@ -3,7 +3,7 @@
 from review.context.review_context import ReviewContext
 from review.prompts.change import intent
 from review.prompts.unit import selector
-from review.prompts.unit.replies import Unusable
+from review.prompts.unit.replies import Feedback, Unusable
 from review.result.finding import Finding
 from review.result.suspicion import Suspicion
 from review.result.trace import Scored
@@ -21,7 +21,18 @@ def select(suspicion: Suspicion, context: ReviewContext) -> Finding | None:
         return None
     finding = suspicion.as_finding(confidence, context.verifier.sandbox_name)
     can_be_linted = suspicion.check is None and suspicion.unit in context.tests.testable
-    return None if can_be_linted and is_left_to_linter(finding, context.verifier) else finding
+    if can_be_linted and is_left_to_linter(finding, context.verifier):
+        return None
+    _trace_comment(suspicion, context)
+    return finding
+
+
+def _trace_comment(suspicion: Suspicion, context: ReviewContext) -> None:
+    """A vote on the model's words trains the prompts about one unit, whichever prompt they came from."""
+    if any(each.chosen for each in suspicion.trace.feedback):
+        lines = suspicion.start_line, suspicion.end_line
+        claim = Feedback(*lines, suspicion.severity, suspicion.preference, suspicion.claim)
+        suspicion.trace.add_comment(context.subject(suspicion.unit), suspicion.comment or claim)
 
 
 def _judge_difference(suspicion: Suspicion, context: ReviewContext) -> float | None:

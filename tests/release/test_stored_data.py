@@ -54,10 +54,13 @@ def rows_in(engine):
     tables = sa.MetaData()
     tables.reflect(engine, only=lambda name, _: name.startswith("cupper_") and name != "cupper_version")
     with engine.connect() as connection:
-        return {
+        rows = {
             name: list(map(dict, connection.execute(table.select().order_by(*table.primary_key)).mappings()))
             for name, table in tables.tables.items()
         }
+    for unit in rows["cupper_unit"]:
+        unit["trace"] = json.loads(unit["trace"])  # it gains fields
+    return rows
 
 
 def exported(name="log"):

@@ -7,7 +7,8 @@ from review.context.calibration import Calibration, find_calibration, save_calib
 from review.llm.client import ModelClient
 from review.llm.endpoint import EndpointModel
 from review.llm.protocol import Request
-from review.prompts.unit.subject import Subject, prompt_version, render
+from review.prompts.unit.subject import Subject, render
+from review.prompts.unit.versions import prompt_version
 from review.result.trace import UnitTrace
 
 

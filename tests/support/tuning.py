@@ -3,7 +3,7 @@
 import json
 
 from review.llm.adapters import CONFIG, WEIGHTS
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from training.card import Card
 from training.recipes import Recipe
 

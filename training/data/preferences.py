@@ -51,32 +51,28 @@ class Answer:
 
 def answers_in(trace: UnitTrace, judgements: Iterable[Judgement]) -> list[Answer]:
     """People's come after the tests', and overrule them."""
-    tried = [
-        attempt
-        for attempt in trace.attempts
-        if attempt.reply and (attempt.feedback or "") in trace.editor_prompts
-    ]
-    mendable = {
-        test for each in tried if each.label == "proven" and each.checks for test in each.checks.fixed
-    }
+    followed = {each.feedback or "" for each in trace.attempts if each.reply}
+    prompts = {text: prompt for text in followed for prompt, _ in trace.prompts_for("editor", text)}
+    tried = [each for each in trace.attempts if each.reply and (each.feedback or "") in prompts]
+    fixable = {test for each in tried if each.label == "proven" and each.checks for test in each.checks.fixed}
+
+    def edit(attempt: Attempt, is_good: bool, basis: str, reason: str) -> Answer:
+        return Answer("editor", prompts[attempt.feedback or ""], attempt.reply, is_good, basis, reason)
 
     def fails(attempt: Attempt) -> bool:
-        return attempt.label == "rejected" or bool(attempt.checks and mendable & {*attempt.checks.failing})
+        return attempt.label == "rejected" or bool(attempt.checks and fixable & {*attempt.checks.failing})
 
     # That existing tests still pass does not say that an edit is right.
     answers = [
-        _edit(trace, each, each.label == "proven", "tests", each.reason)
+        edit(each, each.label == "proven", "tests", each.reason)
         for each in tried
         if (each.label == "proven" or fails(each)) and each.origin != "rebuilt"
     ]
     for judged in judgements:
         own = list(_of_the_comment(trace, judged))
         for attempt in (each for each in tried if each.patch == judged.patch):
-            own.append(
-                _edit(
-                    trace, attempt, judged.is_accepted and not judged.is_fix_changed, "people", judged.outcome
-                )
-            )
+            is_good = judged.is_accepted and not judged.is_fix_changed
+            own.append(edit(attempt, is_good, "people", judged.outcome))
             if judged.version is not None:
                 own.append(
                     replace(
@@ -99,24 +95,12 @@ def rows_of(name: str, answers: Iterable[Answer]) -> Iterator[Row]:
         yield from FORMATS[name](sorted(group.values(), key=lambda each: each.basis != "people"))
 
 
-def _edit(trace: UnitTrace, attempt: Attempt, is_good: bool, basis: str, reason: str) -> Answer:
-    return Answer(
-        "editor", trace.editor_prompts[attempt.feedback or ""], attempt.reply, is_good, basis, reason
-    )
-
-
 def _of_the_comment(trace: UnitTrace, judged: Judgement) -> Iterator[Answer]:
-    for exchange in trace.exchanges if judged.sampled else ():
-        prompt, verdict = exchange.request.prompt, (judged.is_accepted, "people", judged.outcome)
-        if isinstance(prompt, str):
-            continue
-        if exchange.role == "selector" and f"\n{judged.sampled}\n" in prompt[-1].content:
-            yield Answer("selector", prompt, "Yes" if judged.is_accepted else "No", *verdict)
-        elif exchange.role == "critic":
-            replies = (each.text.strip() for each in exchange.replies)
-            yield from (
-                Answer("critic", prompt, each, *verdict) for each in replies if each.endswith(judged.sampled)
-            )
+    verdict = judged.is_accepted, "people", judged.outcome
+    for prompt, task in trace.prompts_for("critic", judged.sampled):
+        yield Answer("critic", prompt, task.reply, *verdict)
+    for prompt, _ in trace.prompts_for("selector", judged.sampled):
+        yield Answer("selector", prompt, "Yes" if judged.is_accepted else "No", *verdict)
 
 
 def _with_lines(reply: str, lines: Sequence[str]) -> str:

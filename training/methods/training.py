@@ -7,7 +7,7 @@ from pathlib import Path
 from review.common.errors import InputError, ModelError
 from review.common.progress import Progress
 from review.llm.local.hardware import detect_hardware
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from training import processes
 from training.card import Card, Point
 from training.context import TOO_LONG

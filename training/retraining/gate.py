@@ -17,7 +17,7 @@ from review.llm.adapters import Scaling, scaling_of
 from review.llm.protocol import Role
 from review.policy import ReviewPolicy
 from review.prompts.unit.replies import NO_PROBLEM
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from training.card import read_card
 from training.context import TrainingContext
 from training.retraining.checks import GateCheck, holds_up, ranks_better

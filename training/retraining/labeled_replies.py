@@ -7,6 +7,7 @@ from functools import cached_property
 
 from review.llm.client import cache_key
 from review.llm.protocol import Message, Role
+from review.prompts.unit.versions import FIRST_VERSION, version_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class LabeledReply:
 
     @cached_property
     def key(self) -> str:
-        return cache_key(self.role, self.prompt, self.text, self.is_good)[:16]
+        """It is new to a new version of its role. The keys that 0.1.0 stored name no version."""
+        version = {version_of(self.role)} - {FIRST_VERSION}
+        return cache_key(self.role, self.prompt, self.text, self.is_good, *version)[:16]
 
     @property
     def subject(self) -> tuple[object, ...]:

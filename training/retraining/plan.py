@@ -66,12 +66,15 @@ class Past:
     trained: Collection[str] = ()  # digests of the replies that the starting adapters saw
     changes: Collection[str] = ()  # that the incumbent has trained on
     considered: Collection[str] = ()  # and of those that the last run had, promoted or not
+    outdated: Collection[Role] = ()  # these start from the base model, which has seen no change
 
 
 def plan_run(labeled_replies: Sequence[LabeledReply], past: Past, options: Options) -> TrainingPlan:
     everything = [each for each in distinct(labeled_replies) if each.role in options.roles]
-    plan, later = TrainingPlan(options=options), _latest_changes(everything, past, options.held_out_share)
+    plan = TrainingPlan(options=options)
     for role in options.roles:
+        seen = () if role in past.outdated else past.changes
+        later = _latest_changes(everything, seen, options.held_out_share)
         own = [each for each in everything if each.role == role]
         earlier = [each for each in own if each.change not in later]
         asked = {each.prompt for each in earlier}
@@ -95,14 +98,14 @@ def plan_run(labeled_replies: Sequence[LabeledReply], past: Past, options: Optio
     return plan
 
 
-def _latest_changes(labeled_replies: Sequence[LabeledReply], past: Past, share: float) -> set[str]:
+def _latest_changes(labeled_replies: Sequence[LabeledReply], seen: Collection[str], share: float) -> set[str]:
     """Votes and test results are split apart, or many of one could leave none of the other to judge by."""
     later = set[str]()
     voted = {each.change for each in labeled_replies if each.deciders}
     for is_voted in (True, False):
         began: dict[str, float] = {}
         for each in labeled_replies:
-            if (each.change in voted) == is_voted and each.change not in past.changes:
+            if (each.change in voted) == is_voted and each.change not in seen:
                 began.setdefault(each.change, each.at)
         ordered = sorted(began, key=lambda change: (began[change], change), reverse=True)
         later.update(ordered[: math.ceil(share * len(ordered))])

@@ -18,7 +18,6 @@ from review.prompts.unit.replies import (
     Sampled,
     Unusable,
     declines,
-    edit_fence,
     edit_pattern,
     optional_edit_pattern,
     optional_file_pattern,
@@ -85,7 +84,7 @@ def editor_prompt(
         subject,
         comment=feedback.text if feedback else "",
         lines=describe_lines(unit, range(feedback.start, feedback.end + 1)) if feedback else "",
-        **_details(unit, failed),
+        **_details(failed),
     )
 
 
@@ -94,7 +93,7 @@ def write_edits_across(
 ) -> Sampled[list[tuple[Unit, LineEdit]]]:
     """Each sample edits any of the subject's unit and the others, in any number of places."""
     units = [subject.unit, *others]
-    prompt = render("across", subject, others=others, fence=edit_fence(subject.unit))
+    prompt = render("across", subject, others=others)
     replies = _sample(
         client, prompt, min(MAX_TOKENS, sum(map(room_for, units))), samples, parts_pattern(units)
     )
@@ -109,7 +108,7 @@ def write_instructed_edits(
 ) -> Sampled[LineEdit | None]:
     """None where the instruction needs nothing of this unit."""
     unit = subject.unit
-    prompt = render("instructed", subject, instruction=instruction, **_details(unit, failed))
+    prompt = render("instructed", subject, instruction=instruction, **_details(failed))
     replies = _sample(client, prompt, MAX_TOKENS, samples, optional_edit_pattern(unit))
     return parse_all(replies, lambda reply: None if declines(reply) else edit_in(reply, unit))
 
@@ -118,26 +117,15 @@ def write_tests(
     client: ModelClient, subject: Subject, instruction: str, patch: str, example: Source, samples: int
 ) -> Sampled[Source | None]:
     """None where the instruction asks for no tests."""
-    prompt = render(
-        "tester",
-        subject,
-        instruction=instruction,
-        patch=patch,
-        example=example,
-        fence=edit_fence(subject.unit),
-    )
+    prompt = render("tester", subject, instruction=instruction, patch=patch, example=example)
     replies = _sample(client, prompt, MAX_TOKENS, samples, optional_file_pattern(subject.unit))
     return parse_all(
         replies, lambda reply: None if declines(reply) else _test_file_in(reply, subject.unit, example)
     )
 
 
-def _details(unit: Unit, failed: FailedAttempt | None) -> dict[str, Any]:
-    return {
-        "failed_patch": failed.patch if failed else "",
-        "failed_output": failed.output if failed else "",
-        "fence": edit_fence(unit),
-    }
+def _details(failed: FailedAttempt | None) -> dict[str, Any]:
+    return {"failed_patch": failed.patch if failed else "", "failed_output": failed.output if failed else ""}
 
 
 def room_for(unit: Unit) -> int:

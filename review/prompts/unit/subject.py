@@ -1,16 +1,14 @@
 """The prompts. All of a unit's begin alike, so an engine computes that part once.
 
-Every prompt is rendered here, so this is where exclusions are enforced: an excluded file is refused, and its
-lines are taken out of what tests printed.
+Every prompt's inputs are gathered here, so this is where exclusions are enforced: an excluded file is
+refused, and its lines are taken out of what tests printed.
 
 A unit's lines are numbered from 1, so its prompts stay the same wherever in its file it moves.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from review.change.description import visible
 from review.change.disclosure import redacted_code, redacted_lines
@@ -22,7 +20,8 @@ from review.common.errors import PromptRefused
 from review.common.redaction import redact
 from review.llm.protocol import Message
 from review.prompts.guide import Guide
-from review.prompts.templates import templates_of
+from review.prompts.unit.inputs import SubjectInputs
+from review.prompts.unit.replies import edit_fence
 
 MAX_DESCRIPTION = 3000
 MAX_FAILURE = 900
@@ -64,44 +63,43 @@ def render(
     failed_output: str = "",
     **details: object,
 ) -> tuple[Message, ...]:
-    unit, exclusions = subject.unit, subject.guide.exclusions
-    sources = [each.source for each in (unit, *others)] + ([example] if example else [])
-    for source in sources:
-        if reason := exclusions and exclusions.reason_for(source):
-            raise PromptRefused(f"{source.path} is not shown to a model: {reason}")
-
-    def printed(output: str) -> str:
-        shown = (line for source in sources for line in source.lines)
-        return steady_output(exclusions.hide_in(output, shown) if exclusions else output)
-
+    also_shown = [each.source for each in others] + ([example] if example else [])
+    inputs = inputs_of(subject, also_shown)
     details["parts"] = [
         {"path": each.path, "code": numbered(each), "language": language_of(each.path)} for each in others
     ]
     if example:
         beginning = "\n".join(redacted_lines(example)[:MAX_EXAMPLE_LINES])
         details |= {"example_path": example.path, "example": beginning[:MAX_EXAMPLE]}
-    text = (
-        templates_of(__package__)
-        .get_template(f"{task}.j2")
-        .render(
-            path=unit.path,
-            language=language_of(unit.path),
-            description=visible(subject.description)[:MAX_DESCRIPTION],
-            imports="\n".join(subject.imports),
-            removed="\n".join(_removed(unit)[:MAX_REMOVED_LINES]),
-            changed=describe_lines(unit, unit.changed),
-            numbered_code=numbered(unit),
-            rules=visible(subject.guide.rules),
-            kinds=subject.guide.kinds,
-            tongue=subject.guide.language,
-            focus=describe_lines(unit, sorted(subject.focus)) if subject.focus else "",
-            failure=printed(subject.failure),
-            failed_output=printed(failed_output),
-            **details,
-        )
+    return inputs.render(task, failed_output=_printed(failed_output, subject, also_shown), **details)
+
+
+def inputs_of(subject: Subject, also_shown: Sequence[Source] = ()) -> SubjectInputs:
+    unit, exclusions = subject.unit, subject.guide.exclusions
+    for source in (unit.source, *also_shown):
+        if reason := exclusions and exclusions.reason_for(source):
+            raise PromptRefused(f"{source.path} is not shown to a model: {reason}")
+    return SubjectInputs(
+        path=unit.path,
+        language=language_of(unit.path),
+        changed=describe_lines(unit, unit.changed),
+        numbered_code=numbered(unit),
+        rules=visible(subject.guide.rules),
+        description=visible(subject.description)[:MAX_DESCRIPTION],
+        imports="\n".join(subject.imports),
+        removed="\n".join(_removed(unit)[:MAX_REMOVED_LINES]),
+        failure=_printed(subject.failure, subject, also_shown),
+        focus=describe_lines(unit, sorted(subject.focus)) if subject.focus else "",
+        kinds=tuple(subject.guide.kinds),
+        tongue=subject.guide.language,
+        fence=edit_fence(unit),
     )
-    system = templates_of(__package__).get_template("system.j2").render()
-    return Message("system", system), Message("user", text.strip().encode(errors="replace").decode())
+
+
+def _printed(output: str, subject: Subject, also_shown: Sequence[Source]) -> str:
+    exclusions = subject.guide.exclusions
+    shown = (line for source in (subject.unit.source, *also_shown) for line in source.lines)
+    return steady_output(exclusions.hide_in(output, shown) if exclusions else output)
 
 
 def numbered(unit: Unit) -> str:
@@ -133,11 +131,3 @@ def describe_lines(unit: Unit, lines: Iterable[int]) -> str:
             runs.append([line])
     listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
     return f"line {listed}" if listed.isdigit() else f"lines {listed}"
-
-
-@cache
-def prompt_version() -> str:
-    templates = templates_of(__package__)
-    assert templates.loader is not None
-    sources = [templates.loader.get_source(templates, name)[0] for name in templates.list_templates()]
-    return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:12]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from review.context.calibration import Calibration
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from tests.support.command import review
 from tests.support.model_server import about, comment, edit, opinion
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, QUICK

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import mean
 
 from review.context.calibration import Calibration
-from review.prompts.unit.subject import prompt_version
+from review.prompts.unit.versions import prompt_version
 from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
 from training.benchmarks.quality.results import Comment, Result
 

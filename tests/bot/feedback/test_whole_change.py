@@ -1,0 +1,43 @@
+"""Votes on what a strong model said of a whole change train the prompts about one unit."""
+
+import json
+
+from bot.feedback.entries import entry_for
+from bot.feedback.places import Place
+from bot.store.log import Circumstances
+from review.common.redaction import REDACTED
+from review.prompts.unit.inputs import SubjectInputs
+from tests.bot.feedback.test_local import exported
+from tests.support.command import cupper_in_process as cupper
+from tests.support.dummy_secrets import token
+from tests.support.model_server import opinion
+from tests.support.probing import EDIT, POLICY, PROBLEM, TEST, branch_with_bug, turns
+from tests.support.reviewing import run
+
+PLACE = Place("acme/widgets", "1")
+CLAIM = "The check uses up an iterator's first value."
+
+
+def test_a_probed_finding_and_an_opinion_both_train_and_are_forgotten(repo, strong, log):
+    secret = "ghp_" + token(36, 1)
+    branch_with_bug(repo).write({"web.go": f"package web // {secret}\n"})
+    strong.probing, strong.fixer = turns(PROBLEM), EDIT + TEST
+    strong.reading = opinion("web.go", 1, text="It is empty.")
+    log.add(PLACE, entry := entry_for(PLACE, run(repo, strong, policy=POLICY)))
+    assert [each.evidence for each in entry.findings] == ["reproduced", "unverified"]
+    for finding, kind in zip(entry.findings, ("applied", "dismissed"), strict=True):
+        log.decide(finding.id, kind, Circumstances())
+
+    said = {row["label"]: row["completion"][0]["content"] for row in exported("kto")}
+    assert said[True] == f"Lines 2-2 | high | correctness | {CLAIM}" and said[False].endswith("It is empty.")
+    verdicts = {row["completion"][0]["content"]: row["prompt"][-1]["content"] for row in exported("selector")}
+    assert CLAIM in verdicts["Yes"] and verdicts["No"] in strong.prompts("selector")
+    rows = [*exported("kto"), *exported("selector")]
+    system = SubjectInputs("", "", "", "").render("critic")[0].content
+    assert len(rows) == 4 and {row["prompt"][0]["content"] for row in rows} == {system}
+    assert all("This is a part of " in row["prompt"][-1]["content"] for row in rows)
+
+    inputs = json.dumps([row["trace"]["inputs"] for row in exported("log") if row["type"] == "unit"])
+    assert secret not in inputs and REDACTED in inputs
+    assert cupper("feedback", "forget", "--repo", PLACE.repository).code == 0
+    assert not any(b"count + 1" in each.read_bytes() for each in log.settings.home.glob("cupper.db*"))
