@@ -22,7 +22,7 @@ class Snapshot:
 
     lessons: list[str] = field(default_factory=list)  # digests of the labelled replies that were trained on
     changes: list[str] = field(default_factory=list)  # digests of the pull requests that they came from
-    considered: list[str] = field(default_factory=list)  # digests of all lessons that the log had then
+    considered: list[str] = field(default_factory=list)  # digests of all those that the log had then
     people: list[str] = field(default_factory=list)  # digests
     repositories: list[str] = field(default_factory=list)
 
