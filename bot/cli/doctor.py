@@ -1,14 +1,15 @@
-"""`cupper doctor`: each check runs the real thing, and a failure says how to mend it."""
+"""`cupper doctor`: each check runs the real thing, and a failure says how to fix it."""
 
 import re
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rich.text import Text
 
 from bot.cli import exits
+from bot.cli.endpoint_features import Feature, features_of
 from bot.cli.output import console
 from bot.cli.target import local_policy, with_flags
 from bot.sandboxing import configure_sandbox
@@ -17,9 +18,9 @@ from review.change.git import open_repository, run_git
 from review.change.revisions import find_head
 from review.common.deadline import Deadline
 from review.common.errors import CupperError, InputError, SandboxError
-from review.common.progress import silent
-from review.llm.opening import open_model, require_local_extra
-from review.llm.protocol import Message, ModelCall, Request
+from review.llm.endpoint import GREETING, EndpointModel
+from review.llm.opening import require_local_extra
+from review.llm.protocol import ModelCall
 from review.report.safe_text import one_line
 from review.sandbox.bubblewrap import Bubblewrap
 from review.verify.failures.suite_results import describe_run
@@ -38,6 +39,10 @@ def run(arguments: Namespace) -> int:
     doctor = Doctor(arguments, read_settings())
     checks = (doctor.git, doctor.sandbox, doctor.model, doctor.device, doctor.tests)
     results = [_report(check) for check in checks]
+    if doctor.features:
+        console().print("\nThe endpoint:")
+    for feature in doctor.features:
+        _print("ok" if feature.is_present else "note", feature.name, feature.detail)
     return exits.MATCHED if "FAIL" in results else exits.COMPLETE
 
 
@@ -48,27 +53,32 @@ def _report(check: Callable[[], str]) -> str:
         result, detail = "note", str(note)
     except CupperError as error:
         result, detail = "FAIL", str(error)
-    console().print(Text.assemble((f"{result:5}", _STYLES[result]), f"{check.__name__:8}", one_line(detail)))
+    _print(result, check.__name__, detail)
     return result
+
+
+def _print(result: str, name: str, detail: str) -> None:
+    console().print(Text.assemble((f"{result:5}", _STYLES[result]), f"{name:7} ", one_line(detail)))
 
 
 @dataclass(frozen=True)
 class Doctor:
     arguments: Namespace
     settings: Settings
+    features: list[Feature] = field(default_factory=list)  # of the endpoint, once `model` has run
 
     @property
     def _endpoint(self) -> str | None:
         return self.arguments.endpoint or self.settings.endpoint
 
     def git(self) -> str:
-        mend = f"install git {'.'.join(map(str, OLDEST_GIT))} or newer (`sudo apt-get install git`)"
+        advice = f"install git {'.'.join(map(str, OLDEST_GIT))} or newer (`sudo apt-get install git`)"
         try:
             version = run_git(Path("/"), "--version").decode().strip()
         except CupperError as error:
-            raise CupperError(f"{error}; {mend}") from error
+            raise CupperError(f"{error}; {advice}") from error
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-            raise CupperError(f"{version} is too old; {mend}")
+            raise CupperError(f"{version} is too old; {advice}")
         return version
 
     def sandbox(self) -> str:
@@ -87,16 +97,12 @@ class Doctor:
             return _local_model(name)
         deadline = Deadline(ENDPOINT_PATIENCE)
         try:
-            model = open_model(name, self._endpoint, self.settings.api_key, deadline, silent)
-            model.generate(
-                ModelCall("critic", deadline), [Request((Message("user", "Hello"),), max_tokens=1)]
-            )
-            gives_probabilities = bool(model.read(ModelCall("editor", deadline), "total = total + 1\n"))
+            model = EndpointModel(self._endpoint, name, self.settings.api_key, deadline)
+            model.generate(ModelCall("critic", deadline), [GREETING])
+            self.features.extend(features_of(model, Deadline(ENDPOINT_PATIENCE)))
         except CupperError as error:
             raise CupperError(f"{error}; start the server, or correct --endpoint and --model") from error
-        if not gives_probabilities:
-            raise Remark(f"{model.name} answers, but gives no token probabilities for resampling; vLLM does")
-        return f"{model.name} answers, with token probabilities"
+        return f"{model.name} answers"
 
     def device(self) -> str:
         if self._endpoint:
@@ -117,7 +123,7 @@ class Doctor:
                 policy = with_flags(local_policy(repository), self.arguments)
                 sandbox_config = configure_sandbox(self.arguments.sandbox, self.settings, repository)
                 if isinstance(sandbox_config.sandbox, SandboxError):
-                    raise Remark("not run, as there is no sandbox; mend that first")
+                    raise Remark("not run, as there is no sandbox; fix that first")
                 verifier = Verifier(
                     repository, find_head(repository).tree, None, policy.tests, sandbox_config, Deadline()
                 )

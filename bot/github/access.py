@@ -1,5 +1,6 @@
 """Who Cupper is to GitHub, and a client that speaks as that."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -12,7 +13,9 @@ from urllib3 import Retry
 
 from bot.github.faults import Refused, speaking_to_github
 from bot.settings import Settings
+from review.common.authorities import trusted_authorities
 from review.common.errors import InputError
+from review.common.files import make_private_folder, write_text
 
 PUBLIC_API = "https://api.github.com"
 API_VERSION = "2022-11-28"
@@ -77,6 +80,17 @@ def web_url_of(settings: Settings) -> str:
     return f"{api.scheme}://{api.netloc if api.path else api.netloc.removeprefix('api.')}"
 
 
+def ca_bundle_for(settings: Settings, url: str) -> str | None:
+    """PyGithub and git take authorities only from one file. None where their own will do."""
+    if urlsplit(url).scheme != "https" or not (authorities := trusted_authorities()):
+        return None
+    path = settings.home / f"authorities-{hashlib.sha256(authorities.encode()).hexdigest()[:16]}.pem"
+    if not path.exists():
+        make_private_folder(settings.home)
+        write_text(path, authorities)
+    return str(path)
+
+
 def client_for(access: Access) -> Github:
     return new_client(access.settings, _CurrentToken(access.token) if access.token() else None)
 
@@ -88,6 +102,7 @@ def new_client(settings: Settings, auth: Auth.Auth | None) -> Github:
         auth=auth,
         api_version=API_VERSION,
         timeout=settings.github_timeout,
+        verify=ca_bundle_for(settings, api_url_of(settings)) or True,
         per_page=100,
         lazy=True,
         seconds_between_requests=None,

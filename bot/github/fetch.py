@@ -1,7 +1,6 @@
 """A pull request's commits, in a scratch repository. The diff comes from git, which has no size limit."""
 
 import base64
-import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bot.github.access import api_url_of, web_url_of
+from bot.github.access import api_url_of, ca_bundle_for, web_url_of
 from bot.github.faults import Unavailable
 from bot.github.linked import description_of
 from bot.github.pull import Pull
@@ -23,7 +22,6 @@ from review.policy import POLICY_FILE, Policy, parse_policy
 
 HEAD, DEFAULT, _BASE = "refs/cupper/head", "refs/cupper/default", "refs/cupper/base"
 _OWN_COPY = {"safe.bareRepository": "all"}  # the operator's distrust of bare repositories is not meant for it
-_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 @contextmanager
@@ -98,8 +96,8 @@ def _fetch(pull: Pull, folder: Path, *refspecs: str) -> None:
 
 def transport_settings(operator: Settings, clone_url: str, token: str | None) -> dict[str, str]:
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
-    if bundle := next(filter(None, map(os.environ.get, _CA_VARIABLES)), None):
-        settings["http.sslCAInfo"] = bundle  # many builds of git read none of these
+    if bundle := ca_bundle_for(operator, clone_url):
+        settings["http.sslCAInfo"] = bundle  # many builds of git read no variable for it
     if token and _is_configured(operator, clone_url):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         settings[f"http.{clone_url}.extraHeader"] = f"Authorization: Basic {credentials}"

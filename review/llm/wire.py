@@ -1,28 +1,68 @@
 """What an OpenAI-compatible server answers."""
 
-from pydantic import BaseModel
+import re
+from typing import Any
+
+from pydantic import BaseModel, ValidationError, model_validator
 
 from review.llm.protocol import Reply, Token, Usage
 
+_THOUGHT = re.compile(
+    r"""\s* <(think|thinking|thought)> .*? (</\1> | \Z)
+    # A chat template may have opened it. A tag in quotes is a word about the reviewed code.
+    | ((?!<think>).)*? (?<!["'`]) </think> (?!["'`])""",
+    re.DOTALL | re.VERBOSE,
+)
+_RULED_OUT = -9999  # the log probability that stands for a token which could not have been sampled
+_CHARACTERS_A_TOKEN = 3
 
-class Listing(BaseModel):
-    class Entry(BaseModel):
+
+class _Answer(BaseModel):
+    """Servers differ in whether they leave a field out or give null."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return (
+            {k: value for k, value in data.items() if value is not None} if isinstance(data, dict) else data
+        )
+
+
+class Listing(_Answer):
+    class Entry(_Answer):
         id: str
-        owned_by: str | None = None
-        root: str | None = None  # where vLLM loaded it from
+        owned_by: str = ""
+        root: str = ""  # where vLLM loaded it from
         parent: str | None = None  # an adapter's base model
+        top_provider: Any = None  # only OpenRouter has it
 
-    data: list[Entry] | None = None
+    data: list[Entry] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_bare_list(cls, data: Any) -> Any:
+        return {"data": data} if isinstance(data, list) else data
+
+    @property
+    def server(self) -> str | None:
+        if not self.data:
+            return None
+        first = self.data[0]
+        if first.top_provider is not None:
+            return "openrouter"
+        # Ollama's names are [NAMESPACE/]MODEL:TAG, and it gives the namespace as the owner.
+        namespace = ["library", *first.id.split("/")][-2]
+        return "ollama" if ":" in first.id and first.owned_by == namespace else first.owned_by
 
 
-class _TokenOdds(BaseModel):
+class TokenOdds(_Answer):
     token: str
     logprob: float
-    top_logprobs: list["_TokenOdds"] | None = None
+    top_logprobs: list["TokenOdds"] | None = None
 
 
-class Logprobs(BaseModel):
-    content: list[_TokenOdds] | None = None
+class Logprobs(_Answer):
+    content: list[TokenOdds] | None = None
     tokens: list[str] = []
     token_logprobs: list[float | None] = []
     top_logprobs: list[dict[str, float] | None] | None = None
@@ -45,62 +85,101 @@ class Logprobs(BaseModel):
         return tokens
 
 
-class Choice(BaseModel):
-    class Message(BaseModel):
-        content: str | None = None
-        reasoning: str | None = None
-        reasoning_content: str | None = None
+class Choice(_Answer):
+    class Message(_Answer):
+        class Part(_Answer):
+            type: str = "text"
+            text: str = ""
+            thinking: Any = None
 
-    message: Message | None = None
-    text: str | None = None
+        content: str | list[Part] = ""
+        reasoning: Any = None
+        reasoning_content: Any = None
+
+    message: Message = Message()
+    text: str = ""  # of a raw completion
     finish_reason: str | None = None
-    logprobs: Logprobs | None = None
+    logprobs: Logprobs = Logprobs()
 
     @property
-    def shows_thought(self) -> bool:
-        message = self.message or Choice.Message()
-        content = message.content or ""
-        return (
-            bool(message.reasoning or message.reasoning_content)
-            or content.lstrip().startswith("<think")
-            or "</think>" in content
-        )
+    def is_cut_off(self) -> bool:
+        return self.finish_reason in ("length", "model_length")
+
+    def thought_and_answer(self) -> tuple[str, str]:
+        content, thoughts = self.message.content, [self.message.reasoning or self.message.reasoning_content]
+        if not isinstance(content, str):
+            thoughts += [part.thinking or part.text for part in content if part.type != "text"]
+            content = "".join(part.text for part in content if part.type == "text")
+        if tagged := _THOUGHT.match(content):
+            thoughts, content = [*thoughts, tagged[0]], content[tagged.end() :]
+        thought = "".join(map(str, filter(None, thoughts)))
+        return thought, self.text or (content.lstrip() if thought else content)
 
     def reply(self) -> Reply:
-        text = (self.message.content if self.message else self.text) or ""
-        first = self.logprobs.content[0] if self.logprobs and self.logprobs.content else None
-        if self.shows_thought:  # the first token is then the thought's
-            text, first = text.rpartition("</think>")[2].lstrip(), None
-        odds = {each.token: each.logprob for each in first.top_logprobs or []} if first else {}
+        thought, text = self.thought_and_answer()
+        tokens = [] if thought else self.logprobs.content  # the first token is then the thought's
+        likeliest = tokens[0].top_logprobs or [] if tokens else []
+        odds = {each.token: each.logprob for each in likeliest if each.logprob > _RULED_OUT}
         # JSON can carry half of a surrogate pair, which no file or terminal can.
-        return Reply(text.encode(errors="replace").decode(), self.finish_reason == "length", odds)
+        text = text.encode(errors="replace").decode()
+        return Reply(text, self.is_cut_off, odds if len(odds) > 1 else {})  # one alone would seem certain
 
 
-class Completion(BaseModel):
-    class Counts(BaseModel):
-        class Details(BaseModel):
-            cached_tokens: int | None = None
-            reasoning_tokens: int | None = None
+class Completion(_Answer):
+    class Counts(_Answer):
+        class Details(_Answer):
+            cached_tokens: int = 0
+            reasoning_tokens: int = 0
 
         prompt_tokens: int = 0
         completion_tokens: int = 0
-        prompt_tokens_details: Details | None = None
-        completion_tokens_details: Details | None = None
+        total_tokens: int = 0
+        prompt_tokens_details: Details = Details()
+        completion_tokens_details: Details = Details()
+
+        @property
+        def unlisted_tokens(self) -> int:
+            """Gemini counts its thinking only in the total."""
+            return max(self.total_tokens - self.prompt_tokens - self.completion_tokens, 0)
 
     choices: list[Choice]
     model: str | None = None
-    usage: Counts | None = None
+    usage: Counts = Counts()
 
     @property
     def used(self) -> Usage:
-        counts = self.usage or Completion.Counts()
-        cached = counts.prompt_tokens_details and counts.prompt_tokens_details.cached_tokens
-        return Usage(counts.prompt_tokens, counts.completion_tokens, cached or 0)
+        counts = self.usage
+        written = counts.completion_tokens + counts.unlisted_tokens
+        return Usage(counts.prompt_tokens, written, counts.prompt_tokens_details.cached_tokens)
 
     @property
-    def was_lost_in_thought(self) -> bool:
-        details = self.usage and self.usage.completion_tokens_details
-        is_hidden = bool(details and details.reasoning_tokens)
-        return any(
-            each.finish_reason == "length" and (is_hidden or each.shows_thought) for each in self.choices
-        )
+    def thought_tokens(self) -> float:
+        """For each choice, on average."""
+        shown = sum(len(each.thought_and_answer()[0]) for each in self.choices) / _CHARACTERS_A_TOKEN
+        counted = self.usage.completion_tokens_details.reasoning_tokens or self.usage.unlisted_tokens
+        return (counted or shown) / max(len(self.choices), 1)
+
+    def was_lost_in_thought(self, room: int) -> bool:
+        """Some servers give no sign of thinking but a reply that is cut off before its first character."""
+        cut_off = [each.thought_and_answer()[1] for each in self.choices if each.is_cut_off]
+        return bool(cut_off) and (self.thought_tokens > room or not all(cut_off))
+
+
+class _Outcome(_Answer):
+    error: dict[str, Any] | str = ""
+    finish_reason: str = ""
+    choices: list["_Outcome"] = []
+
+
+def error_inside(body: bytes) -> tuple[int, str] | None:
+    """Its status and text. A gateway sends its 200 before it knows how the request will end."""
+    try:
+        whole = _Outcome.model_validate_json(body)
+    except ValidationError:
+        return None
+    for each in (whole, *whole.choices):
+        if each.error or each.finish_reason == "error":
+            code = str(each.error.get("code")) if isinstance(each.error, dict) else ""
+            status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+            return status, str(each.error or "the reply ended in an error")
+    return None

@@ -56,8 +56,11 @@ def test_without_a_sandbox_nothing_runs_and_nothing_is_labelled(faulty, model, n
     assert not (tmp_path / "ran").exists()
 
 
+RESULTS = ("ok", "note", "FAIL")
+
+
 def results(run):
-    return {line.split()[1]: line.split()[0] for line in run.out.splitlines()}
+    return {line.split()[1]: line.split()[0] for line in run.out.splitlines() if line[:4].strip() in RESULTS}
 
 
 def test_doctor_passes_a_working_set_up(faulty, model):
@@ -65,9 +68,10 @@ def test_doctor_passes_a_working_set_up(faulty, model):
     run = cupper("doctor", "--endpoint", model.url, cwd=faulty.root)
     assert (run.code, results(run)) == (
         0,
-        dict.fromkeys(["git", "sandbox", "model", "device", "tests"], "ok"),
+        dict.fromkeys(["git", "sandbox", "model", "device", "tests", "samples", "echo"], "ok")
+        | dict.fromkeys(["scores", "format", "probes"], "note"),
     )
-    assert "1 passed, 1 failed" in run.out
+    assert "1 passed, 1 failed" in run.out and "costs 4 more samples" in run.out
 
 
 def test_doctor_says_how_to_mend_each_fault(faulty, model, no_bubblewrap):

@@ -9,6 +9,7 @@ from review.common.errors import InputError, ModelError, OutOfTime, PromptRefuse
 from review.llm import transport
 from review.llm.endpoint import EndpointModel
 from review.llm.protocol import Message, ModelCall, Reply, Request
+from review.prompts.unit.selector import probability_of_yes
 
 CHAT = (Message("user", "Hello"),)
 
@@ -93,7 +94,11 @@ def test_the_deadline_ends_a_pause_between_retries(model):
         ((200, b"<html>"), ModelError, "OpenAI-compatible"),
         ((200, {"choices": []}), ModelError, "no choices"),
         ((400, {"error": "maximum context length is 8"}), PromptRefused, "context length"),
-        ((401, {}), InputError, "CUPPER_API_KEY"),
+        ((401, {}), ModelError, "CUPPER_API_KEY"),
+        ((429, {"error": "Request too large on tokens per min"}), PromptRefused, "too large"),
+        ((500, {"error": "Context size has been exceeded."}), PromptRefused, "Context size"),
+        ((200, {"error": {"code": 400, "message": "prompt is too long"}}), PromptRefused, "too long"),
+        ((200, {"choices": [{"finish_reason": "content_filter"}]}), PromptRefused, "content filter"),
         ((307, {}, {"Location": "/elsewhere"}), ModelError, "307"),
     ],
 )
@@ -199,8 +204,6 @@ def test_only_what_a_refusal_names_is_given_up(model):
 @pytest.mark.parametrize("form", ["tags", "field"])
 def test_a_model_that_thinks_is_turned_down_given_room_and_stripped(model, form):
     def think(request):
-        if request.json.get("reasoning_effort") == "none":
-            return 400, {"error": "reasoning_effort must be low, medium or high"}
         has_room = request.json["max_tokens"] > 1000
         message = {"content": "<think>Yes? " + "</think>\nNo" * has_room}
         if form == "field":
@@ -216,6 +219,73 @@ def test_a_model_that_thinks_is_turned_down_given_room_and_stripped(model, form)
     model.intercept = think
     [[reply]] = client.generate(ModelCall("selector", Deadline()), [Request(CHAT, 1, wants_first_token=True)])
     assert reply == Reply("No") and model.received[-1].json["reasoning_effort"] == "low"
+
+
+def score(client):
+    [[reply]] = client.generate(ModelCall("selector", Deadline()), [Request(CHAT, 1, wants_first_token=True)])
+    return probability_of_yes(reply)
+
+
+@pytest.mark.parametrize(
+    ("samples", "probability", "requests"),
+    [(["Yes"], 5.5 / 6, 2), (["Yes.", "no", "Maybe", "**yes**"], 3.5 / 6, 2), (["No"], 0, 1)],
+)
+def test_without_probabilities_a_yes_is_put_to_a_vote(model, samples, probability, requests):
+    model.critic = samples
+    assert score(connect(model)) == pytest.approx(probability)
+    assert [each.json["temperature"] for each in model.received[1:]] == [0, 1][:requests]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, {"error": {"code": "content_filter", "message": "The response was filtered."}}),
+        (403, {"error": {"message": "Flagged", "metadata": {"flagged_input": "logprobs = f(n)"}}}),
+    ],
+)
+def test_a_refused_prompt_costs_later_ones_no_option(model, refusal):
+    client, model.critic = connect(model), 0.6
+    model.intercept = lambda request: refusal
+    with pytest.raises(PromptRefused, match=r"filtered|Flagged"):
+        score(client)
+    model.intercept = lambda request: None
+    assert score(client) == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(
+    ("words", "requests"),
+    [
+        ("The 'system' role is not supported", 3),
+        ("Developer instruction is not enabled", 3),
+        ("Conversation roles must alternate", 3),
+        ("Bad request", 4),
+    ],
+)
+def test_a_refused_system_message_goes_into_the_users(model, words, requests):
+    client, request = (
+        connect(model),
+        Request((Message("system", "Name the most important problem"), *CHAT), 8),
+    )
+    model.intercept = lambda request: b'"system"' in request.body and (400, {"error": words})
+    for _ in range(2):
+        client.generate(ModelCall("critic", Deadline()), [request])
+    assert model.received[-1].json["messages"] == [
+        {"role": "user", "content": "Name the most important problem\n\nHello"}
+    ]
+    assert len(model.received[1:]) == requests
+
+
+@pytest.mark.parametrize("listing", [(200, b"<html>"), (200, {"data": ["scripted"]}), (403, {})])
+def test_a_named_model_needs_no_listing(model, listing):
+    model.intercept = lambda request: request.method == "GET" and listing
+    assert ask(connect(model, "scripted")) == ["No problem."]
+
+
+@pytest.mark.parametrize("name", [None, "scripted"])
+def test_a_key_that_is_refused_from_the_start_is_bad_input(model, name):
+    model.intercept = lambda request: (401, {})
+    with pytest.raises(InputError, match="CUPPER_API_KEY"):
+        connect(model, name)
 
 
 def test_llama_cpp_gets_the_pattern_as_a_grammar(model):
