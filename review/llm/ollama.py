@@ -39,7 +39,9 @@ def is_reachable(transport: Transport, deadline: Deadline) -> bool:
 
 def chat(transport: Transport, body: dict[str, Any], deadline: Deadline) -> Completion:
     """Takes and gives what the OpenAI-compatible route does."""
-    native = {name: body[name] for name in ("model", "messages", "logprobs", "top_logprobs") if name in body}
+    native: dict[str, Any] = {
+        name: body[name] for name in ("model", "messages", "logprobs", "top_logprobs") if name in body
+    }
     native |= {
         "stream": False,
         "truncate": False,

@@ -54,6 +54,7 @@ def reach_all(origin, monkeypatch):
     run_git(Path("/"), "ls-remote", remote, settings=transport_settings(settings, remote, None))
 
 
+@pytest.mark.quick_cases("SSL_CERT_FILE")
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"])
 def test_a_private_authority_is_trusted_beside_the_public_ones(variable, tmp_path, monkeypatch):
     authority, server, file = JobAuthority(["127.0.0.1"]), Everything(), tmp_path / "0123abcd.0"

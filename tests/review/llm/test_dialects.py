@@ -93,6 +93,7 @@ def test_a_key_that_stops_working_loses_no_finding(plan, strong, status):
     assert len(result.findings) == 1 and str(status) in result.problems[0]
 
 
+@pytest.mark.quick_cases("Reasoning", "Gemini", "OpenRouter")
 def test_thinking_does_not_use_up_a_first_reply_of_one_token(server):
     server.critic = 0.99
     [[reply]] = connect(server).generate(CALL, [replace(GREETING, wants_first_token=True)])
@@ -129,6 +130,7 @@ def test_a_long_thought_gets_more_room(server):
     assert (reply.text, reply.cut_off) == ("No problem.", False)
 
 
+@pytest.mark.quick_cases("Ollama", "Azure")
 def test_doctor_finds_what_it_supports(server):
     server.be_strong().critic = 0.01
     present = [each.name for each in features_of(connect(server), Deadline()) if each.is_present]
