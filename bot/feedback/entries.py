@@ -88,6 +88,6 @@ def _logged(
             posted=describe_finding(finding),
             patch=patch,
             output=finding.verdict.output,
-            sites=sites_of(finding.source, *lines, finding.fix),
+            sites=[] if finding.hides_code else sites_of(finding.source, *lines, finding.fix),
         ),
     )

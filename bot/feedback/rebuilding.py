@@ -58,8 +58,9 @@ class Rebuilder:
             record.confidence,
             verdict,
             record.explanation,
+            tool_run=record.tool_run,
         )
-        if commit and source and record.lines_in(source) == lines:
+        if commit and source and not finding.hides_code and record.lines_in(source) == lines:
             entry = self._entry(
                 replace(finding, fix=self._fix(finding, commit, record.offered, record.patch)),
                 commit,

@@ -41,6 +41,8 @@ def as_inline(
     finding: Finding, hunks: Sequence[range], takes_commands: bool = False, is_recorded: bool = True
 ) -> Inline | None:
     """None for a finding that no single hunk holds: it would make GitHub refuse the whole review."""
+    if finding.hides_code:
+        return None  # GitHub quotes the lines above an inline comment, in its emails too, and keeps them
     marker = Marker(findings=[record_of(finding)] if is_recorded else [])
     options = [
         (start, end, describe_finding(finding, _as_block(new)))

@@ -17,6 +17,7 @@ from review.common.redaction import REDACTED, holds_secret, redact, redact_data
 from review.report.safe_text import printable
 from review.result.finding import Finding, fingerprint_of
 from review.verify.reproduction import Reproduction
+from review.verify.tool_run import ToolRun
 
 MAX_TESTS = 20
 MAX_OFFER = 4000
@@ -43,6 +44,7 @@ class PostedFinding(BaseModel):
     offered: list[str] | None = None  # the lines that its fix puts in place of these
     patch: str | None = None  # its fix, where `offered` cannot hold that
     reproduction: Reproduction | None = None
+    tool_run: ToolRun | None = None
     regression_test: tuple[str, str] | None = None  # a new file's path and text
     confidence: float = 1.0
     settled: str | None = None  # the sentence that says how it was fixed
@@ -116,6 +118,7 @@ def record_of(finding: Finding) -> PostedFinding:
         offered=offered,
         patch=patch if patch and len(patch) <= MAX_OFFER else None,
         reproduction=replace(seen, hidden=()) if seen and len(str(seen.as_data())) <= MAX_PROBES else None,
+        tool_run=finding.tool_run and finding.tool_run.without_text(),
         regression_test=test if test[0] and len(test[1]) <= MAX_OFFER else None,
         confidence=round(finding.confidence, 3),
     ).redacted()

@@ -21,6 +21,10 @@ from review.fix.requested import units_named_in
 from review.policy import Policy
 from review.prompts.unit.replies import Feedback, LineEdit
 
+_NEEDS_INSTRUCTION = (
+    "no test can show that an edit fixes this; say what to change, as in `/fix <instruction>`"
+)
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -41,6 +45,8 @@ def requests_for(ask: CommandRequest, history: History, plan: Plan, policy: Poli
         return _everything(history.open_findings, plan, policy)
 
     if finding := history.finding_in(ask.thread):
+        if finding.tool_run and not instruction:
+            raise NothingToDo(_NEEDS_INSTRUCTION)
         request, said = _request_of(finding, plan, policy), finding.explanation
     else:
         comment = history.comments.get(ask.thread)
@@ -63,6 +69,8 @@ def _everything(findings: list[PostedFinding], plan: Plan, policy: Policy) -> Wa
     requests, out_of_reach = [], []
     for finding in findings:
         try:
+            if finding.tool_run:
+                raise NothingToDo(_NEEDS_INSTRUCTION)
             requests.append(_request_of(finding, plan, policy))
         except NothingToDo as reason:
             out_of_reach.append((f"{finding.path}:{finding.line}", str(reason)))

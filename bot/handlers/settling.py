@@ -20,6 +20,7 @@ def changes_in(
 ) -> dict[str, str | None]:
     """By fingerprint: how a finding was settled, or None for a settled one that is back."""
     commit, raised = (review.head or "")[:7], {finding.fingerprint for finding in review.findings}
+    failed_checks = {(each.tool_run.kind, each.path) for each in review.findings if each.tool_run}
     changes: dict[str, str | None] = {}
     for finding in history.findings:
         if finding.fingerprint in raised:
@@ -30,6 +31,12 @@ def changes_in(
         elif finding.tests and all(test in passing for test in finding.tests):
             tests = markdown_prose(list_tests(finding.tests))
             changes[finding.fingerprint] = f"**Fixed** in {commit}: {tests} passed there."
+        elif (
+            finding.tool_run
+            and review.status == "complete"
+            and (finding.tool_run.kind, finding.path) not in failed_checks
+        ):
+            changes[finding.fingerprint] = f"**Addressed** in {commit}: the check does not report it there."
         elif not finding.tests and locate(finding, plan) is None:
             changes[finding.fingerprint] = (
                 f"**Addressed** in {commit}: these lines have changed. No test checked it."

@@ -41,6 +41,11 @@ class Exclusions:
     def reason_for(self, source: Source) -> str | None:
         return self.reason(source.path) or (HOLDS_SECRETS if is_credential_content(source) else None)
 
+    def may_be_checked(self, path: str) -> bool:
+        """By a parser or a scanner. Credential files may be, if git stores them as they were read."""
+        is_local = path in self._change.head.hidden_edits or path in self._filters
+        return not (is_local or self._spec.match_file(path))
+
     @cached_property
     def paths(self) -> tuple[str, ...]:
         """Those on head or on the base that their names, the policy or a filter exclude."""

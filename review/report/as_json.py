@@ -70,6 +70,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "regression_test": finding.regression_test or None,
         "regression_test_path": finding.regression_test_path or None,
         "reproduction": finding.reproduction and finding.reproduction.as_data(),
+        "tool_run": finding.tool_run and finding.tool_run.as_data(),
     }
 
 

@@ -17,6 +17,7 @@ from review.toolchains.project import Tree
 from review.verify.evidence import Checks, restore_verdict
 from review.verify.guards.refusals import refusal_of
 from review.verify.reproduction import Reproduction
+from review.verify.tool_run import ToolRun
 
 MAX_FINDINGS = 200
 
@@ -45,6 +46,7 @@ class _Finding(BaseModel):
     regression_test: str | None = None
     regression_test_path: str | None = None
     reproduction: Reproduction | None = None
+    tool_run: ToolRun | None = None
 
 
 class _File(BaseModel):
@@ -119,4 +121,5 @@ def _finding(given: _Finding, change: Change) -> Finding:
         given.regression_test_path or "",
         given.reproduction,
         restore_verdict(own.evidence, own.reason, own.tests) if own else None,
+        tool_run=given.tool_run,
     )

@@ -102,7 +102,7 @@ def print_finding(console: Console, finding: Finding) -> None:
             console.print(
                 Text("  A secret is masked here, and not in the fix that `cupper fix` applies.", "dim")
             )
-    else:
+    elif not finding.hides_code:
         _print_code(console, finding)
     if finding.regression_test:
         console.print(Text(f"\n  {heading_of_test(finding, one_line)}", "dim"))

@@ -10,6 +10,7 @@ from review.common.categories import SEVERITIES, Preference, Severity
 from review.result.trace import UnitTrace
 from review.verify.evidence import Verdict
 from review.verify.reproduction import Reproduction
+from review.verify.tool_run import ToolRun
 
 _STRONGEST_FIRST = ("proven", "reproduced", "tested", "unverified")
 
@@ -31,10 +32,15 @@ class Finding:
     reproduction: Reproduction | None = None
     fix_verdict: Verdict | None = None  # where the fix has a label of its own
     trace: UnitTrace | None = field(default=None, compare=False, repr=False)  # its suspicion's
+    tool_run: ToolRun | None = None
 
     @property
     def path(self) -> str:
         return self.source.path
+
+    @property
+    def hides_code(self) -> bool:
+        return self.tool_run is not None and self.tool_run.hides_code
 
     @property
     def observation(self) -> str:

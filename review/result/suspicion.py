@@ -11,8 +11,9 @@ from review.result.trace import UnitTrace
 from review.verify.evidence import Evidence, FailingInput, Verdict, judge
 from review.verify.failures.failure import TestFailures
 from review.verify.reproduction import Reproduction
+from review.verify.tool_run import ToolRun
 
-Check = TestFailures | FailingInput | Reproduction
+Check = TestFailures | FailingInput | Reproduction | ToolRun
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class Suspicion:
             self.claim,
             regression_test=self.regression_test,
             reproduction=self.check if isinstance(self.check, Reproduction) else None,
+            tool_run=self.check if isinstance(self.check, ToolRun) else None,
         )
         return finding.with_remark(self.remark) if self.remark else finding
 
@@ -62,5 +64,7 @@ class Suspicion:
                 return judge(Evidence(failing_input=failing_input))
             case Reproduction() as reproduction:
                 return judge(Evidence(reproduction=reproduction))
+            case ToolRun() as tool_run:
+                return judge(Evidence(tool_run=tool_run))
             case None:
                 return judge(Evidence(obstacle="this is the model's opinion, and no test backs it"))

@@ -10,6 +10,7 @@ from review.result.trace import Scored
 from review.select.linters import is_left_to_linter
 from review.verify.evidence import FailingInput
 from review.verify.reproduction import Reproduction
+from review.verify.tool_run import ToolRun
 
 
 def select(suspicion: Suspicion, context: ReviewContext) -> Finding | None:
@@ -44,6 +45,8 @@ def _judge_difference(suspicion: Suspicion, context: ReviewContext) -> float | N
             )
         case FailingInput() as call:
             difference = intent.Difference(call.call, call.on_base, call.on_head)
+        case ToolRun() as run:
+            difference = intent.Difference(run.script, "It passes.", run.output, f"{run.summary}.")
         case other:
             raise TypeError(f"a detector must give its own confidence in a {type(other).__name__}")
     client, brief = context.base_client(suspicion.trace.exchanges), suspicion.brief

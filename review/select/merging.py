@@ -42,8 +42,8 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _without_repeated_calls(findings: Sequence[Finding]) -> list[Finding]:
-    """A generated input adds nothing to a probe of the same function, which is explained and may be fixed."""
-    probed = {(each.path, each.definition) for each in findings if each.reproduction}
+    """A generated input adds nothing to a probe of the same function, or to a check that names the cause."""
+    probed = {(each.path, each.definition) for each in findings if each.reproduction or each.tool_run}
     return [
         each
         for each in findings

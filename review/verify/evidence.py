@@ -7,6 +7,7 @@ from typing import Literal
 from review.runners.results import EXAMPLES, WHOLE_SUITE
 from review.verify.comparison import Comparison
 from review.verify.reproduction import ProbeResult, Reproduction, same_output
+from review.verify.tool_run import ToolRun
 
 Label = Literal["proven", "tested", "reproduced", "rejected", "unverified"]
 FIXES_NOTHING = "it fixes none of the tests that it was aimed at"
@@ -51,6 +52,7 @@ class Evidence:
     added_tests: tuple[Comparison, ...] = ()
     failing_input: FailingInput | None = None
     reproduction: Reproduction | None = None
+    tool_run: ToolRun | None = None
     probes: tuple[ProbeCheck, ...] = ()  # for a fix of reproduced faults
     unreached: str | None = "coverage was not measured"  # by those probes and the tests together
 
@@ -107,6 +109,8 @@ def _decide(evidence: Evidence) -> tuple[Label, str, str]:
         return "rejected", evidence.refusal, ""
     if evidence.reproduction:
         return "reproduced", _describe_reproduction(evidence.reproduction), ""
+    if run := evidence.tool_run:
+        return "reproduced", run.summary, run.output
     if seen := evidence.failing_input:
         before = f"; on the base it {seen.on_base}" if seen.on_base else "; the function is new"
         return "reproduced", f"`{seen.call}` {seen.on_head}{before}", ""
