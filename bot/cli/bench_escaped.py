@@ -2,67 +2,167 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict
-from statistics import mean
+from datetime import date
+from pathlib import Path
+from statistics import median
 
 from bot.cli import exits
 from bot.cli.bench_models import open_model, open_runtime
-from bot.cli.output import tell
+from bot.cli.output import progress_since, tell
+from bot.runtime import Runtime
+from bot.settings import read_settings
+from review.change.git import open_repository
 from review.common.deadline import Deadline
-from review.common.errors import InputError
-from review.policy import parse_policy
+from review.common.errors import CupperError, InputError, OutOfTime
+from review.common.files import make_private_folder
+from review.policy import POLICY_FILE, Policy, parse_policy
 from review.report.safe_text import one_line
 from review.verify.sandbox_config import SandboxConfig
-from training.benchmarks.escaped import EscapedBench, EscapedCase, EscapedResult, clones_for, escaped_figures
+from training.benchmarks.escaped.cases import EscapedCase, EscapedResult, clones_for
+from training.benchmarks.escaped.mining import CaseFile, CaseMiner
+from training.benchmarks.escaped.report import Scored, escaped_figures, mean_costs, shipped_bugs
+from training.benchmarks.escaped.reviewing import EscapedBench
 from training.benchmarks.quality.results import read_rows, write_rows
 from training.data.tables import read_table
 
+_LIMIT, _MINING_SECONDS = 10, 1800
+_EXCLUDES = {
+    "data": ("mine_only", "limit", "since", "mining_budget", "save_cases"),
+    "no_model": ("model", "endpoint"),
+    "mine_only": ("model", "endpoint", "results", "case"),
+}
+
 
 def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
-    cases = _read_cases(arguments)
-    clones = clones_for(cases, arguments.project)
-    if len(clones) < len(cases):
-        tell(f"{len(cases) - len(clones)} of {len(cases)} cases are left out, as no clone has their commits")
-    cases = [case for case in cases if case.id in clones]
-    runtime, deadline = open_runtime(arguments), Deadline()
-    model, policy = open_model(runtime).name, parse_policy(arguments.policy and arguments.policy.read_bytes())
-    bench = EscapedBench(runtime.benchmark_context, sandbox_config, policy, arguments.budget, deadline)
-    known = {
-        each.case: each for each in (read_rows(arguments.results, EscapedResult) if arguments.results else ())
-    }
-    if other := next((each.model for each in known.values() if each.model != model), None):
-        raise InputError(f"{arguments.results} holds results of {other}; name another file with --results")
+    _refuse_conflicts(arguments)
+    policies = {clone: _policy_for(clone, arguments.policy) for clone in arguments.project}
+    if arguments.mine_only:
+        _show_cases(list(_mine(arguments, policies, sandbox_config)), arguments.format)
+        return exits.COMPLETE
 
+    # A model that cannot be opened is told of before the mining, which is long.
+    runtime = Runtime(read_settings()) if arguments.no_model else open_runtime(arguments)
+    results = _known_results(arguments.results, "" if arguments.no_model else open_model(runtime).name)
+    if arguments.data:
+        cases = [line.read_as(EscapedCase) for line in read_table(str(arguments.data))]
+    else:
+        cases = list(_mine(arguments, policies, sandbox_config))
+    if unknown := set(arguments.case) - {case.id for case in cases}:
+        raise InputError(f"{arguments.data or 'the history'} has no case {min(unknown)}")
+    cases = [case for case in cases if case.id in arguments.case or not arguments.case]
+    clones = clones_for(cases, arguments.project)
+    if left_out := sum(case.id not in clones for case in cases):
+        tell(f"{left_out} of {len(cases)} cases are left out, as no clone has their commits")
+    cases = [case for case in cases if case.id in clones]
+
+    bench = EscapedBench(
+        runtime.benchmark_context, sandbox_config, arguments.budget, Deadline(), not arguments.no_model
+    )
+    reviews = [(case, clones[case.id], policies[clones[case.id]]) for case in cases if case.id not in results]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         try:
-            runs = [pool.submit(bench.run, case, clones[case.id]) for case in cases if case.id not in known]
-            for result in (each.result() for each in as_completed(runs)):
-                known[result.case] = result
+            for done in as_completed([pool.submit(bench.run, *each) for each in reviews]):
+                result = results[done.result().case] = done.result()
                 if arguments.results:
-                    write_rows(arguments.results, known.values())
+                    write_rows(arguments.results, results.values())
                 found = f"{len(result.comments)} comments, {len(result.hits)} on the known bug"
-                tell(one_line("; ".join([f"{result.case}: {found}", *result.problems[:1]])), "dim")
+                tell("; ".join([f"{result.case}: {found}", *result.problems[:1]]), "dim")
         except BaseException:
-            deadline.cancel()
+            bench.deadline.cancel()
             pool.shutdown(cancel_futures=True)
             raise
-
-    figures = list(escaped_figures([(case, known[case.id]) for case in cases]))
-    costs = {
-        name: round(mean(getattr(known[case.id], name) for case in cases), 1)
-        for name in ("requests", "tokens", "seconds")
-    }
-    if arguments.format == "json":
-        print(json.dumps({"figures": list(map(asdict, figures)), "costs": costs}, indent=2))
-    else:
-        print(*figures, sep="\n")
-        print("Mean cost of a review:", ", ".join(f"{value:,g} {name}" for name, value in costs.items()))
+    _show_report([(case, results[case.id]) for case in cases], clones, arguments.format)
     return exits.COMPLETE
 
 
-def _read_cases(arguments: Namespace) -> list[EscapedCase]:
-    cases = [line.read_as(EscapedCase) for line in read_table(str(arguments.data))]
-    if unknown := set(arguments.case) - {case.id for case in cases}:
-        raise InputError(f"{arguments.data} has no case {min(unknown)}")
-    return [case for case in cases if case.id in arguments.case or not arguments.case]
+def _refuse_conflicts(arguments: Namespace) -> None:
+    for option, others in _EXCLUDES.items():
+        for other in others:
+            if getattr(arguments, option) and getattr(arguments, other):
+                raise InputError(f"--{other} cannot be used with --{option}".replace("_", "-"))
+
+
+def _policy_for(clone: Path, file: Path | None) -> Policy:
+    """Today's, less its rules: one that was written after a bug may give that bug away."""
+    if file:
+        return parse_policy(file.read_bytes())
+    with open_repository(clone) as repository:
+        return parse_policy(repository.read_file("HEAD", POLICY_FILE)).model_copy(update={"rules": []})
+
+
+def _known_results(file: Path | None, model: str) -> dict[str, EscapedResult]:
+    results = read_rows(file, EscapedResult) if file else []
+    # A change with no lines to read is reviewed with no model, whichever was named.
+    if results and (used := max(each.model for each in results)) != model:
+        raise InputError(f"{file} holds results of {used or 'no model'}; name another file with --results")
+    return {each.case: each for each in results}
+
+
+def _mine(
+    arguments: Namespace, policies: Mapping[Path, Policy], sandbox_config: SandboxConfig
+) -> Iterator[EscapedCase]:
+    if not (path := arguments.save_cases):
+        path = read_settings().home / "escaped-cases.jsonl"
+        make_private_folder(path.parent)
+    elif not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: {path.parent} is not a folder")
+    file, empty = CaseFile(path), []
+    limit, since = arguments.limit or _LIMIT, arguments.since or date.min
+    for clone, policy in policies.items():
+        deadline = Deadline(arguments.mining_budget or _MINING_SECONDS)
+        with open_repository(clone) as repository:
+            progress = progress_since(deadline)
+            miner = CaseMiner(repository, file, policy, sandbox_config, deadline, progress, limit, since)
+            stop = None
+            try:
+                miner.mine()
+            except OutOfTime as error:
+                stop = f"{error}; run this again to go on, or raise --mining-budget"
+            if miner.setup_errors:
+                stop = stop or f"its older tests cannot be set up: {miner.setup_errors[-1]}"
+            if miner.bugs:
+                found = f"{len(miner.bugs)} shipped bugs and {len(miner.controls)} controls, kept in {path}"
+                tell("; ".join(filter(None, [f"{clone}: {found}", stop])))
+            else:
+                empty.append(f"no shipped bug was found in {clone}: {stop or _why_none(miner)}")
+            yield from (*miner.bugs, *miner.controls)
+    if len(empty) == len(policies):
+        raise CupperError("; ".join(empty))
+    for reason in empty:
+        tell(reason)
+
+
+def _why_none(miner: CaseMiner) -> str:
+    if not miner.rejections:
+        return "no commit both changes a test and corrects source that an earlier change wrote"
+    reasons = "; ".join(f"{reason} ({count})" for reason, count in miner.rejections.most_common(3))
+    return f"of {miner.rejections.total()} possible fixes, tests confirmed none: {reasons}"
+
+
+def _show_cases(cases: Sequence[EscapedCase], format_name: str) -> None:
+    if format_name == "json":
+        print(json.dumps({"cases": [case.model_dump() for case in cases]}, indent=2))
+    else:
+        for case in cases:
+            print(one_line(f"{case.id} {case.date} {case.kind} {case.test or case.path}"))
+
+
+def _show_report(scored: Scored, clones: Mapping[str, Path], format_name: str) -> None:
+    bugs, figures, costs = shipped_bugs(scored, clones), list(escaped_figures(scored)), mean_costs(scored)
+    requests = median(result.requests for _, result in scored)
+    if format_name == "json":
+        report = {"bugs": list(map(asdict, bugs)), "figures": list(map(asdict, figures))}
+        print(json.dumps(report | {"costs": costs | {"median_requests": requests}}, indent=2))
+        return
+    if bugs:
+        caught = sum(bool(result.hits) for _, result in scored)
+        print(f"Cupper would have caught {caught} of {len(bugs)} shipped bugs.\n")
+    for bug in bugs:
+        print(one_line(f"{bug.date} {bug.change}"))
+        print(f"  Fixed by {one_line(bug.fix)}\n  {one_line(bug.outcome)}\n")
+    print(*figures, sep="\n")
+    means = ", ".join(f"{value:,g} {name}" for name, value in costs.items())
+    print(f"Mean cost of a review: {means}; the median review made {requests:g} requests")

@@ -1,4 +1,5 @@
 import argparse
+from datetime import date
 from pathlib import Path
 
 from bot.cli.arguments.shared import add_model_options, as_count, as_seconds
@@ -65,9 +66,20 @@ def _add_review_bench_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_escaped_bench_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("--data", type=Path, required=True, metavar="FILE", help="the cases, as JSON lines")
+    parser.add_argument("--no-model", action="store_true", help="review with only the checks that need none")
     parser.add_argument(
         "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"
+    )
+    parser.add_argument("--data", type=Path, metavar="FILE", help="review these cases, and mine none")
+    mining = parser.add_argument_group("mining, without --data")
+    mining.add_argument("--mine-only", action="store_true", help="find the cases, and review none")
+    mining.add_argument("--limit", type=as_count, metavar="N", help="bugs from each clone (default: 10)")
+    mining.add_argument("--since", type=_as_date, metavar="DATE", help="only changes from this day on")
+    mining.add_argument(
+        "--mining-budget", type=as_seconds, metavar="SECONDS", help="for each clone (default: 1800)"
+    )
+    mining.add_argument(
+        "--save-cases", type=Path, metavar="FILE", help="keep them here, and resume (default: in CUPPER_HOME)"
     )
     parser.add_argument(
         "--case", action="append", default=[], metavar="ID", help="only this; may be repeated"
@@ -81,6 +93,13 @@ def _add_escaped_bench_options(parser: argparse.ArgumentParser) -> None:
         "--results", type=Path, metavar="FILE", help="keep each result here, and resume from it"
     )
     parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def _as_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2025-01-31") from None
 
 
 def _add_peer_options(parser: argparse.ArgumentParser) -> None:

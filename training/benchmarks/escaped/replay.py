@@ -1,0 +1,61 @@
+"""A fix's tests, run on the source of earlier commits."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from review.change.syntax import is_prose_file
+from review.runners.results import CheckRun, group_of
+from review.verify.guards.protected import protected_as
+from review.verify.preparation.checkout import base_as_edits
+from review.verify.reproduction import same_output
+from review.verify.suite import Files, Suite
+from review.verify.verifier import Verifier
+
+_SECONDS_FOR_SOME_TESTS = 180  # the bug may be an endless loop
+_PYTEST_ERROR = re.compile(r"^E  .*", re.MULTILINE)
+_POSITION = re.compile(r"(?<=\w):\d+(:\d+)?\b")
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The tests, their helpers and the installation stay the fix's, so only the source differs."""
+
+    verifier: Verifier  # at the fix
+    suite: Suite
+
+    def on_fix(self, tests: Collection[str] | None, seed: int = 0) -> CheckRun:
+        """`tests` are ids or files. None stands for the whole suite."""
+        return self._run({}, tests, seed)
+
+    def on_source_of(self, commit: str, tests: Collection[str] | None, seed: int = 0) -> CheckRun:
+        edits = base_as_edits(self.verifier.files, commit)
+        source = {path: edits[path] for path in edits if not (protected_as(path) or is_prose_file(path))}
+        return self._run(source, tests, seed)
+
+    def with_files_of(self, commit: str, paths: Collection[str], tests: Collection[str] | None) -> CheckRun:
+        edits = base_as_edits(self.verifier.files, commit)
+        return self._run({path: edits[path] for path in paths}, tests)
+
+    def _run(self, files: Files, tests: Collection[str] | None, seed: int = 0) -> CheckRun:
+        only, timeout = None, None
+        if tests and self.suite.runner.can_select:
+            # Some runners name a file from the suite's folder, and some from the repository's.
+            paths = (each for each in tests if each == group_of(each))
+            only = {*tests, *(posixpath.relpath(path, self.suite.directory or ".") for path in paths)}
+            timeout = _SECONDS_FOR_SOME_TESTS
+        return self.suite.run(files, only, timeout=timeout, seed=seed).with_crash_as_failure()
+
+
+def fails_alike(test: str, one: CheckRun, other: CheckRun) -> bool:
+    return (
+        test in one.messages
+        and test in other.messages
+        and same_output(error_in(one.messages[test]), error_in(other.messages[test]))
+    )
+
+
+def error_in(message: str) -> str:
+    """Less the way to it, which differs from one commit to another."""
+    return _POSITION.sub("", "\n".join(_PYTEST_ERROR.findall(message)) or message)
