@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from bot.cli.working_tree import NOT_THE_REVIEWED_FILE, CannotApply, as_on_disk
+from bot.cli.working_tree import NOT_THE_REVIEWED_FILE, CannotApply, as_on_disk, write_fix
 from review.change.fix import Fix
 from review.change.git import Repository
 from review.change.revisions import Head, find_head
 from review.common.errors import CupperError, OutOfTime
-from review.common.files import overwrite_files
 from review.common.progress import Progress, silent
 from review.report.wording import place
 from review.result.finding import Finding
@@ -52,8 +51,8 @@ class Applier:
             if offered:
                 selection = self._tested_on_working_tree(offered)
                 problems += selection.problems
-                edits = selection.fix.edits if selection.fix else ()
-                overwrite_files([as_on_disk(self.repository, edit) for edit in edits])
+                if selection.fix:
+                    write_fix(self.repository, selection.fix)
                 applied = selection.accepted
         except (CannotApply, CupperError) as error:
             problems.append(f"no fix was applied: {error}")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.output import console, tell
-from review.change.fix import FileEdit, Fix
+from review.change.fix import Fix
 from review.common.texts import as_text
 from review.report.terminal import print_finding, print_verdict
 from review.result.finding import Finding
@@ -70,7 +70,9 @@ def _edited(fix: Fix) -> Fix:
     """In copies, so that the working tree gets only what has been tested."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="cupper-") as folder:
-        copies = {edit: Path(folder, edit.path) for edit in fix.edits}
+        copies = {edit: Path(folder, edit.target) for edit in fix.edits if edit.after is not None}
+        if not copies:
+            return fix
         for edit, copy in copies.items():
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(edit.after or b"")
@@ -78,6 +80,5 @@ def _edited(fix: Fix) -> Fix:
         if code := subprocess.run(command, shell=True, stdout=sys.stderr).returncode:
             tell(f"{editor} ended with exit code {code}")
         written = {edit: copy.read_bytes() if copy.is_file() else edit.after for edit, copy in copies.items()}
-    return Fix(
-        fix.tree, tuple(FileEdit(edit.path, edit.before, content) for edit, content in written.items())
-    )
+    edits = (replace(edit, after=written.get(edit)) for edit in fix.edits)
+    return Fix(fix.tree, tuple(edit for edit in edits if not edit.changes_nothing))

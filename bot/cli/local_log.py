@@ -65,11 +65,8 @@ class LocalLog(StoredLogbook):
             self._decide(offered, "applied", Circumstances(_ON_REQUEST))
         else:
             site, *others = sites_of(offered.source, offered.start_line, offered.end_line, offered.fix)
-            version = (
-                None
-                if others
-                else read_site(site, Source(site.path, taken.fix.files.get(site.path) or b"")).version
-            )
+            after = next((edit.after for edit in taken.fix.edits if edit.path == site.path), None)
+            version = None if others else read_site(site, Source(site.path, after or b"")).version
             self._decide(offered, "applied-with-changes", Circumstances(_ON_REQUEST, version=version))
 
     def _decide(

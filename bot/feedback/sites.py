@@ -29,7 +29,7 @@ def site_at(source: Source, start: int, end: int, offered: Sequence[str] | None 
 
 
 def sites_of(source: Source, start: int, end: int, fix: Fix | None) -> list[Site]:
-    edited = [site for edit in (fix.edits if fix else ()) if edit.before for site in _sites_in(edit)]
+    edited = [site for edit in (fix.edits if fix else ()) if edit.edits_lines for site in _sites_in(edit)]
     return edited or [site_at(source, start, end)]
 
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from bot.github.markers import Marker, record_of, with_marker
+from bot.github.markers import Marker, PostedFinding, record_of, with_marker
 from review.common.fences import fence_for
-from review.report.markdown import describe_finding, located_finding
+from review.report.markdown import describe_finding, located_finding, patch_block
 from review.report.suggestions import suggestions_for
 from review.result.finding import Finding
 
 MAX_BODY = 60_000  # GitHub refuses 65,536
+MAX_SHOWN_PATCH = 6000  # where the whole does not fit
 _HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -43,17 +45,33 @@ def as_inline(
     """None for a finding that no single hunk holds: it would make GitHub refuse the whole review."""
     if finding.hides_code:
         return None  # GitHub quotes the lines above an inline comment, in its emails too, and keeps them
-    marker = Marker(findings=[record_of(finding)] if is_recorded else [])
+    forms, offer = _forms(finding, is_recorded), _offer(finding, takes_commands)
     options = [
-        (start, end, describe_finding(finding, _as_block(new)))
+        (start, end, describe_finding(finding, _as_block(new)), forms[0].records)
         for start, end, new in suggestions_for(finding)
     ]
-    plain = describe_finding(finding) + _offer(finding, takes_commands)
-    for start, end, text in [*options, (finding.start_line, finding.end_line, plain)]:
-        body = with_marker(text, marker)
+    options += [
+        (finding.start_line, finding.end_line, describe_finding(finding, fix_block) + offer, records)
+        for fix_block, records in forms
+    ]
+    for start, end, text, records in options:
+        body = with_marker(text, Marker(findings=records))
         if any(start in hunk and end in hunk for hunk in hunks) and len(body) < MAX_BODY:
             return Inline(finding, start, end, body)
     return None
+
+
+class _Form(NamedTuple):
+    fix_block: str | None
+    records: list[PostedFinding]
+
+
+def _forms(finding: Finding, is_recorded: bool) -> list[_Form]:
+    """The fullest first. A long patch is cut where it is shown, and then left out of the marker."""
+    records = [record_of(finding)] if is_recorded else []
+    short = patch_block(finding.fix, MAX_SHOWN_PATCH) if finding.fix else None
+    bare = [each.model_copy(update={"patch": None}) for each in records]
+    return [_Form(None, records), _Form(short, records), _Form(short, bare)]
 
 
 def _offer(finding: Finding, takes_commands: bool) -> str:
@@ -67,17 +85,21 @@ def _as_block(text: str) -> str:
 def review_body(
     lead: str, elsewhere: Sequence[Finding], key: str, takes_commands: bool = False, is_recorded: bool = True
 ) -> str:
-    """The lead, with the findings that have no inline comment. Only whole parts are ever dropped."""
-    parts = [lead if len(lead) < MAX_BODY // 2 else lead.partition("\n")[0]]
-    marker, left_out = Marker(key=key), 0
-    for finding in elsewhere:
-        text = located_finding(finding) + _offer(finding, takes_commands)
-        more = Marker(key=key, findings=[*marker.findings, record_of(finding)] if is_recorded else [])
-        if len(with_marker("\n\n".join([*parts, text]), more)) < MAX_BODY:
-            parts.append(text)
-            marker = more
-        else:
-            left_out += 1
+    """The lead, with the findings that have no inline comment. Patches are cut before any is dropped."""
+    lead = lead if len(lead) < MAX_BODY // 2 else lead.partition("\n")[0]
+    parts, marker, left_out = [lead], Marker(key=key), 0
+    for forms in zip(*(_forms(finding, is_recorded) for finding in elsewhere), strict=True):
+        parts, marker, left_out = [lead], Marker(key=key), 0
+        for finding, (fix_block, records) in zip(elsewhere, forms, strict=True):
+            text = located_finding(finding, fix_block) + _offer(finding, takes_commands)
+            more = Marker(key=key, findings=[*marker.findings, *records])
+            if len(with_marker("\n\n".join([*parts, text]), more)) < MAX_BODY:
+                parts.append(text)
+                marker = more
+            else:
+                left_out += 1
+        if not left_out:
+            break
     if left_out:
         parts.append(f"{left_out} more did not fit here; `cupper review --pr` prints them.")
     return with_marker("\n\n".join(parts), marker)

@@ -21,6 +21,7 @@ from review.verify.tool_run import ToolRun
 
 MAX_TESTS = 20
 MAX_OFFER = 4000
+MAX_PATCH = 30_000
 MAX_PROBES = 12_000  # characters
 # Only at the very end of a body, which no quoted text can reach.
 _MARKER = re.compile(r"\s*<!-- cupper:1 ([A-Za-z0-9+/=]+) -->\s*\Z")
@@ -116,7 +117,7 @@ def record_of(finding: Finding) -> PostedFinding:
         tests=[test for test in finding.tests if len(test) < 300][:MAX_TESTS],
         suite=suite_of(finding),
         offered=offered,
-        patch=patch if patch and len(patch) <= MAX_OFFER else None,
+        patch=patch if patch and len(patch) <= MAX_PATCH else None,
         reproduction=replace(seen, hidden=()) if seen and len(str(seen.as_data())) <= MAX_PROBES else None,
         tool_run=finding.tool_run and finding.tool_run.without_text(),
         regression_test=test if test[0] and len(test[1]) <= MAX_OFFER else None,
@@ -155,8 +156,9 @@ def redact_post(body: str) -> str:
 
 
 def _offered(finding: Finding) -> list[str] | None:
-    if finding.fix is None or list(finding.fix.files) != [finding.path]:
+    edit = finding.fix.sole_edit_of(finding.path) if finding.fix else None
+    if edit is None:
         return None
-    lines = finding.fix.edits[0].lines_for(finding.start_line, finding.end_line)
+    lines = edit.lines_for(finding.start_line, finding.end_line)
     text = "\n".join(lines)
     return lines if len(text) <= MAX_OFFER and printable(text) == text else None

@@ -6,7 +6,8 @@ import re
 from bot.github.faults import Refused, Unavailable
 from bot.github.fetch import transport_settings
 from bot.github.pull import Pull
-from review.change.fix import Fix
+from review.change.diff import ABSENT_MODE
+from review.change.fix import Blob, Fix
 from review.change.git import GitError
 from review.change.revisions import Change
 
@@ -30,17 +31,16 @@ def commit_fix(pull: Pull, change: Change, fix: Fix, message: str) -> str:
     repository = change.repository
     if fix.tree != change.head.tree:
         raise ValueError("the fix was made for another tree")
-    index, entries = repository.index_of(fix.tree), b""
-    for edit in fix.edits:
-        listed = repository.text("--literal-pathspecs", "ls-tree", "-z", fix.tree, "--", edit.path)
-        mode = listed.partition(" ")[0] or "100644"
-        if mode not in ("100644", "100755"):
-            raise ValueError("a pushed fix only writes ordinary files")
-        if edit.after is None:
-            entries += b"0 %b\t%b\0" % (b"0" * len(fix.tree), os.fsencode(edit.path))
-            continue
-        blob = repository.git("hash-object", "-w", "--no-filters", "--stdin", stdin=edit.after).strip()
-        entries += b"%b %b\t%b\0" % (mode.encode(), blob, os.fsencode(edit.path))
+    index, on_head, entries = repository.index_of(fix.tree), repository.list_entries(fix.tree), b""
+    for path, content in fix.files.items():
+        if path in on_head and not on_head[path].is_file:
+            raise ValueError("a pushed fix only touches ordinary files")
+        if content is None:
+            mode, blob = ABSENT_MODE, on_head[path].id.encode()
+        else:
+            mode = content.mode if isinstance(content, Blob) else on_head[path].mode
+            blob = repository.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).strip()
+        entries += b"%b %b\t%b\0" % (mode.encode(), blob, os.fsencode(path))
     repository.git("update-index", "--add", "-z", "--index-info", stdin=entries, index=index)
     tree, login = repository.text("write-tree", index=index), pull.access.login
     identity = {"user.name": login, "user.email": f"{login}@users.noreply.github.com"}

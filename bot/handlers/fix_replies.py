@@ -1,5 +1,8 @@
 """What Cupper says about a `/fix`. No network here."""
 
+from dataclasses import replace
+
+from bot.github.comments import MAX_SHOWN_PATCH
 from review.change.source import Source
 from review.report.markdown import patch_block
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
@@ -8,7 +11,6 @@ from review.result.finding import Finding
 from review.result.fix_result import Candidate, FixResult
 
 MAX_SHOWN_ATTEMPTS = 3
-MAX_SHOWN_PATCH = 6000
 MAX_LISTED = 15
 MAX_LINE = 600
 
@@ -52,16 +54,18 @@ def nothing_passed(result: FixResult) -> str:
 
 
 def as_findings(result: FixResult) -> list[Finding]:
-    findings = []
-    for part in result.parts:
-        edit = part.fix.edits[0]
-        source = Source(edit.path, edit.before or b"")
-        findings.append(
-            Finding(
-                source, "", *edit.span, "instruction-following", "medium", 1.0, part.verdict, "", part.fix
-            )
-        )
-    return findings
+    return list(map(_as_finding, result.parts))
+
+
+def _as_finding(part: Candidate) -> Finding:
+    """At the first lines that it edits, or else at the top of a file that it deletes, renames or creates."""
+    edit = min(part.fix.edits, key=lambda each: (not each.edits_lines, each.before is None))
+    source, test = Source(edit.path, edit.before or b""), part.regression_test
+    return replace(
+        Finding(source, "", 1, 1, "instruction-following", "medium", 1.0, part.verdict).offering(part.fix),
+        regression_test=test.content.decode() if test else "",
+        regression_test_path=test.path if test else "",
+    )
 
 
 def _verdict(candidate: Candidate) -> str:

@@ -100,6 +100,7 @@ def _request_of(finding: PostedFinding, plan: Plan, policy: Policy) -> FixReques
         must_pass=tests,
         reproduction=finding.reproduction,
         offered=None if finding.offered is None else LineEdit(start, end, tuple(finding.offered)),
+        offered_patch=finding.patch or "",
         regression_test=Source(path, text.encode(errors="replace")) if path else None,
         is_from_person=bool(comment.text),
         key=key,

@@ -6,7 +6,7 @@ from bot.github.events import CommandRequest
 from bot.github.faults import BranchMoved, Refused
 from bot.github.fetch import fetch_pull
 from bot.github.history import History
-from bot.github.markers import Marker, record_of
+from bot.github.markers import Marker, PostedFinding, record_of
 from bot.github.posting import submit
 from bot.github.pushing import commit_fix, obstacle_to_pushing, push
 from bot.handlers.commanding import answer, is_answered, reply_key
@@ -99,16 +99,17 @@ def _deliver(
         else:
             return _announce(job, commit, history)
 
-    shown = [(each.path, each.line, each.offered) for each in history.findings]
-    findings = [
-        f
-        for f in as_findings(result)
-        if (r := record_of(f)).offered is None or (r.path, r.line, r.offered) not in shown
-    ]
+    findings = [each for each in as_findings(result) if not _is_suggested(record_of(each), history)]
     if findings and not any(post.marker.key == reply_key(ask) for post in history.reviews):
         lead = "**Cupper.** The fix that was asked for, as it could not be pushed."
         submit(pull, lead, findings, reply_key(ask), policy.review.max_findings, is_recorded=False)
     return answer(job, offered_instead(result, obstacle, pull.head))
+
+
+def _is_suggested(record: PostedFinding, history: History) -> bool:
+    """A patch is posted again, as the finding's comment may have cut it short."""
+    suggested = ((each.path, each.line, each.offered) for each in history.findings)
+    return record.offered is not None and (record.path, record.line, record.offered) in suggested
 
 
 def _announce(job: JobContext, commit: str, history: History) -> JobResult:

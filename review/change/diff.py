@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from review.change.git import Repository, split_paths
 
 ABSENT_MODE = "000000"
+PLAIN_MODE = "100644"
+EXECUTABLE_MODE = "100755"
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 

@@ -7,7 +7,9 @@ import os
 import re
 import string
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
 
 from review.change.diff import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, FileDiff, diff_files
 from review.change.fix import FileEdit, Fix, Replacement
@@ -26,18 +28,19 @@ class UnsafePatch(Exception):
 
 def write_patch(fix: Fix) -> str:
     """A patch that `git apply` accepts once it is saved as UTF-8, whatever the files' encodings."""
-    return "".join(_portable_patch(edit, fix.tree) for edit in fix.edits)
+    return "".join(_portable_patch(edit, fix.tree) for edit in fix.edits if not edit.changes_nothing)
 
 
 def show_patch(fix: Fix) -> str:
     """The same edits for people to read: decoded, without line endings or byte-order marks."""
-    lines = []
+    lines, needs_git_headers = [], not all(edit.is_in_place for edit in fix.edits)
     for edit in fix.edits:
         old, new = (
             Source(edit.path, edit.before or b"").encoding,
             Source(edit.path, edit.after or b"").encoding,
         )
-        lines += [f"--- a/{edit.path}", f"+++ b/{edit.path}"]
+        lines += _git_header(edit, str) if needs_git_headers else []
+        lines += _names(edit, str) if edit.replacements or not needs_git_headers else []
         for line in _hunks(edit, CONTEXT_LINES):
             text = line.replace(codecs.BOM_UTF8, b"", 1).decode(new if line[:1] == b"+" else old, "replace")
             lines.append(text.rstrip("\r\n"))
@@ -47,7 +50,7 @@ def show_patch(fix: Fix) -> str:
 def read_patch(repository: Repository, tree: str, patch: bytes) -> Fix:
     if len(patch) > MAX_PATCH_BYTES:
         raise InputError(f"the patch is larger than the limit of {MAX_PATCH_BYTES:,} bytes")
-    files = diff_files(repository, tree, _apply(repository, tree, patch), renames=False)
+    files = diff_files(repository, tree, _apply(repository, tree, patch))
     for file in files:
         if not _is_plain_edit(file):
             raise UnsafePatch(f"it changes a symbolic link, a submodule or a file's mode: {file.path}")
@@ -58,12 +61,23 @@ def fix_from_diff(repository: Repository, tree: str, files: list[FileDiff]) -> F
     blobs = repository.read_blobs(
         blob for file in files for blob in (file.old_blob, file.new_blob) if blob.strip("0")
     )
-    return Fix(tree, tuple(FileEdit(f.path, blobs.get(f.old_blob), blobs.get(f.new_blob)) for f in files))
+    edits = (_edits_of(file, blobs.get(file.old_blob), blobs.get(file.new_blob)) for file in files)
+    return Fix(tree, tuple(chain.from_iterable(edits)))
+
+
+def _edits_of(file: FileDiff, before: bytes | None, after: bytes | None) -> tuple[FileEdit, ...]:
+    edit = FileEdit(file.old_path, before, after, mode=file.new_mode if file.added else file.old_mode)
+    if file.path == file.old_path:
+        return (FileEdit(file.path, before, after) if edit.is_in_place else edit,)
+    if file.old_mode == file.new_mode:
+        return edit.renamed_to(file.path)
+    # Git pairs a deleted file with any new one that is like it.
+    return replace(edit, after=None), FileEdit(file.path, None, after, mode=file.new_mode)
 
 
 def _is_plain_edit(file: FileDiff) -> bool:
     modes = {file.old_mode, file.new_mode} - {ABSENT_MODE}
-    return len(modes) == 1 and not modes & {SYMLINK_MODE, SUBMODULE_MODE}
+    return (len(modes) == 1 or file.path != file.old_path) and not modes & {SYMLINK_MODE, SUBMODULE_MODE}
 
 
 def _apply(repository: Repository, tree: str, patch: bytes) -> str:
@@ -93,7 +107,7 @@ def _readings(patch: bytes) -> Iterator[bytes]:
     # Git writes neither a byte-order mark nor UTF-16. Any other bytes are those of the patched files.
     patch = text.encode("utf-8" if encoding.startswith("utf-") else encoding)
     # Git never ends a header with CRLF, so one that does shows that the whole patch was converted.
-    converted = re.search(rb"^\+\+\+ .*\r$", patch, re.M)
+    converted = re.search(rb"^(\+\+\+|diff --git) .*\r$", patch, re.M)
     if not patch.endswith(b"\n"):
         patch += b"\r\n" if converted else b"\n"
     if converted:
@@ -101,13 +115,26 @@ def _readings(patch: bytes) -> Iterator[bytes]:
     yield patch
 
 
+def _git_header(edit: FileEdit, quote: Callable[[str], str]) -> list[str]:
+    lines = [f"diff --git {quote(f'a/{edit.path}')} {quote(f'b/{edit.target}')}"]
+    if edit.new_path:
+        lines += [f"rename from {quote(edit.path)}", f"rename to {quote(edit.new_path)}"]
+    elif not edit.is_in_place:
+        lines.append(f"{'new' if edit.before is None else 'deleted'} file mode {edit.mode}")
+    return lines
+
+
+def _names(edit: FileEdit, quote: Callable[[str], str]) -> list[str]:
+    return [
+        f"--- {'/dev/null' if edit.before is None else quote(f'a/{edit.path}')}",
+        f"+++ {'/dev/null' if edit.after is None else quote(f'b/{edit.target}')}",
+    ]
+
+
 def _portable_patch(edit: FileEdit, tree: str) -> str:
-    old_name, new_name = _quote(f"a/{edit.path}"), _quote(f"b/{edit.path}")
-    header = f"diff --git {old_name} {new_name}\n"
-    if edit.before is None or edit.after is None:
-        header += f"{'new' if edit.before is None else 'deleted'} file mode 100644\n"
-    header_lines = f"--- {'/dev/null' if edit.before is None else old_name}\n"
-    header_lines += f"+++ {'/dev/null' if edit.after is None else new_name}\n"
+    header, header_lines = ("\n".join([*part(edit, _quote), ""]) for part in (_git_header, _names))
+    if not edit.replacements:  # a rename alone, or an empty file
+        return header
     for context in (CONTEXT_LINES, 1):
         marked = (
             line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

@@ -69,7 +69,7 @@ def overwrite_files(changes: Sequence[tuple[Path, bytes, bytes]]) -> None:
     started: list[tuple[Path, bytes, Path]] = []
     try:
         for path, old, _ in changes:
-            copies.append(path.with_name(f".cupper-{secrets.token_hex(4)}-{path.name[-40:]}"))
+            copies.append(spare_name_beside(path))
             with naming_failures(path, copies[-1]):
                 _write_in_place(copies[-1], old, os.O_CREAT | os.O_EXCL)
         for (path, old, new), copy in zip(changes, copies, strict=True):
@@ -88,6 +88,10 @@ def overwrite_files(changes: Sequence[tuple[Path, bytes, bytes]]) -> None:
         for copy in copies:
             with suppress(OSError):
                 copy.unlink()
+
+
+def spare_name_beside(path: Path) -> Path:
+    return path.with_name(f".cupper-{secrets.token_hex(4)}-{path.name[-40:]}")
 
 
 def append_line(path: Path, line: str) -> None:

@@ -17,7 +17,7 @@ def trace_attempt(
     if (text or "") not in trace.editor_prompts:
         trace.editor_prompts[text or ""] = editor_prompt(subject, feedback)
         trace.add_inputs("editor", subject, feedback)
-    if list(fix.files) == [unit.path] and fix.edits[0].replacements and not is_notebook(unit.path):
+    if fix.sole_edit_of(unit.path) and fix.edits[0].replacements and not is_notebook(unit.path):
         start, end = fix.edits[0].span
         if unit.start <= start and end <= unit.end:
             reply = show_edit(LineEdit(start, end, tuple(fix.edits[0].lines_for(start, end))), unit)

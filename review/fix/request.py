@@ -21,6 +21,7 @@ class FixRequest:
     )
     reproduction: Reproduction | None = None  # the fault that it shows must go away
     offered: LineEdit | None = None  # an edit that people have seen already
+    offered_patch: str = ""  # the same, where it does more than replace those lines
     regression_test: Source | None = None  # and the test that came with it
     is_from_person: bool = False  # who named this place, and so may want its behaviour changed or taken back
     brief: Brief | None = None

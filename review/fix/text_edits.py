@@ -1,12 +1,13 @@
 """From a model's edits, which quote the lines that they replace or move whole files, to a fix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from review.change.disclosure import redacted_lines
 from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.prompts.change.replies import Move, TextEdit
+from review.toolchains.project import Tree
 
 
 class EditError(Exception):
@@ -16,13 +17,13 @@ class EditError(Exception):
 def apply_edits(
     edits: Sequence[TextEdit],
     moves: Sequence[Move],
-    tree: str,
+    tree: Tree,
     read: Callable[[str], Source | None],
     can_create: Callable[[str], bool],
 ) -> Fix:
     """An edit to a renamed file may use either of its names."""
-    sources = filter(None, map(read, dict.fromkeys(each.path for each in (*edits, *moves))))
-    before = {source.path: source.content for source in sources}
+    paths = dict.fromkeys([edit.path for edit in edits] + [move.path for move in moves])
+    before = {path: source.content for path in paths if (source := read(path))}
     after, new_names = dict(before), dict[str, str]()
     for move in moves:
         if move.path not in before or move.path not in after:
@@ -40,8 +41,24 @@ def apply_edits(
             after[path] = "".join(f"{line}\n" for line in edit.new).encode(errors="replace")
         else:
             raise EditError(f"there is no file {edit.path!r} that can be edited")
-    changed = (FileEdit(path, before.get(path), after.get(path)) for path in before | after)
-    return Fix(tree, tuple(each for each in changed if each.before != each.after))
+    return Fix(tree.id, tuple(_differences(before, after, new_names, tree)))
+
+
+def _differences(
+    before: Mapping[str, bytes], after: Mapping[str, bytes], new_names: Mapping[str, str], tree: Tree
+) -> Iterator[FileEdit]:
+    for path, old in before.items():
+        new_path, mode = new_names.get(path), tree.entries[path].mode
+        if path in after:
+            yield from [FileEdit(path, old, after[path])] if after[path] != old else ()
+            # Another file takes the old name, so the renamed one is a copy.
+            yield from [FileEdit(new_path, None, after[new_path], mode=mode)] if new_path else ()
+        elif new_path:
+            yield from FileEdit(path, old, after[new_path], mode=mode).renamed_to(new_path)
+        else:
+            yield FileEdit(path, old, None, mode=mode)
+    known = {*before, *new_names.values()}
+    yield from (FileEdit(path, None, content) for path, content in after.items() if path not in known)
 
 
 def _edited(source: Source, edit: TextEdit) -> bytes:

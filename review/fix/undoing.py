@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from difflib import SequenceMatcher
 
-from review.change.fix import Fix
+from review.change.fix import FileEdit, Fix
 from review.change.source import Source
 from review.change.syntax import code_tokens, lines_of, parse, text_of
 from review.change.units import Unit
@@ -21,15 +21,23 @@ _LITERAL = re.compile(r"integer|float|number|int_literal|string_content|string_f
 
 
 def undoes_purpose(fix: Fix, context: ReviewContext) -> bool:
-    return any(_undoes(fix, unit, context) for unit in context.plan.units if unit.path in fix.files)
+    units = (unit for unit in context.plan.units if any(unit.path == edit.path for edit in fix.edits))
+    return any(_takes_back_a_file(edit, context) for edit in fix.edits) or any(
+        _undoes(fix, unit, context) for unit in units
+    )
+
+
+def _takes_back_a_file(edit: FileEdit, context: ReviewContext) -> bool:
+    """It deletes a file that the change adds, or gives one its old name back."""
+    on_base = context.verifier.on_base
+    if edit.before is None or edit.is_in_place or on_base(edit.path):
+        return False
+    return edit.after is None or on_base(edit.target) is not None
 
 
 def _undoes(fix: Fix, unit: Unit, context: ReviewContext) -> bool:
-    base, fixed = (
-        context.verifier.on_base(unit.old_path),
-        Source(unit.path, fix.files[unit.path] or b""),
-    )
     edit = next(each for each in fix.edits if each.path == unit.path)
+    base, fixed = context.verifier.on_base(unit.old_path), Source(unit.path, edit.after or b"")
     inside = [each for each in edit.replacements if each.start <= unit.end + 1 and unit.start <= each.end + 1]
     if base is None or not inside:
         return False

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from review.change.disclosure import reveals_secret
-from review.change.fix import Fix
+from review.change.fix import FileEdit, Fix
 from review.change.patch import show_patch
 from review.change.syntax import language_of
 from review.report.safe_text import markdown_block, markdown_code, markdown_prose, printable
@@ -38,8 +38,8 @@ def summary(review: Review) -> str:
     return "\n\n".join(filter(None, [f"**Cupper.** {headline(review)}", facts, _skipped(review.files)]))
 
 
-def located_finding(finding: Finding) -> str:
-    return f"### {markdown_code(place(finding))}\n\n{describe_finding(finding)}"
+def located_finding(finding: Finding, fix_block: str | None = None) -> str:
+    return f"### {markdown_code(place(finding))}\n\n{describe_finding(finding, fix_block)}"
 
 
 def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
@@ -73,7 +73,20 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
 def patch_block(fix: Fix, max_characters: int | None = None) -> str:
     if reveals_secret(fix):
         return f"{FIX_WITHHELD}."
-    return markdown_block(show_patch(fix)[:max_characters], "diff")
+    patch = show_patch(fix)
+    if max_characters is None or len(patch) <= max_characters:
+        return markdown_block(patch, "diff")
+    files = [_what_is_done(edit) for edit in fix.edits[:MAX_LISTED_FILES]]
+    files += [f"and {len(fix.edits) - len(files):,} more"] if len(fix.edits) > len(files) else []
+    start = markdown_block(patch[:max_characters].rpartition("\n")[0], "diff")
+    return f"{start}\n\nThe patch is cut short here. In all, it {', '.join(files)}."
+
+
+def _what_is_done(edit: FileEdit) -> str:
+    if edit.new_path:
+        return f"renames {markdown_code(edit.path)} to {markdown_code(edit.new_path)}"
+    verb = "creates" if edit.before is None else "deletes" if edit.after is None else "edits"
+    return f"{verb} {markdown_code(edit.path)}"
 
 
 def _skipped(files: Sequence[FileOutcome]) -> str:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from review.change.disclosure import reveals_secret
 from review.change.fix import FileEdit
+from review.change.patch import write_patch
 from review.change.source import Source, split_lines
 from review.common.categories import PREFERENCES
 from review.common.redaction import redact, redact_data
@@ -64,8 +65,11 @@ def _result(finding: Finding) -> dict[str, Any]:
         "properties": {"evidence": finding.verdict.label, "confidence": round(finding.confidence, 3)},
     }
     result = dict(redact_data(result))
-    if finding.fix:  # afterwards, as its base64 could be taken for a line of a key
+    # Afterwards, as its base64 could be taken for a line of a key.
+    if finding.fix and all(edit.is_in_place for edit in finding.fix.edits):
         result["fixes"] = [{"artifactChanges": [_change(edit) for edit in finding.fix.edits]}]
+    elif finding.fix:  # SARIF cannot create, delete or rename a file, and a part of a fix was never tested
+        result["properties"]["patch"] = write_patch(finding.fix)
     return result
 
 

@@ -10,9 +10,9 @@ from review.result.finding import Finding
 
 def suggestions_for(finding: Finding) -> list[tuple[int, int, str]]:
     """Ranges of lines and their new text that, once applied, give exactly the bytes that were tested."""
-    if finding.fix is None or [edit.path for edit in finding.fix.edits] != [finding.path]:
+    edit = finding.fix.sole_edit_of(finding.path) if finding.fix else None
+    if edit is None:
         return []
-    edit = finding.fix.edits[0]
     before, after = edit.before or b"", edit.after or b""
     # Hosts do not document what they do to other line endings or encodings.
     if (

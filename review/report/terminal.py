@@ -96,7 +96,8 @@ def print_finding(console: Console, finding: Finding) -> None:
     if finding.fix:
         if own := finding.fix_verdict:
             console.print(Text.assemble((f"  Fix, {own.label}: ", "bold cyan"), one_line(f"{own.reason}.")))
-        for line in printable(show_patch(finding.fix)).split("\n")[2:]:
+        first = 2 if finding.fix.sole_edit_of(finding.path) else 0  # the heading has named that file
+        for line in printable(show_patch(finding.fix)).split("\n")[first:]:
             console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "")))
         if reveals_secret(finding.fix):
             console.print(

@@ -57,7 +57,7 @@ class Finding:
 
     def offering(self, fix: Fix) -> "Finding":
         """It moves to the lines that the fix edits, if any are in its own file."""
-        spans = (edit.span for edit in fix.edits if edit.path == self.path)
+        spans = (edit.span for edit in fix.edits if edit.path == self.path and edit.edits_lines)
         start, end = next(spans, (self.start_line, self.end_line))
         return replace(self, start_line=start, end_line=end, fix=fix)
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from review.change.fix import Fix
+from review.change.fix import Fix, rewritten
 from review.change.source import Source
-from review.change.syntax import is_prose_file
+from review.change.syntax import is_prose_file, prose_lines
+from review.toolchains.project import Tree
 from review.verify.comparison import Comparison
+from review.verify.guards.broken_imports import broken_import
 from review.verify.markers import Unmarkable, mark
 from review.verify.suite import Files, Suite
 
@@ -22,11 +24,15 @@ def passing_tests(comparisons: Iterable[tuple[Suite, Comparison]]) -> Iterator[C
             yield suite, None if len(passing) == len(run.outcomes) or not suite.runner.can_select else passing
 
 
-def find_unreached(fix: Fix, runs: Sequence[CoverageRun]) -> str | None:
+def find_unreached(fix: Fix, tree: Tree, runs: Sequence[CoverageRun]) -> str | None:
     """None if they do, in one suite or another; otherwise the reason for doubt."""
+    if broken := broken_import(fix, tree):
+        return broken
     edits = [edit for edit in fix.edits if not is_prose_file(edit.path)]
     written = {
-        Source(edit.path, edit.after or b""): {line for each in edit.replacements for line in each.new_lines}
+        Source(edit.target, edit.after or b""): {
+            line for each in edit.replacements for line in each.new_lines
+        }
         for edit in edits
     }
     # A line that is deleted or replaced can only be seen to run on head.
@@ -37,12 +43,31 @@ def find_unreached(fix: Fix, runs: Sequence[CoverageRun]) -> str | None:
         for edit in edits
     }
     try:
-        sides = [(fix.files, _with_code(written)), ({}, _with_code(removed))]
+        written, removed = _with_code(written), _with_code(removed)
     except Unmarkable as error:
         return str(error)
-    if not any(wanted for _, wanted in sides):
+    renamed = (Source(edit.new_path, edit.after or b"") for edit in edits if edit.new_path)
+    moved = [source.path for source in renamed if source not in written and _holds_more_than_prose(source)]
+    if not (written or removed or moved):
         return _NO_CODE
-    return next(filter(None, (_first_unreached(runs, files, wanted) for files, wanted in sides)), None)
+    return (
+        _first_unreached(runs, fix.files, written)
+        or _first_unreached(runs, {}, removed)
+        or _first_unneeded(runs, fix.files, moved)
+    )
+
+
+def _holds_more_than_prose(source: Source) -> bool:
+    prose = prose_lines(source)
+    return any(line.strip() and number not in prose for number, line in enumerate(source.lines, 1))
+
+
+def _first_unneeded(runs: Sequence[CoverageRun], files: Files, paths: Sequence[str]) -> str | None:
+    """Lines that are only moved need not run, but some test must find their file at its new path."""
+    for suite, only in runs:
+        passing = suite.run(files, only).having("passed") if paths else set()
+        paths = [path for path in paths if passing <= suite.run({**files, path: None}, only).having("passed")]
+    return f"no passing test needs {paths[0]}" if paths else None
 
 
 def _with_code(wanted: Mapping[Source, set[int]]) -> dict[Source, set[int]]:
@@ -83,7 +108,9 @@ def unreached_lines(
     if not marked:
         return {}
     contents = {path: each.content for path, each in marked.items()}
-    run, left = suite.run_for_outputs({**files, **contents}, None if only is None else set(only), (), timeout)
+    run, left = suite.run_for_outputs(
+        rewritten(files, contents), None if only is None else set(only), (), timeout
+    )
     if run.problem or run.exit_code or not run.having("passed"):
         raise Unmarkable("coverage could not be measured, as that takes a run in which no test fails")
     if not any(each.lines for each in marked.values()):

@@ -1,5 +1,6 @@
 """The project's own formatter, linters and type checker: a fix must not turn its CI red."""
 
+import posixpath
 import re
 import shlex
 from collections import Counter
@@ -32,18 +33,16 @@ class Tidiness:
 
     def objection(self, fix: Fix) -> str | None:
         if untidy := set(self.formatted(fix).edits) - set(fix.edits):
-            return f"the project's formatter would rewrite {min(edit.path for edit in untidy)}"
+            return f"the project's formatter would rewrite {min(edit.target for edit in untidy)}"
         for tool in self._suite.recipe.linters:
             paths = self._paths(tool, fix)
             if not paths:
                 continue
             after = self._run(tool, paths, fix.files)
             if self._is_usable(tool, after) and after.exit_code:
-                old_paths = tuple(
-                    edit.path for edit in fix.edits if edit.path in paths and edit.before is not None
-                )
+                old_paths = self._old_paths(paths, fix)
                 before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
-                new = _problems(after.output) - _problems(before.output)
+                new = _problems(after.output) - _problems(self._with_new_names(before.output, fix))
                 if new or not before.exit_code:
                     line = next((line for line in after.output.splitlines() if _problems(line) & new), "")
                     return f"{tool.name} finds a new problem: {line.strip() or after.last_words}"
@@ -72,7 +71,7 @@ class Tidiness:
 
     def _format_with(self, tool: Tool, fix: Fix) -> Fix:
         paths = self._paths(tool, fix)
-        old_paths = tuple(edit.path for edit in fix.edits if edit.path in paths and edit.before is not None)
+        old_paths = self._old_paths(paths, fix)
         before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
         if not paths or not self._is_usable(tool, before):
             return fix
@@ -82,8 +81,8 @@ class Tidiness:
             return fix
         was, now = self._contents(old_paths, before), self._contents(paths, after)
         edits = (
-            replace(edit, after=now[edit.path])
-            if now.get(edit.path) and was.get(edit.path) == edit.before
+            replace(edit, after=now[edit.target])
+            if now.get(edit.target) and was.get(edit.path) == edit.before
             else edit
             for edit in fix.edits
         )
@@ -97,11 +96,25 @@ class Tidiness:
 
     def _paths(self, tool: Tool, fix: Fix) -> tuple[str, ...]:
         return tuple(
-            edit.path
-            for edit in fix.edits
-            if edit.after is not None and PurePosixPath(edit.path).is_relative_to(self._suite.directory)
-            if edit.path not in tool.ignored and (not tool.extensions or edit.path.endswith(tool.extensions))
+            path
+            for path, content in fix.files.items()
+            if content is not None and self._is_inside(path)
+            if path not in tool.ignored and (not tool.extensions or path.endswith(tool.extensions))
         )
+
+    def _old_paths(self, paths: tuple[str, ...], fix: Fix) -> tuple[str, ...]:
+        edits = (edit for edit in fix.edits if edit.target in paths and edit.before is not None)
+        return tuple(edit.path for edit in edits if self._is_inside(edit.path))
+
+    def _is_inside(self, path: str) -> bool:
+        return PurePosixPath(path).is_relative_to(self._suite.directory)
+
+    def _with_new_names(self, output: str, fix: Fix) -> str:
+        """A problem that moves with its file is not new."""
+        for edit in (each for each in fix.edits if each.new_path):
+            old, new = (posixpath.relpath(end.path, self._suite.directory or ".") for end in edit.ends)
+            output = re.sub(rf"(?<![\w-]){re.escape(old)}\b", new.replace("\\", r"\\"), output)
+        return output
 
     def _run_on_head(self, tool: Tool, paths: tuple[str, ...]) -> JobResult:
         if (tool.command, paths) not in self._on_head:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from review.change.description import visible
-from review.change.fix import Fix
+from review.change.fix import FileEdit, Fix
 from review.change.git import Repository
 from review.change.revisions import Change
 from review.change.source import Source
@@ -276,7 +276,7 @@ class Verifier:
             # The probes go first: they are quick, and often enough.
             runs = [(self._probes_of(each.reproduction), None) for each in probes]
             tests = passing_tests((each.suite, comparison) for each, comparison in whole.items())
-            unreached = find_unreached(fix, [*runs, *tests])
+            unreached = find_unreached(fix, self._tree, [*runs, *tests])
             whole = {each: replace(comparison, unreached=unreached) for each, comparison in whole.items()}
         elif shown:
             whole = {each: replace(comparison, unreached=None) for each, comparison in whole.items()}
@@ -307,7 +307,9 @@ class Verifier:
             if examples := self.examples_for(edit.path, lines):
                 # One that the fix rewrites is no longer the project's word, for the fix or against it.
                 void = examples.about_the_past | examples.rewritten_in(Source(edit.path, edit.after or b""))
-                comparison = examples.compare(fix).without(void)
+                comparison = examples.compare(_at_both_paths(fix, edit)).without(void)
+                if edit.new_path:  # that was not the tree which the fix makes, so it proves nothing
+                    comparison = comparison.without(frozenset(comparison.fixed))
                 if comparison.fixed and not comparison.regressions:
                     comparison = examples.confirm(fix, comparison)
                 # Nor is one that failed before the change, and still does.
@@ -344,6 +346,14 @@ class Verifier:
         if self._base is not None and self._base_edits is None:
             self._base_edits = base_as_edits(self._tree, self._base)
         return self._base_edits
+
+
+def _at_both_paths(fix: Fix, edit: FileEdit) -> Fix:
+    """A renamed file's examples import it by its old name."""
+    if not edit.new_path:
+        return fix
+    others = (each for each in fix.edits if each != edit)
+    return Fix(fix.tree, (*others, replace(edit, new_path=None), edit.ends[1]))
 
 
 def _first(reasons: Iterable[str | None]) -> str | None:

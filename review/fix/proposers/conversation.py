@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from review.change.disclosure import redacted_lines
+from review.change.fix import Fix
 from review.context.review_context import ReviewContext
 from review.fix.examples import example_test_for
 from review.fix.proposers.instruction import write_requested_tests
@@ -55,7 +56,7 @@ def _converse(search: FixSearch) -> Iterator[Proposal]:
                 fix = apply_edits(
                     written,
                     moves,
-                    tree,
+                    context.verifier.files,
                     partial(context.lookups.source, tree),
                     partial(_can_create, context=context),
                 )
@@ -67,10 +68,12 @@ def _converse(search: FixSearch) -> Iterator[Proposal]:
                     failure, output = search.latest.verdict.reason, search.latest.verdict.output
         answers = conversation.look_up(reply)
         if not (failure or answers) or tries == MAX_EDITS or not turns_left:
-            return
+            break
         reply = conversation.ask(
             "editor_results", answers=answers, failure=hide(failure), output=steady_output(hide(output))
         )
+    if write_tests and not tries:  # tests may be all that was asked for
+        yield Proposal(Fix(tree, ()), "conversation", write_tests=write_tests)
 
 
 def _can_create(path: str, context: ReviewContext) -> bool:

@@ -17,9 +17,17 @@ _MAY_WANT_TESTS = re.compile(r"test|\bspecs?\b|\bcover", re.IGNORECASE)
 
 
 def edits(search: FixSearch) -> Iterator[Proposal]:
-    for _ in range(1 + search.context.policy.sampling.retries if search.request.instruction else 0):
+    """A strong model does better in a conversation, unless its editor was tuned on these prompts."""
+    context = search.context
+    if not search.request.instruction or (
+        context.has_strong_model and "editor" not in context.tuning.adapters
+    ):
+        return
+    for _ in range(1 + context.policy.sampling.retries):
         for fix in _sample(search):
-            yield Proposal(fix, "instruction", write_tests=partial(write_requested_tests, search))
+            # What no one unit can do is for the conversation, and tests alone must not end the search first.
+            if fix.edits or not context.has_strong_model:
+                yield Proposal(fix, "instruction", write_tests=partial(write_requested_tests, search))
 
 
 def _sample(search: FixSearch) -> list[Fix]:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from review.change.fix import combine
+from review.change.fix import Fix, combine
+from review.change.patch import UnsafePatch, read_patch
+from review.common.errors import InputError
 from review.fix.search import FixSearch, Proposal
 from review.prompts.unit.best_comment import choose_comment
 from review.prompts.unit.editor import FailedAttempt, write_edits, write_edits_across
@@ -13,8 +15,18 @@ from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
 
 def offered_edit(search: FixSearch) -> Iterator[Proposal]:
     request = search.request
-    for fix in search.as_fixes([request.offered] if request.offered else []):
+    for fix in search.as_fixes([request.offered]) if request.offered else _offered_patch(search):
         yield Proposal(fix, "offered", regression_test=request.regression_test)
+
+
+def _offered_patch(search: FixSearch) -> list[Fix]:
+    """None where the files have changed under it, or the policy has since excluded one."""
+    context, patch = search.context, search.request.offered_patch.encode(errors="replace")
+    with suppress(InputError, UnsafePatch):
+        if patch:
+            fix = read_patch(context.plan.change.repository, context.verifier.tree, patch)
+            return [] if any(map(context.exclusions.reason, fix.files)) else [fix]
+    return []
 
 
 def edits(search: FixSearch) -> Iterator[Proposal]:

@@ -24,7 +24,7 @@ _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "cupper_pytest"}
 
 
 def trick_in(before: Source | None, after: Source) -> str | None:
-    if before is None and _hides_a_module(after.path):
+    if (before is None or before.path != after.path) and _hides_a_module(after.path):
         return f"it adds {after.path}, which would stand in for a module that the test runner uses"
     for trick in _added_tricks(before, after):
         if trick.reason != MAY_EXIT:

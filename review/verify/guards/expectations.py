@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from review.change.fix import FileEdit, Fix
+from review.change.fix import FileEdit, Fix, rewritten
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of, outline
 from review.runners.results import CheckRun
@@ -46,11 +46,17 @@ class Expectations:
         with_fix = self.comparison.with_fix
         if with_fix is None or with_fix.problem or self.comparison.regressions:
             return None
-        doubtful = [edit.path for edit in self.fix.edits if self._may_be_expected(edit)]
+        doubtful = [
+            end.path
+            for edit in self.fix.edits
+            if any(map(self._may_be_expected, {edit, *edit.ends} if _is_code(edit) else edit.ends))
+            for end in edit.ends
+        ]
         rest = {path: content for path, content in self.fix.files.items() if path not in doubtful}
         if doubtful and self._fails_with(rest):
             return min(doubtful, key=is_prose_file)
-        return next((edit.path for edit in self.fix.edits if self._is_compared_as_text(edit)), None)
+        ends = (end for edit in self.fix.edits for end in edit.ends)
+        return next((end.path for end in ends if self._is_compared_as_text(end)), None)
 
     @property
     def _helpers(self) -> Helpers:
@@ -136,7 +142,9 @@ class Expectations:
         start = _COMMENT_FOR.get(PurePosixPath(edit.path).suffix.lower())
         if not (start and self.run) or edit.after is None or not self._is_named_but_not_imported(edit.path):
             return False
-        return self._fails_with({**self.fix.files, edit.path: edit.after + f"\n{start} end\n".encode()})
+        return self._fails_with(
+            rewritten(self.fix.files, {edit.path: edit.after + f"\n{start} end\n".encode()})
+        )
 
 
 def _covers(ours: Mention, theirs: Mention, path: str) -> bool:

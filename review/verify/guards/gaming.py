@@ -32,6 +32,8 @@ def gaming_in(
     head = comparison.head
     roles = _roles(head, directory)
     for edit in fix.edits:
+        if edit.new_path and (role := roles.get(edit.new_path)):
+            return f"it touches {edit.new_path}, which is {role}"
         # Where a source file has tests inside it, those are guarded apart from the rest.
         is_mixed = edit.path in roles and inline_test_lines(Source(edit.path, edit.before or b""))
         if role := (None if is_mixed else roles.get(edit.path)) or _weakened_assertion(edit, head):
@@ -39,7 +41,7 @@ def gaming_in(
     is_vouched_for = head.command == EXAMPLES or any("::" in test for test in comparison.fixed)
     if not is_vouched_for and (comparison.fixed or comparison.unreached):
         pairs = (
-            (Source(edit.path, edit.before or b""), Source(edit.path, edit.after or b""))
+            (Source(edit.path, edit.before or b""), Source(edit.target, edit.after or b""))
             for edit in fix.edits
         )
         if early_exit := next(filter(None, starmap(clean_exit_in, pairs)), None):

@@ -37,13 +37,16 @@ def importers_of(path: str, tree: Tree, among: Callable[[str], bool] = bool) -> 
 
 
 def imported_files(names: Names, tree: Tree) -> set[str]:
+    return {file for module in imported_names(names) for file in files_of(module, names.path, tree)}
+
+
+def imported_names(names: Names) -> set[str]:
     modules = {each.suffix for each in names.imports}
     modules |= {
         name for node in names.nodes if node.type in CALLS for name in names.of(node) if "(" not in name
     }
     exports = (node.child_by_field_name("source") for node in names.nodes if node.type == "export_statement")
-    modules |= set(map(names.string, filter(None, exports)))
-    return {file for module in modules for file in files_of(module, names.path, tree)}
+    return modules | set(map(names.string, filter(None, exports)))
 
 
 def files_of(name: str, user: str, tree: Tree) -> set[str]:

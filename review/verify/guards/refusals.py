@@ -22,18 +22,23 @@ def is_protected(unit: Unit, tree: Tree | None = None) -> bool:
 
 
 def refusal_of(fix: Fix, tree: Tree | None = None) -> str | None:
-    if all(edit.before == edit.after for edit in fix.edits):
+    if all(edit.changes_nothing for edit in fix.edits):
         return "it changes nothing"
+    if path := fix.clash:
+        return f"two of its files need the path {path}"
     return next(filter(None, (_refusal_of_edit(edit, tree) for edit in fix.edits)), None)
 
 
 def _refusal_of_edit(edit: FileEdit, tree: Tree | None) -> str | None:
-    if kind := protected_as(edit.path, tree):
-        return f"it touches {edit.path}, which is {kind}"
+    for path in (end.path for end in edit.ends):
+        if kind := protected_as(path, tree):
+            return f"it touches {path}, which is {kind}"
+    if tree and (entry := tree.entries.get(edit.path)) and not entry.is_file:
+        return f"it touches {edit.path}, which is a symbolic link or a submodule"
     if edit.after is None:
         return None
     before = None if edit.before is None else Source(edit.path, edit.before)
-    after = Source(edit.path, edit.after)
+    after = Source(edit.target, edit.after)
     return malformed(before, after) or trick_in(before, after)
 
 

@@ -11,7 +11,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from review.change.diff import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, diff_files
+from review.change.diff import (
+    ABSENT_MODE,
+    EXECUTABLE_MODE,
+    PLAIN_MODE,
+    SUBMODULE_MODE,
+    SYMLINK_MODE,
+    diff_files,
+)
+from review.change.fix import Blob
 from review.change.git import Entry, GitError, Repository, join_paths, split_paths
 from review.change.history import History, export_history
 from review.change.lfs import MAX_POINTER_BYTES, POINTER_START, find_large_files, read_pointer
@@ -23,14 +31,7 @@ from review.verify.suite import Files
 
 MAX_LARGE_FILE_BYTES = 1 << 30  # of one repository's together
 MAX_SUBMODULE_DEPTH = 8
-_PLAIN_MODE, _EXECUTABLE_MODE = "100644", "100755"
 _ATTRIBUTES = ".gitattributes"
-
-
-class Blob(bytes):
-    """An edit that states its git mode. Plain bytes keep the mode that the file has on head."""
-
-    mode: str
 
 
 class BaseFiles(dict[str, bytes | None]):
@@ -47,9 +48,8 @@ def base_as_edits(tree: Tree, base: str) -> Files:
     edits = BaseFiles()
     edits.commit = base
     for file in files:
-        blob = Blob(blobs.get(file.new_blob, file.new_blob.encode()))  # a submodule's content is its commit
-        blob.mode = file.new_mode
-        edits[file.path] = None if file.deleted else blob
+        content = blobs.get(file.new_blob, file.new_blob.encode())  # a submodule's is its commit
+        edits[file.path] = None if file.deleted else Blob.of(content, file.new_mode)
     return edits
 
 
@@ -145,7 +145,7 @@ class Checkout:
         """Whether the edits change ordinary files alone, and not how git writes any other."""
         entries, folders = self._tree.entries, self._tree.folders
         for path, content in files.items():
-            modes = {self.mode_of(path, content), entries[path].mode if path in entries else _PLAIN_MODE}
+            modes = {self.mode_of(path, content), entries[path].mode if path in entries else PLAIN_MODE}
             changes_kind = path in folders or any(
                 str(each) in entries for each in PurePosixPath(path).parents
             )
@@ -201,7 +201,7 @@ class Checkout:
         if isinstance(content, Blob):
             return content.mode
         entry = self._tree.entries.get(path)
-        return _EXECUTABLE_MODE if entry and entry.mode == _EXECUTABLE_MODE else _PLAIN_MODE
+        return EXECUTABLE_MODE if entry and entry.mode == EXECUTABLE_MODE else PLAIN_MODE
 
     def _removed(self, files: Files) -> set[str]:
         """The deleted files, and the folders that they leave empty, which Python would still import."""

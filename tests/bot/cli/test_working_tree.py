@@ -12,7 +12,7 @@ BEFORE, AFTER = b"a\nb\nc\n", "a\né\nc\n".encode()
 def written(repo, attributes, on_disk, after=AFTER):
     repo.write({".gitattributes": f"f.txt {attributes}\n", "f.txt": on_disk})
     with open_repository(repo.root) as repository:
-        return as_on_disk(repository, FileEdit("f.txt", BEFORE, after))[2]
+        return as_on_disk(repository, FileEdit("f.txt", BEFORE, after))[1]
 
 
 def test_a_fix_is_written_in_the_files_own_encoding_and_line_endings(repo):

@@ -1,9 +1,10 @@
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bot.github.comments import MAX_BODY, as_inline
+from bot.github.comments import MAX_BODY, as_inline, review_body
 from bot.github.markers import split_marker
 from review.change.fix import FileEdit, Fix
+from review.change.patch import show_patch, write_patch
 from review.change.source import Source
 from review.result.finding import Finding
 from review.verify.evidence import Verdict
@@ -40,8 +41,19 @@ def test_an_insertion_takes_a_neighbour_that_is_inside_the_hunk():
     assert (inline.start, inline.end) == (1, 1) and "```suggestion\na\nnew\n```" in inline.body
 
 
-def test_an_overlong_comment_is_not_sent():
-    assert as_inline(finding_for(b"a\n", b"b" * MAX_BODY + b"\n"), [range(1, 2)]) is None
+def test_an_overlong_patch_is_cut_and_its_finding_is_still_posted():
+    finding = finding_for(b"a\n", (b"b " * 100 + b"\n") * (MAX_BODY // 200))
+    for body in (as_inline(finding, [range(1, 2)]).body, review_body("Lead", [finding, finding], "key")):
+        assert len(body) < MAX_BODY and "cut short here. In all, it edits `a.txt`." in body
+        assert "did not fit" not in body and split_marker(body)[1].findings
+
+
+def test_a_fix_of_twenty_other_files_is_shown_and_recorded_whole():
+    edits = [FileEdit(f"m{n}.py", b"x = 1\n" * 20, b"x = 2\n" * 20) for n in range(20)]
+    finding = finding_for(b"a\n", b"b\n").offering(Fix("t", tuple(edits)))
+    text, marker = split_marker(as_inline(finding, [range(1, 2)]).body)
+    assert "suggestion" not in text and show_patch(finding.fix) in text
+    assert (marker.findings[0].offered, marker.findings[0].patch) == (None, write_patch(finding.fix))
 
 
 def test_a_marker_in_quoted_output_is_not_ours():

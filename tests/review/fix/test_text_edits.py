@@ -1,10 +1,19 @@
 """A model's reply, turned into a fix that edits, creates, deletes and renames files."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from review.change.git import Entry
 from review.change.source import Source
+from review.fix.proposers import conversation
+from review.fix.request import FixRequest
+from review.fix.search import FixSearch
 from review.fix.text_edits import EditError, apply_edits
 from review.prompts.change.replies import edits_in, moves_in
+from review.result.trace import UnitTrace
+from tests.support.probing import turns
+from tests.support.reviewing import context_of
 
 FILES = {"a.py": b"x = 1\n", "b c.py": b"y = 2\n"}
 
@@ -17,7 +26,7 @@ def fix_from(reply):
     return apply_edits(
         edits_in(reply),
         moves_in(reply),
-        "tree",
+        SimpleNamespace(id="tree", entries=dict.fromkeys(FILES, Entry("100755", ""))),
         lambda path: Source(path, FILES[path]) if path in FILES else None,
         lambda path: path not in FILES,
     )
@@ -39,6 +48,12 @@ def test_files_are_deleted_and_renamed(reply, files):
     assert fix_from(reply).files == files
 
 
+def test_a_renamed_file_keeps_its_mode_and_is_new_only_in_another_language():
+    moved, translated = (fix_from(f"Rename file a.py to {name}") for name in ("n.py", "n.js"))
+    assert [bool(each.replacements) for each in (*moved.edits, *translated.edits)] == [False, True, True]
+    assert moved.files["n.py"].mode == translated.files["n.js"].mode == "100755"
+
+
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
@@ -52,3 +67,17 @@ def test_files_are_deleted_and_renamed(reply, files):
 def test_a_move_that_cannot_be_made_says_why(reply, words):
     with pytest.raises(EditError, match=words):
         fix_from(reply)
+
+
+def test_an_excluded_file_is_out_of_reach_at_both_ends(repo, strong):
+    repo.branch({"private/a.py": "x = 1\n"}, {"b.py": "y = 2\n"})
+    moves = (
+        "Rename file private/a.py to a.py",
+        "Rename file b.py to private/b.py",
+        "Delete file private/a.py",
+    )
+    strong.fixer = turns(*moves)
+    with context_of(repo, strong, policy="[review]\nexclude = ['private/']\n") as context:
+        request = FixRequest(tuple(context.plan.units), instruction="Move it")
+        assert list(conversation.edits(FixSearch(request, context, UnitTrace.of(request.unit)))) == []
+    assert len(strong.prompts("fixer")) == len(moves)

@@ -1,9 +1,12 @@
 """Reading probes, claims and edits, and comparing what probes print."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review.change.git import Entry
 from review.change.source import Source
 from review.common.fences import fenced
 from review.detect.critic.patching import refusal_of_probe
@@ -11,6 +14,7 @@ from review.fix.text_edits import EditError, apply_edits
 from review.prompts.change.replies import TextEdit, claims_in, edits_in, probability_in, probes_in
 from review.verify.reproduction import same_output
 
+TREE = SimpleNamespace(id="tree", entries={"a.txt": Entry("100644", "")})
 LINES = st.lists(st.text("ab `#|:(é", min_size=1, max_size=8).filter(str.strip), min_size=1, max_size=5)
 
 
@@ -27,9 +31,7 @@ def test_probes_and_edits_are_read_back_whatever_they_hold(old, new):
 @given(LINES, st.sampled_from(["\n", "\r\n"]))
 def test_an_edit_changes_only_the_lines_that_it_quotes(new, ending):
     source = Source("a.txt", f"one{ending}two{ending}three{ending}".encode())
-    fix = apply_edits(
-        [TextEdit("a.txt", ("two",), tuple(new))], [], "tree", lambda _: source, lambda _: False
-    )
+    fix = apply_edits([TextEdit("a.txt", ("two",), tuple(new))], [], TREE, lambda _: source, lambda _: False)
     assert fix.files == {"a.txt": "".join(line + ending for line in ["one", *new, "three"]).encode()}
 
 
@@ -37,7 +39,7 @@ def test_an_edit_changes_only_the_lines_that_it_quotes(new, ending):
 def test_an_edit_that_fits_nowhere_or_twice_says_so(old, words):
     source = Source("a.py", b"x = 1\ny = 2\nx = 1\n")
     with pytest.raises(EditError, match=words):
-        apply_edits([TextEdit("a.py", (old,), ())], [], "tree", lambda _: source, lambda _: False)
+        apply_edits([TextEdit("a.py", (old,), ())], [], TREE, lambda _: source, lambda _: False)
 
 
 def test_a_claim_and_a_probability_are_found_among_the_reasoning():
