@@ -13,7 +13,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
+from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
 
 from bot.settings import Settings
 from review.common.errors import CupperError, InputError
@@ -84,11 +84,13 @@ class Database:
     def with_retry(self, work: Callable[[Session], Result]) -> Result:
         """One transaction, repeated until the database answers. A commit's answer can be lost, too."""
         on_outage, pauses = retry_if_exception_type(OUTAGES), wait_exponential(0.2, max=5)
-        return Retrying(retry=on_outage, wait=pauses, before_sleep=_log_outage)(self._transact, work)
 
-    def _transact(self, work: Callable[[Session], Result]) -> Result:
-        with self.session() as session:
-            return work(session)
+        @retry(retry=on_outage, wait=pauses, before_sleep=_log_outage)
+        def transact() -> Result:
+            with self.session() as session:
+                return work(session)
+
+        return transact()
 
     def insert(self, session: Session, row: SQLModel, **or_update: Any) -> bool:
         """False where the key is taken and there is nothing to update."""
