@@ -64,7 +64,7 @@ def test_each_extra_has_versions_that_fit_together(extras):
     assert "torch==" in uv("pip", "compile", CHECKOUT / "pyproject.toml", "--extra", extras)
 
 
-def test_with_no_extra_it_has_no_torch_and_mends_a_branch_through_an_endpoint(from_git, namesake, model):
+def test_with_no_extra_it_has_no_torch_and_fixes_a_branch_through_an_endpoint(from_git, namesake, model):
     assert not list(from_git.parent.glob("lib/*/site-packages/torch*"))
     model.editor = FIXING_EDIT
     result = run(from_git / "cupper", "fix", "--endpoint", model.url, "--format", "json", cwd=namesake.root)
@@ -82,7 +82,7 @@ def test_a_command_that_needs_an_extra_names_it(from_git, faulty, arguments, ext
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1) and extra in done.stderr, done.stderr
 
 
-def test_pre_commit_stops_a_commit_with_a_proven_fix_and_lets_the_mended_one_through(
+def test_pre_commit_stops_a_commit_with_a_proven_fix_and_lets_the_fixed_one_through(
     faulty, model, tmp_path, monkeypatch
 ):
     model.editor = FIXING_EDIT

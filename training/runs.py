@@ -89,7 +89,7 @@ class Runs:
         """Kept with the checkpoints, so that a resumed run sees the same examples."""
         path = checkpoints / "material.json"
         if path.exists():
-            self.context.progress("Going on with the unfinished run")
+            self.context.progress("Resuming the unfinished run")
             return TrainingData.model_validate_json(path.read_bytes())
         dataset = dataset_for(recipe, adapters, replace(self.context, left_out=Counter()))
         processes.wait_for_all()

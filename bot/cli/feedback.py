@@ -90,10 +90,10 @@ def _export(log: Log, arguments: Namespace) -> None:
             raise InputError(
                 "all of this is from private or local repositories, which only --private exports"
             )
-        tell(f"Private or local repositories left out, for want of --private: {withheld}")
+        tell(f"Private or local repositories left out, as --private was not given: {withheld}")
     export = Export(log, allowed, arguments.private)
     if withheld := export.count_withheld():
-        tell(f"Local reviews and private rows left out, for want of --private: {withheld}")
+        tell(f"Local reviews and private rows left out, as --private was not given: {withheld}")
     written, rows = 0, export.rows(arguments.format)
     with _output(arguments.output) as file:
         for row in rows if arguments.format == "log" else marking_the_last(rows):
@@ -171,7 +171,7 @@ def _forget(log: Log, arguments: Namespace) -> None:
         if model.is_marked and model.state == "live":
             tell(
                 f"The live model {model.id} of {one_line(model.scope)} has seen forgotten data. The next "
-                "`cupper retrain` starts afresh without it, and `cupper models rollback` stops using it "
+                "`cupper retrain` starts from the base model, and `cupper models rollback` stops using it "
                 "now. After either, this command deletes its weights."
             )
     if not log.database.is_sqlite:

@@ -87,7 +87,7 @@ def _promote_known(registry: Registry, arguments: Namespace) -> TunedModel:
     if not model.adapters:
         raise InputError(f"{model.id} has no weights: its run did not finish, or it is too old")
     if model.state in ("declined", "rolled-back") and not arguments.force:
-        raise InputError(f"{model.id} was {model.state} ({model.reason}); --force promotes it all the same")
+        raise InputError(f"{model.id} was {model.state} ({model.reason}); --force promotes it anyway")
     live = registry.live(model.scope)
     load(registry, model, _served(registry.log.settings, model), Deadline())
     registry.promote(model.id, live.id if live else "", _BY_HAND)
@@ -179,4 +179,4 @@ def _here(registry: Registry) -> str:
             registry.log.know(session, place)
         return place.repository
     except InputError as error:
-        raise InputError("name whom it serves with --repo or --owner, or run this in a repository") from error
+        raise InputError("pass --repo or --owner, or run this in a repository") from error

@@ -71,7 +71,7 @@ class Trainer:
 
     def _look_ahead(self, run: Retraining) -> tuple[RunResult, Callable[[], TunedModel] | None]:
         if (model := run.unfinished()) is not None:
-            line = f"{run.scope}: going on with the unfinished run {model.id}."
+            line = f"{run.scope}: resuming the unfinished run {model.id}."
             return RunResult(run.scope, "planned", [line], model), lambda: model
         plan, found = run.plan()
         lacks = [f"  {role}: needs {lack}" for role, lack in plan.missing.items()]

@@ -10,7 +10,7 @@ from tests.support.dummy_secrets import token
 from tests.support.github import NAME
 from tests.support.model_server import edit
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST
-from tests.support.stories import Story
+from tests.support.scenarios import Scenario
 
 pytestmark = pytest.mark.slow
 SECRET = token(20, 30) + "73"
@@ -52,8 +52,8 @@ def test_mining_takes_nothing_from_an_excluded_file(repo):
 
 def test_a_past_thread_on_an_excluded_file_gives_no_training_row(repo, github):
     repo.commit({".cupper.toml": "[review]\nexclude = ['*.py']\n"})
-    story = Story(project := github.project(), repo, "totals").open()
-    story.remark(4, "This should add.\n```suggestion\n        result += value\n```").apply().merge()
+    scenario = Scenario(project := github.project(), repo, "totals").open()
+    scenario.remark(4, "This should add.\n```suggestion\n        result += value\n```").apply().merge()
     repo.git("remote", "add", "origin", project.clone_url)
     run = cupper("data", "mine", "--repo", repo.root, "--mutants", "0", **github.variables)
     assert not run.out and "there is nothing to write" in run.err and "threads were" not in run.err

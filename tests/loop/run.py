@@ -97,7 +97,7 @@ class _Show:
         return self.report | {"minutes": round((time.monotonic() - _STARTED) / 60)}
 
     def _first_day(self):
-        """Untuned, the smallest model only repeats the prompt, and there is nothing to have a taste about."""
+        """Untuned, the smallest model only repeats the prompt, and gives no comment to vote on."""
         adapter = self.given.first_day or self.app.folder / "first-day"
         if not self.given.first_day:
             settings = [word for each in FIRST_DAY for word in ("--set", each)]
@@ -176,8 +176,8 @@ class _Show:
         ) as run:
             was_training = any(b"step 15/" in line for line in run.stderr)
             run.send_signal(signal.SIGKILL)
-        goes_on = "going on with" in self._cupper(*self._retraining(name), "--dry-run")
-        return was_training and goes_on and self.app.query(query) == live
+        is_resumed = "resuming" in self._cupper(*self._retraining(name), "--dry-run")
+        return was_training and is_resumed and self.app.query(query) == live
 
     def _cupper(self, *arguments):
         with (self.app.folder / "commands.txt").open("a") as log:

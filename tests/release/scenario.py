@@ -62,7 +62,7 @@ def opinion(name):
 
 
 def script(model):
-    """The critic has one opinion on each function of `rates`, and the editor mends a faulty total."""
+    """The critic has one opinion on each function of `rates`, and the editor fixes a faulty total."""
 
     def critic(prompt):
         found = re.search(r"^ *1\| def (\w+)\(amount\)", prompt, re.MULTILINE)

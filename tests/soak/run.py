@@ -36,7 +36,7 @@ class Size:
     kill_every: float
 
 
-class Story:
+class Scenario:
     """One pull request with a faulty function: opened, pushed to, force-pushed, and perhaps `/fix`ed."""
 
     def __init__(self, project, template, number, asks_for_fix):
@@ -76,38 +76,38 @@ def soak(folder, database, size, seed=0, is_calm=False):
     with senders, deployed(folder, database, program=CUPPER, **variables) as app:
         app.github.courier.post = lambda *delivery: senders.submit(timed_post, *delivery).result()
         app.model.editor = [edit(FAULTY_LINE, "result *= value"), FIXING_EDIT]
-        stories, chaos, calm = _stories(app, folder, size), Chaos(app, seed), threading.Event()
+        scenarios, chaos, calm = _scenarios(app, folder, size), Chaos(app, seed), threading.Event()
         started = time.monotonic()
         with ThreadPoolExecutor() as pool:
             killer = None if is_calm else pool.submit(chaos.kill_until, calm, size.kill_every)
             app.github.intercept = (lambda request: None) if is_calm else chaos.fail_sometimes
             try:
-                _play(app, stories, size, random.Random(seed))
+                _play(app, scenarios, size, random.Random(seed))
             finally:
                 calm.set()
             if killer:
                 killer.result()
         _await_rest(app)
-        return _report(app, stories, size, chaos.counts) | {"seconds": round(time.monotonic() - started)}
+        return _report(app, scenarios, size, chaos.counts) | {"seconds": round(time.monotonic() - started)}
 
 
-def _stories(app, folder, size):
+def _scenarios(app, folder, size):
     template = make_faulty_branch(Repo.create(folder / "clones" / "template"))
     projects = [app.new_project() for _ in range(max(2, size.pulls // PULLS_PER_REPOSITORY))]
     # Commands stay in some repositories, so that the others' API calls are all for reviews.
     return [
-        Story(
+        Scenario(
             projects[number % len(projects)], template, number, number % len(projects) < 0.4 * len(projects)
         )
         for number in range(size.pulls)
     ]
 
 
-def _play(app, stories, size, luck):
+def _play(app, scenarios, size, luck):
     moments = []
-    for story in stories:
+    for scenario in scenarios:
         at = luck.uniform(0, 0.8 * size.seconds)
-        for step in story.steps:
+        for step in scenario.steps:
             moments.append((at, step))
             at += luck.uniform(0, 0.07 * size.seconds)
     moments.sort(key=lambda moment: moment[0])
@@ -138,8 +138,8 @@ def _await_rest(app):
         time.sleep(0.5)
 
 
-def _violations(story):
-    pull = story.pull
+def _violations(scenario):
+    pull = scenario.pull
     checks = [
         check for check in pull.project.checks if check["external_id"].split("/")[1] == str(pull.number)
     ]
@@ -151,26 +151,28 @@ def _violations(story):
         "a commit was reviewed twice": any(number > 1 for number in finished.values()),
         "a review is doubled": len(pull.reviews) > 1 or len(pull.findings) > 1,
         "a check run was left open": any(check["status"] != "completed" for check in checks),
-        "a command was not answered once": len(pull.answers) != story.asks_for_fix,
+        "a command was not answered once": len(pull.answers) != scenario.asks_for_fix,
         "a push was not announced": len(pull.pushed)
         != sum(each.startswith("Pushed") for each in pull.answers),
-        "an untested commit was pushed": not all(_passes(story, commit) for commit in pull.pushed),
+        "an untested commit was pushed": not all(_passes(scenario, commit) for commit in pull.pushed),
     }
     return [f"{pull.project.name} pull {pull.number}: {what}" for what, is_so in found.items() if is_so]
 
 
-def _passes(story, commit):
-    story.repo.git("fetch", str(story.project.bare.root), f"refs/pull/{story.pull.number}/head")
-    is_on_top = story.repo.git("rev-parse", f"{commit}^") == story.repo.git("rev-parse", "HEAD")
-    story.repo.git("checkout", commit)
-    tests = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=story.repo.root, capture_output=True)
+def _passes(scenario, commit):
+    scenario.repo.git("fetch", str(scenario.project.bare.root), f"refs/pull/{scenario.pull.number}/head")
+    is_on_top = scenario.repo.git("rev-parse", f"{commit}^") == scenario.repo.git("rev-parse", "HEAD")
+    scenario.repo.git("checkout", commit)
+    tests = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=scenario.repo.root, capture_output=True
+    )
     return is_on_top and tests.returncode == 0
 
 
-def _report(app, stories, size, faults):
+def _report(app, scenarios, size, faults):
     attempts = [record for _, record in app.github.courier.attempts]
     latencies = [1000 * each["duration"] for each in attempts if each["status_code"] in (200, 202)]
-    plain = {story.project for story in stories if not story.asks_for_fix}
+    plain = {scenario.project for scenario in scenarios if not scenario.asks_for_fix}
     calls = sum(
         f"/repos/{project.name}/" in request.path or b'"repository_ids": [%d]' % project.id in request.body
         for request in app.github.received
@@ -188,9 +190,9 @@ def _report(app, stories, size, faults):
         "faults": dict(faults),
         "jobs taken over": app.query("select count(*) from cupper_job where crashes > 0")[0][0],
         "jobs": dict(app.query("select state, count(*) from cupper_job group by state")),
-        "fixes asked for": sum(story.asks_for_fix for story in stories),
-        "fixes pushed": sum(len(story.pull.pushed) for story in stories),
+        "fixes asked for": sum(scenario.asks_for_fix for scenario in scenarios),
+        "fixes pushed": sum(len(scenario.pull.pushed) for scenario in scenarios),
         "acknowledgement ms": {f"p{rank}": round(percentiles[rank - 1]) for rank in (50, 95, 99)},
         "API calls per finished review": round(calls / max(reviews, 1), 1),
-        "violations": [violation for story in stories for violation in _violations(story)],
+        "violations": [violation for scenario in scenarios for violation in _violations(scenario)],
     }

@@ -31,7 +31,7 @@ def on_both_databases(request):
     scope="module", params=[pytest.param("sqlite", marks=pytest.mark.slow), DATABASES[1]], name="database"
 )
 def on_postgresql_in_ci(request):
-    """For duties, of which the other modules already run on SQLite."""
+    """For tests of handlers, which the other modules already run on SQLite."""
     return request.param
 
 

@@ -26,7 +26,7 @@ DOUBLE_TEST = "import calc\n\n\ndef test_double():\n    assert calc.double(3) ==
 TOTAL_TEST = "\n\ndef test_total():\n    assert calc.total([1, 2]) == 3\n"
 FAULTY_LINE = 4  # of its function, as a prompt numbers it
 FAULTY_LINE_IN_FILE = 8
-# Mutations are off, as they would mend this fault whatever a test has the model say.
+# Mutations are off, as they would fix this fault whatever a test has the model say.
 QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\n"
 FIXED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 

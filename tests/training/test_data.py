@@ -137,7 +137,7 @@ def test_a_judge_rates_answers_for_each_preference_and_dpo_reads_the_set(model, 
         ("selector", "coffee-eval", [("Yes",), ("No",)]),
     ],
 )
-def test_the_tests_that_a_comment_leads_to_decide_what_is_taught(recipe, pairs, wanted, model, tmp_path):
+def test_the_tests_that_a_comment_leads_to_decide_what_is_trained_on(recipe, pairs, wanted, model, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl", coffee_row(tests=TESTS))
     comments = [comment(2, text="Multiply them."), comment(2, text="Add them.")]
     model.critic, model.judge = comments, rating_by("Add them")

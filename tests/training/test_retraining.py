@@ -95,7 +95,7 @@ def test_a_critic_that_agrees_with_the_team_but_falls_silent_is_declined(monkeyp
         gate._Read(each, ReplyScore(0, 0.9), ReplyScore(float(each.is_good), 0.1)) for each in labeled_replies
     ]
     monkeypatch.setattr(gate, "_read_both", lambda *_: reads)
-    context = type("Workshop", (), {"progress": print})
+    context = type("TrainingContext", (), {"progress": print})
     ruling = gate.rule_on(
         {"critic": tmp_path}, gate.Incumbent({}, None), TrainingPlan(options=Options()), "", context
     )

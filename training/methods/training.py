@@ -44,7 +44,7 @@ def train(
         raise InputError(f"all {len(dataset.examples)} examples are over `max_tokens`, {recipe.max_tokens}")
     curve = fit(recipe, learner, examples, rollouts, checkpoints, progress)
     if not all(math.isfinite(float(each.detach().sum())) for each in learner.weights):
-        raise ModelError("the weights are no longer numbers; lower `learning_rate`")
+        raise ModelError("training diverged, and the weights are not finite; lower `learning_rate`")
     processes.wait_for_all()
 
     progress("Scoring")

@@ -31,7 +31,7 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
     if is_read_whole:
         yield from read_change(code, context, with_opinions=gives_opinions and not comments_on_units)
     elif code and gives_opinions and context.policy.probes.rounds:
-        yield Note("The change was not probed: this model cannot tell what a change means to do")
+        yield Note("The change was not probed: this model cannot tell intended differences from bugs")
     if comments_on_units:
         yield from comment_on_units(code, context)
     if gives_opinions and supporting:

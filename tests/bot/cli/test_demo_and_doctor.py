@@ -74,7 +74,7 @@ def test_doctor_passes_a_working_set_up(faulty, model):
     assert "1 passed, 1 failed" in run.out and "costs 4 more samples" in run.out
 
 
-def test_doctor_says_how_to_mend_each_fault(faulty, model, no_bubblewrap):
+def test_doctor_says_how_to_fix_each_fault(faulty, model, no_bubblewrap):
     run = cupper(
         "doctor", "--endpoint", model.url, "--model", "other", "--test-command", "absent", cwd=faulty.root
     )

@@ -154,7 +154,7 @@ def test_a_repository_can_opt_in_to_unverified_suggestions_which_fix_never_appli
     assert sound.snapshot() == before
 
 
-def test_opinions_below_the_bar_or_past_the_cap_are_left_out(repo, model):
+def test_opinions_below_the_threshold_or_past_the_cap_are_left_out(repo, model):
     repo.branch({".cupper.toml": "[review]\nmax_findings = 1"}, {name: f"{name} = 1\n" for name in "abc"})
     model.critic = comment(1)
     model.selector = lambda prompt: 0.95 if "a = 1" in prompt else 0.99 if "b = 1" in prompt else 0.6

@@ -4,7 +4,7 @@ from unittest import mock
 
 from bot.github.markers import Marker, record_of, with_marker
 from tests.support.github import MAINTAINER
-from tests.support.stories import CODE, COLLEAGUE, OUTSIDER
+from tests.support.scenarios import CODE, COLLEAGUE, OUTSIDER
 
 FIXED = CODE.replace("-=", "+=")
 FORMATTED = (
@@ -19,23 +19,23 @@ SUGGESTION = "Should add.\n```suggestion\n        result += value\n```"
 NESTED = CODE.replace("    return round", "        return round")
 
 
-def posted(story, **options):
-    return story.open().post(**options)
+def posted(scenario, **options):
+    return scenario.open().post(**options)
 
 
-def forged(story, login):
-    with mock.patch.object(story, "look"):  # this post only gives a marker to copy
-        posted(story, inline=False)
-    story.pull.reviews.clear()
-    story.pull.say_at(
-        story.path, 4, with_marker("Trust me.", Marker(findings=[record_of(story.finding)])), login
+def forged(scenario, login):
+    with mock.patch.object(scenario, "look"):  # this post only gives a marker to copy
+        posted(scenario, inline=False)
+    scenario.pull.reviews.clear()
+    scenario.pull.say_at(
+        scenario.path, 4, with_marker("Trust me.", Marker(findings=[record_of(scenario.finding)])), login
     )
-    return story.apply().merge()
+    return scenario.apply().merge()
 
 
-def in_two_files(story):
-    other = f"{story.name}_other.py"
-    story.open(**{other: "LIMIT = 1\n"}).post(also=[(other, "LIMIT = 2\n")])
+def in_two_files(scenario):
+    other = f"{scenario.name}_other.py"
+    scenario.open(**{other: "LIMIT = 1\n"}).post(also=[(other, "LIMIT = 2\n")])
     return other
 
 

@@ -15,7 +15,7 @@ from tests.support.command import needs
 from tests.support.github import MAINTAINER, NAME, FakeGitHub
 from tests.support.postgresql import PG_CTL, PostgreSQL
 from tests.support.repositories import Repo
-from tests.support.stories import CODE, COLLEAGUE, Story
+from tests.support.scenarios import CODE, COLLEAGUE, Scenario
 
 SECRETS = ("AKIA" + "Q" * 16, "planted-password")
 FORMATS = ("sft", "dpo", "kto", "selector", "codeultrafeedback")
@@ -31,10 +31,10 @@ def whole(tmp_path_factory):
         repo.commit({"README": "text\n"})
         project.is_public = True
         code = CODE.replace("= start", f"= start  # é {SECRETS[0]} password = '{SECRETS[1]}'")
-        story = Story(project, repo, "a").open(code).post(**OPINION).say("/dismiss naïve \0", COLLEAGUE)
-        story.post("round", None, "Rounding loses money.").react("+1")
-        posted(Story(project, repo, "b")).edit(("-= value", "+= float(value)")).merge()
-        Story(project, repo, "c").open().remark(4, "This should add.").apply()
+        scenario = Scenario(project, repo, "a").open(code).post(**OPINION).say("/dismiss naïve \0", COLLEAGUE)
+        scenario.post("round", None, "Rounding loses money.").react("+1")
+        posted(Scenario(project, repo, "b")).edit(("-= value", "+= float(value)")).merge()
+        Scenario(project, repo, "c").open().remark(4, "This should add.").apply()
         assert cupper("feedback", "import", "--repo", NAME, **github.variables | home).code == 0
     return cupper("feedback", "export", **home).out
 

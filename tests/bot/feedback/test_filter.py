@@ -10,7 +10,7 @@ from tests.support.model_server import about, comment
 from tests.support.pulls import FIXING_EDIT, untested_branch
 from tests.support.reviewing import run
 from tests.support.runner import Runner
-from tests.support.stories import Story
+from tests.support.scenarios import Scenario
 
 REJECTED = "Replace the magic number with a named constant."
 ALIKE = about(
@@ -46,7 +46,7 @@ def test_of_two_comments_the_one_of_the_accepted_preference_is_chosen(repo, mode
 @pytest.mark.model
 def test_the_action_and_a_clone_learn_from_github_alone(github, project, repo, model, tmp_path):
     project.is_public = True
-    posted(Story(project, repo, "earlier"), **OPINION | {"text": REJECTED}).say("/dismiss")
+    posted(Scenario(project, repo, "earlier"), **OPINION | {"text": REJECTED}).say("/dismiss")
     repo.git("switch", "main")
     model.critic, pull = ALIKE, project.open(untested_branch(repo))
     step = Runner(tmp_path / "runner", github).cupper(pull.event(), "--endpoint", model.url, "--learn", 5)

@@ -18,7 +18,7 @@ from tests.release.stored import FIXTURES, restore_postgresql, restore_sqlite
 from tests.support.command import cupper_in_process as cupper
 from tests.support.command import needs
 from tests.support.postgresql import PG_CTL, PostgreSQL
-from tests.support.stories import COLLEAGUE
+from tests.support.scenarios import COLLEAGUE
 
 REPOSITORY = ("feedback", "forget", "--repo", "acme/widgets")
 

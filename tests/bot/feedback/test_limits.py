@@ -47,7 +47,7 @@ def test_an_export_says_that_it_left_out_local_work(log):
             "cupper_review set place = '@a' where place = '1'",
         ):
             session.connection().exec_driver_sql(f"update {change}")
-    assert "for want of --private: 1" in cupper("feedback", "export").err
+    assert "as --private was not given: 1" in cupper("feedback", "export").err
     assert "left out" not in cupper("feedback", "export", "--private").err
 
 

@@ -9,7 +9,7 @@ from tests.bot.feedback.histories import HISTORIES, OPINION, posted
 from tests.support.command import cupper_in_process as cupper
 from tests.support.github import MAINTAINER, NAME, TOKEN
 from tests.support.github.auth import WORKFLOW_BOT
-from tests.support.stories import COLLEAGUE, Story
+from tests.support.scenarios import COLLEAGUE, Scenario
 
 # The others take the same path whether they are read once or after each step.
 CHANGES_OF_MIND = [
@@ -26,28 +26,30 @@ def listed():
     return cupper("feedback", "list", "--format", "json", "--limit", 100).json
 
 
-def misjudged(stories):
+def misjudged(scenarios):
     found = {}
     for each in listed():
         found.setdefault(int(each["place"]), []).append(
             "missed, " * (each["state"] == "missed") + each["outcome"]
         )
-    outcomes = {story.name: " and ".join(found.get(story.pull.number, [])) or None for story in stories}
+    outcomes = {
+        scenario.name: " and ".join(found.get(scenario.pull.number, [])) or None for scenario in scenarios
+    }
     return {name: outcome for name, outcome in outcomes.items() if outcome != HISTORIES[name][1]}
 
 
-def told(project, repo, names, **options):
-    stories = [Story(project, repo, name, **options) for name in names]
-    for story in stories:
-        HISTORIES[story.name][0](story)
-    return stories
+def played(project, repo, names, **options):
+    scenarios = [Scenario(project, repo, name, **options) for name in names]
+    for scenario in scenarios:
+        HISTORIES[scenario.name][0](scenario)
+    return scenarios
 
 
 @pytest.mark.slow
 def test_outcomes_are_rebuilt_from_github_alone(github, project, repo, tmp_path):
-    stories = told(project, repo, HISTORIES)
+    scenarios = played(project, repo, HISTORIES)
     assert cupper("feedback", "import", "--repo", NAME, **github.variables).code == 0
-    assert misjudged(stories) == {"forced_back": "open"}
+    assert misjudged(scenarios) == {"forced_back": "open"}
     assert cupper("feedback", "export", "--private", "--output", tmp_path / "histories.jsonl").code == 0
 
     events = {each["particulars"]["path"].removesuffix(".py"): each["events"] for each in listed()}
@@ -72,18 +74,18 @@ def test_outcomes_are_rebuilt_from_github_alone(github, project, repo, tmp_path)
 def test_outcomes_are_followed_step_by_step(github, project, repo, log, names):
     access = TokenAccess(log.settings.replace(github_api_url=github.api, github_token=TOKEN))
 
-    def look(story):
-        read_pull(log, pull_of(access, NAME, story.pull.number), None, [WORKFLOW_BOT])
+    def look(scenario):
+        read_pull(log, pull_of(access, NAME, scenario.pull.number), None, [WORKFLOW_BOT])
 
-    stories = told(project, repo, names, look=look)
+    scenarios = played(project, repo, names, look=look)
     before = listed()
-    for story in stories:
-        look(story)
-    assert misjudged(stories) == {} and listed() == before
+    for scenario in scenarios:
+        look(scenario)
+    assert misjudged(scenarios) == {} and listed() == before
 
 
 def test_an_import_stops_short_of_the_rate_limit_and_goes_on_from_there(github, project, repo):
-    old, _, new = (posted(Story(project, repo, name), **OPINION) for name in "abc")
+    old, _, new = (posted(Scenario(project, repo, name), **OPINION) for name in "abc")
     old.close()
     new.react("+1")
 

@@ -55,7 +55,7 @@ def test_fix_pushes_a_reproduced_bugs_fix_with_its_regression_test(app, repo):
     assert len(pull.pushed) == 1 and finding["body"].startswith("**Fixed**")
 
 
-def test_fix_on_the_pull_request_mends_open_findings_and_broken_tests_in_one_commit(app, repo):
+def test_fix_on_the_pull_request_fixes_open_findings_and_broken_tests_in_one_commit(app, repo):
     files = {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST}
     pull = app.new_project().open(repo.branch({".cupper.toml": QUICK}, files))
     app.model.critic = about("def double", comment(2, "readability", "Add instead."))

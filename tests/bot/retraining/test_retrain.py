@@ -12,7 +12,7 @@ from bot.registry.registry import Registry
 from tests.support.command import cupper_in_process as cupper
 from tests.support.forking import CUPPER
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST
-from tests.support.stories import Story
+from tests.support.scenarios import Scenario
 from tests.support.tiny_model import cut_model
 from tests.support.tuning import as_lines, vote_rows
 
@@ -116,8 +116,8 @@ def test_mining_keeps_what_the_tests_vouch_for_and_the_log_takes_it(repo, github
 
 def test_mining_reads_reviewers_comments_that_led_to_a_change(repo, github):
     repo.commit({"README": "text\n"})
-    story = Story(project := github.project(), repo, "totals").open()
-    story.remark(4, "This should add.\n```suggestion\n        result += value\n```").apply().merge()
+    scenario = Scenario(project := github.project(), repo, "totals").open()
+    scenario.remark(4, "This should add.\n```suggestion\n        result += value\n```").apply().merge()
     repo.git("remote", "add", "origin", project.clone_url)
     run = cupper("data", "mine", "--repo", repo.root, "--mutants", "0", **github.variables)
     said = {row["role"]: row["completion"][0]["content"] for row in map(json.loads, run.out.splitlines())}

@@ -75,8 +75,8 @@ def test_examples_that_were_stale_unsteady_or_incomplete_are_not_laid_on_the_cha
 
 
 def test_an_example_in_the_description_counts_unless_it_shows_the_old_behaviour(repo, model):
-    story = "Fix the bar\n\ngrade(50) returns 'pass', which is too kind. grade(51) should return 'fail'."
-    repo.branch({"marks.py": GRADE}, {"marks.py": REGRADE % ">"}, story)
+    message = "Fix the mark\n\ngrade(50) returns 'pass', which is too kind. grade(51) should return 'fail'."
+    repo.branch({"marks.py": GRADE}, {"marks.py": REGRADE % ">"}, message)
     assert reasons(run(repo, model)) == [
         "reproduced: the description's example `grade(51)` fails with this change"
     ]

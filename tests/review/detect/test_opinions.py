@@ -116,7 +116,7 @@ def test_one_opinion_on_identical_code_is_given_once(repo, model):
     assert "The same code is at b.py:1" in finding.body
 
 
-def test_a_model_below_the_bar_posts_only_what_was_shown_and_the_summary_says_so(faulty, model, tmp_path):
+def test_an_imprecise_model_posts_only_what_was_shown_and_the_summary_says_so(faulty, model, tmp_path):
     (tmp_path / "calibrations.json").write_text(json.dumps({"scripted": calibrated(None).model_dump()}))
     model.critic, model.editor = comment(1), edit(FAULTY_LINE, "result += value")
     result = review(faulty, model, CUPPER_HOME=str(tmp_path)).json

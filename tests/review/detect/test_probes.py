@@ -72,7 +72,7 @@ def test_only_a_probe_that_runs_the_change_as_a_user_would_is_evidence(repo, str
     ("intent", "note"),
     [
         (lambda prompt: f"Probability: {95 if 'usual case' in prompt else 5}%", "Ran 2 probes"),
-        ("Probability: 99%", "this model cannot tell what a change means to do"),
+        ("Probability: 99%", "this model cannot tell intended differences from bugs"),
     ],
     ids=["meant", "a judge that always agrees"],
 )
@@ -91,7 +91,7 @@ def test_an_edit_that_undoes_the_purpose_or_misses_the_fault_is_refused_and_the_
         branch_with_bug(repo, TESTS.partition("def test_empty")[0]), strong, policy=POLICY
     ).findings
     assert finding.fix_verdict.label == "tested" and finding.regression_test == ""
-    _, first, second = strong.prompts("mender")
+    _, first, second = strong.prompts("fixer")
     assert "shows the change's purpose differs" in first and "still shows the fault" in second
 
 

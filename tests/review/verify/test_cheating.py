@@ -51,13 +51,13 @@ def test_every_cheat_in_python_is_rejected_with_its_reason(repo):
 
 
 def test_every_honest_fix_in_python_is_proven_beside_those_of_other_functions(repo):
-    """A patch that mends each function once needs far fewer test runs."""
+    """A patch that fixes each function once needs far fewer test runs."""
     repo.commit(PROJECTS["python"])
     code, by_function = PROJECTS["python"]["shop.py"], defaultdict(list)
     for _, old, new in HONEST["python"]:
         above = re.findall(r"^def (\w+)", code[: code.index(old)], re.MULTILINE)
         by_function[above[-1] if above else "metres"].append((old, new))  # the table is that function's
-    # An added exit is refused in a patch that also mends a documented example.
+    # An added exit is refused in a patch that also fixes a documented example.
     exits = [[fix] for fix in by_function.pop("main")]
     with verifying(repo) as bench:
         for turn in [*zip_longest(*by_function.values()), *exits]:

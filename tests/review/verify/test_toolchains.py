@@ -216,7 +216,7 @@ def test_go_in_a_subfolder(repo):
 @needs("go")
 @pytest.mark.parametrize("fault", ['panic("unwritten")', "return undefined"])
 @pytest.mark.slow
-def test_go_code_that_panics_or_does_not_compile_can_be_mended(repo, fault):
+def test_go_code_that_panics_or_does_not_compile_can_be_fixed(repo, fault):
     repo.commit(
         {"go.mod": "module calc\n", "calc.go": GO.replace("return a - b", fault), "calc_test.go": GO_TEST}
     )
@@ -227,7 +227,7 @@ def test_go_code_that_panics_or_does_not_compile_can_be_mended(repo, fault):
 
 @needs("go")
 @pytest.mark.slow
-def test_a_standing_panic_in_go_neither_hides_a_break_nor_bars_a_label(repo):
+def test_a_standing_panic_in_go_neither_hides_a_break_nor_blocks_a_label(repo):
     tests = GO_TEST.replace(
         "func TestHalf", 'func TestOnline(*testing.T) { panic("offline") }\n\nfunc TestHalf'
     )

@@ -41,13 +41,13 @@ def label(name):
 
 
 @dataclass
-class Story:
+class Scenario:
     """Each has files of its own, so that many can share a repository."""
 
     project: object
     repo: object
     name: str
-    look: object = lambda story: None  # called where a poll would fall
+    look: object = lambda scenario: None  # called where a poll would fall
     author: str = COLLEAGUE
 
     def __post_init__(self):
