@@ -50,7 +50,8 @@ def read_needs(project: Project) -> Needs:
     listed = [*(dig(manifest, "project", "dependencies") or [])]
     listed += settings.get("options", {}).get("install_requires", "").splitlines()
     listed += [line for name in needs.extras for line in extras[name]]
-    listed += [line for name in needs.groups for line in _group(groups, name, set())]
+    wanted = dict.fromkeys([*needs.groups, *_default_groups(manifest, groups)])
+    listed += [line for name in wanted for line in _group(groups, name, set())]
     listed += _poetry(manifest, needs, project.has("poetry.lock"))
     needs.files = _requirements_files(project)
     if not (needs.extras or needs.groups or set(needs.files) - set(_RUNTIME_FILES)):
@@ -88,6 +89,14 @@ def _for_tests(available: Iterable[str], others: Iterable[str] = ()) -> list[str
     """Those meant for tests or, where the project has none anywhere, those for development."""
     names = _TEST_NAMES if {*available, *others} & set(_TEST_NAMES) else _DEVELOPMENT_NAMES
     return [name for name in available if name in names]
+
+
+def _default_groups(manifest: Mapping[str, Any], groups: Iterable[str]) -> list[str]:
+    """What `uv run` installs unasked. `uv export` adds them to a lock's by itself."""
+    named = dig(manifest, "tool", "uv", "default-groups") or []
+    return [
+        name for name in groups if named == "all" or canonicalize_name(name) in map(canonicalize_name, named)
+    ]
 
 
 def _group(groups: Mapping[str, Any], name: str, seen: set[str]) -> Iterator[str]:
@@ -131,7 +140,8 @@ def _poetry(manifest: Mapping[str, Any], needs: Needs, is_locked: bool) -> Itera
     poetry = dig(manifest, "tool", "poetry") or {}
     groups = {name: group.get("dependencies", {}) for name, group in poetry.get("group", {}).items()}
     groups["dev"] = groups.get("dev", {}) | poetry.get("dev-dependencies", {})
-    for table in [poetry.get("dependencies", {}), *(groups[name] for name in _for_tests(groups))]:
+    wanted = [name for name in groups if name in _for_tests(groups) or "pytest" in groups[name]]
+    for table in [poetry.get("dependencies", {}), *(groups[name] for name in wanted)]:
         for name, options in table.items():
             for option in options if isinstance(options, list) else [options]:
                 entry = option if isinstance(option, dict) else {"version": option}

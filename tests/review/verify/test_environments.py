@@ -20,6 +20,7 @@ FAULTY = "def add(a, b):\n    return a - b\n"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 USES_HELPER = "import cupper_dummy\nassert cupper_dummy.VERSION == '1.0'\n" + TEST
 PROJECT = '[project]\nname = "calc"\nversion = "1"\n'
+CHECKS = '[dependency-groups]\nown-checks = ["cupper-dummy<1.1"]\n[tool.uv]\n'
 POETRY = '[tool.poetry]\nname = "calc"\npackage-mode = false\n[tool.poetry.group.test.dependencies]\n'
 
 
@@ -70,13 +71,16 @@ def judge(repo, path="calc.py"):
             "requirements-dev.txt": b"\xef\xbb\xbf-r requirements/pins.txt\r\n",
             "requirements/pins.txt": "cupper-dummy==1.0",
         },
+        {"pyproject.toml": CHECKS + 'default-groups = ["Own_Checks"]'},
+        {"pyproject.toml": CHECKS + 'default-groups = "all"'},
         {"pyproject.toml": POETRY + 'cupper-dummy = "~1.0"'},
+        {"pyproject.toml": POETRY.replace(".test.", ".qa.") + 'cupper-dummy = "~1.0"\npytest = "*"'},
         {
             "pyproject.toml": POETRY + 'cupper-dummy = "^1.0"',
             "poetry.lock": '[[package]]\nname = "cupper-dummy"\nversion = "1.0"',
         },
     ],
-    ids=["extras", "groups", "requirements", "poetry", "poetry lock"],
+    ids=["extras", "groups", "requirements", "uv default", "uv all", "poetry", "poetry qa", "poetry lock"],
 )
 @pytest.mark.slow
 def test_declared_dependencies_come_from_the_operators_mirror(repo, index, manifests):
