@@ -186,12 +186,13 @@ class SandboxedWorkspace:
             yield from ("--dir", f"/stage/scratch/{name}")
         yield from ("--chmod", "0755", "/stage")
         if self._is_root:
-            # Root keeps its capabilities in a sandbox and is exempt from the process limit.
+            # Root keeps its capabilities in a sandbox and is exempt from the process limit. The shell stays
+            # as process 1, since a process that changes its user no longer dies with its parent.
             drop = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups --no-new-privs"
             yield from (
                 "/bin/sh",
                 "-c",
-                f'chown -R {NOBODY}:{NOBODY} /stage/scratch && exec {drop} "$@"',
+                f'chown -R {NOBODY}:{NOBODY} /stage/scratch && {drop} "$@"; exit',
                 "sh",
             )
 

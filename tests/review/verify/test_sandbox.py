@@ -1,5 +1,6 @@
 """The sandbox's guarantees, against dummy secrets and listeners that each test plants."""
 
+import multiprocessing
 import os
 import shutil
 import socket
@@ -17,7 +18,7 @@ from review.common.errors import InputError
 from review.sandbox.egress import Denied, Egress, is_internal
 from review.sandbox.protocol import Caps, Job
 from review.sandbox.unsandboxed import NoSandbox
-from tests.support.command import outcome, processes_mentioning, verify
+from tests.support.command import outcome, processes_mentioning, verify, wait_until
 from tests.support.command import review as run_review
 from tests.support.model_server import edit
 from tests.support.repositories import FAULTY_LINE, FIXED
@@ -201,6 +202,23 @@ for name in RUNAWAYS:
         [sys.executable, "-c", code], cwd=Path(review.__file__).parents[1], capture_output=True, text=True
     )
     assert done.stdout.splitlines() == list(RUNAWAYS), done.stderr
+
+
+def test_a_job_does_not_outlive_a_killed_cupper(tmp_path):
+    mark = f"600.{uuid.uuid4().int % 10**12}"
+    workspace = workspace_in(tmp_path, bubblewrap())
+    owner = multiprocessing.get_context("fork").Process(
+        target=workspace.run, args=(Job(f"setsid sleep {mark}", 600), Deadline())
+    )
+    owner.start()
+    try:
+        wait_until(lambda: processes_mentioning(f"sleep {mark}"))
+        owner.kill()
+        wait_until(lambda: not processes_mentioning(f"sleep {mark}"))
+    finally:
+        for process in (owner, *processes_mentioning(f"sleep {mark}")):
+            process.kill()
+        owner.join()
 
 
 def test_a_review_goes_on_past_a_candidate_that_runs_away(faulty, model):
