@@ -4,7 +4,8 @@ import os
 import socket
 import threading
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 import structlog
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> NoReturn:
     routes = build_routes(node, settings.webhook_secret if is_server else None)
     if is_server:
         routes.include_router(dashboard_routes(node.log, node.queue))
-    listener = None if arguments.port is None else _listen(arguments.host, arguments.port)
+    listener = None if arguments.port is None else _bind(arguments.host, arguments.port)
     configure_logs(settings.debug)
     if is_server and not settings.allowed_owners:
         _log.warning("CUPPER_ALLOWED_OWNERS is unset, so anyone who can install this App is served")
@@ -78,7 +79,7 @@ def _show_dashboard(settings: Settings, arguments: Namespace) -> NoReturn:
     routes = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     routes.include_router(dashboard_routes(open_log(settings), None))
     routes.get("/")(lambda: RedirectResponse(ROOT))
-    listener = _listen(arguments.host, arguments.port)
+    listener = _bind(arguments.host, arguments.port)
     configure_logs(settings.debug)
     _serve(routes, listener, arguments.host)
 
@@ -88,20 +89,32 @@ def _serve(routes: FastAPI, listener: socket.socket | None, host: str) -> NoRetu
         if listener is None:
             threading.Event().wait()
         else:
-            _log.info("listening", host=host, port=listener.getsockname()[1])
             config = uvicorn.Config(routes, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+            config.load()
+            with _naming_address(host, port := listener.getsockname()[1]):
+                listener.listen()
+            _log.info("listening", host=host, port=port)
             uvicorn.Server(config).run([listener])
     # A job can be taken over at any point, so none is waited for. Its sandbox dies with this process.
     _log.info("stopped")
     os._exit(exits.COMPLETE)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
+    """A port that is taken shows before any work starts, and no delivery waits for the start-up."""
+    with _naming_address(host, port):
+        listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if listener.family == socket.AF_INET6:
+            listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        listener.bind((host, port))
+    return listener
+
+
+@contextmanager
+def _naming_address(host: str, port: int) -> Iterator[None]:
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        yield
     except OSError as error:
         raise InputError(f"cannot listen on {host}:{port}: {error.strerror or error}") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -6,8 +6,10 @@ from urllib.parse import urlencode
 import httpx
 import pytest
 
+from bot.jobs.node import Node
 from bot.web.routes import is_signed
-from tests.support.command import cupper
+from review.common.errors import InputError
+from tests.support.command import cupper, cupper_in_process
 from tests.support.deployment import deployed
 from tests.support.forking import CUPPER
 from tests.support.github.auth import app_pem
@@ -51,6 +53,23 @@ def test_the_server_names_what_keeps_it_from_starting(tmp_path, github, model, v
         run = cupper("serve", "--port", taken.getsockname()[1], **usual | given)
     run.assert_one_line(code, words)
     assert "planted" not in run.err
+
+
+def test_no_connection_is_taken_during_the_start_up(tmp_path, github, monkeypatch):
+    (tmp_path / "key").write_text(app_pem())
+    port = free_port()
+
+    def start(node):
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", port)).close()
+        raise InputError("far enough")
+
+    monkeypatch.setattr(Node, "start", start)
+    monkeypatch.setattr("bot.cli.serve.configure_logs", lambda debug: None)
+    variables = {"APP_ID": "1", "WEBHOOK_SECRET": "planted-secret", "PRIVATE_KEY_FILE": str(tmp_path / "key")}
+    for name, value in {**variables, "GITHUB_API_URL": github.api, "HOME": str(tmp_path / "home")}.items():
+        monkeypatch.setenv(f"CUPPER_{name}", value)
+    assert "far enough" in cupper_in_process("serve", "--port", port).err
 
 
 def test_a_form_encoded_delivery_is_taken_and_sigterm_ends_the_server_cleanly(tmp_path, repo):
