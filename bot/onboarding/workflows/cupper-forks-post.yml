@@ -8,17 +8,16 @@ on: # zizmor: ignore[dangerous-triggers] the only safe way to a token that can w
 
 permissions: {}
 
-concurrency:
-  group: cupper-post-${{ github.event.workflow_run.head_repository.id }}-${{ github.event.workflow_run.head_branch }}
-
 jobs:
   post:
     name: Post
     if: >-
       github.event.workflow_run.head_repository.id != github.event.repository.id
-      && github.event.workflow_run.conclusion != 'cancelled'
+      && github.event.workflow_run.conclusion != 'cancelled' && github.event.workflow_run.conclusion != 'skipped'
     runs-on: ubuntu-latest
     timeout-minutes: 15
+    concurrency:
+      group: cupper-post-${{ github.event.workflow_run.head_repository.id }}-${{ github.event.workflow_run.head_branch }}
     permissions:
       actions: read # to download the report
       contents: read # to check it against the commit

@@ -3,21 +3,23 @@ name: Cupper for forks
 
 on:
   pull_request:
-    types: [opened, reopened, ready_for_review, synchronize]
+    types: [opened, reopened, ready_for_review, synchronize, edited]
 
 permissions: {}
 
-concurrency:
-  group: cupper-forks-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
-
 jobs:
   review:
-    name: Review
-    if: github.event.pull_request.head.repo.id != github.event.repository.id
+    # Of the edits, only a new base is reviewed. A skipped job counts as passed, so it must not take this name.
+    name: ${{ (github.event.action != 'edited' || github.event.changes.base) && 'Review' || 'No review' }}
+    if: >-
+      github.event.pull_request.head.repo.id != github.event.repository.id
+      && (github.event.action != 'edited' || github.event.changes.base)
     # Never a self-hosted runner: a fork can rewrite this file.
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    concurrency: # of the job, so that a run which skips it cancels no review
+      group: cupper-forks-${{ github.event.pull_request.number }}
+      cancel-in-progress: true
     permissions:
       contents: read # to fetch the change
       pull-requests: read # to see what has been said

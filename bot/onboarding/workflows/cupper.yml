@@ -4,7 +4,7 @@ name: Cupper
 
 on: # zizmor: ignore[dangerous-triggers] /fix needs issue_comment; no step runs the change's code or text
   pull_request:
-    types: [opened, reopened, ready_for_review, synchronize, unlabeled]
+    types: [opened, reopened, ready_for_review, synchronize, unlabeled, edited]
   pull_request_review_comment:
     types: [created]
   issue_comment:
@@ -14,8 +14,11 @@ permissions: {}
 
 jobs:
   review:
-    name: Review
-    if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.id == github.event.repository.id
+    # Of the edits, only a new base is reviewed. A skipped job counts as passed, so it must not take this name.
+    name: ${{ (github.event.action != 'edited' || github.event.changes.base) && 'Review' || 'No review' }}
+    if: >-
+      github.event_name == 'pull_request' && github.event.pull_request.head.repo.id == github.event.repository.id
+      && (github.event.action != 'edited' || github.event.changes.base)
     # With no endpoint, the model runs here. A runner with an NVIDIA GPU is used to the full: name its label.
     runs-on: ubuntu-latest
     timeout-minutes: 45

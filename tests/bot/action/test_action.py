@@ -146,3 +146,11 @@ def test_without_a_report_the_second_workflow_reviews_the_fork_itself(runner, re
     pull = github.project().open(untested_branch(repo), fork=github.project("someone/widgets"))
     runner.cupper(run_event(pull), permissions=POST)
     assert "Name the factor." in pull.findings[0]["body"]
+
+
+@pytest.mark.slow
+def test_a_new_base_is_reviewed_again_and_a_new_title_is_not(runner, repo, github):
+    pull = github.project().open(untested_branch(repo))
+    events = (pull.event("edited", changes={"title": {"from": "Draft"}}), pull.retarget("release"))
+    steps = [runner.cupper(event, permissions=REVIEW) for event in events]
+    assert [step.outputs["status"] for step in steps] == ["skipped", "complete"]

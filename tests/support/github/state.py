@@ -75,6 +75,7 @@ class Pull:
     description: str = ""
     labels: list = field(default_factory=list)
     head: str = ""
+    base_branch: str = "main"
     reviews: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     timeline: list = field(default_factory=list)
@@ -114,6 +115,13 @@ class Pull:
 
     def event(self, action="opened", **extra):
         return hooks.pull_event(self, action, **extra)
+
+    def retarget(self, branch):
+        """To a new branch at the same commit."""
+        self.project.bare.git("branch", branch, self.base_branch)
+        changes = {"base": {"ref": {"from": self.base_branch}, "sha": {"from": self.stale_base}}}
+        self.base_branch = branch
+        return self.event("edited", changes=changes)
 
     def close(self, merged_by=None):
         """Whoever merges has pushed the result to the default branch already."""
@@ -211,7 +219,7 @@ class Pull:
         }
 
     def describe(self):
-        base = {"ref": "main", "sha": self.stale_base, "repo": self.project.describe()}
+        base = {"ref": self.base_branch, "sha": self.stale_base, "repo": self.project.describe()}
         return {
             "url": f"{self.project.api}/pulls/{self.number}",
             "html_url": self.url,
