@@ -14,7 +14,7 @@ from bot.feedback.forgetting import open_log
 from bot.feedback.naming import find_scope, locate
 from bot.feedback.places import local_place
 from bot.registry.registry import Registry
-from bot.registry.serving import load, require_fit
+from bot.registry.serving import require_fit, require_servable
 from bot.registry.weights import name_for
 from bot.settings import Settings, open_own_model, read_settings, with_model
 from bot.store.models import RunReport, TunedModel
@@ -89,7 +89,7 @@ def _promote_known(registry: Registry, arguments: Namespace) -> TunedModel:
     if model.state in ("declined", "rolled-back") and not arguments.force:
         raise InputError(f"{model.id} was {model.state} ({model.reason}); --force promotes it anyway")
     live = registry.live(model.scope)
-    load(registry, model, _served(registry.log.settings, model), Deadline())
+    require_servable(registry, model, _served(registry.log.settings, model))
     registry.promote(model.id, live.id if live else "", _BY_HAND)
     return model
 
@@ -127,7 +127,7 @@ def _promote_folder(registry: Registry, arguments: Namespace) -> TunedModel:
     registry.add(model)
     registry.change(model.id, folders)
     try:
-        load(registry, registry.get(model.id), served, Deadline())
+        require_servable(registry, registry.get(model.id), served)
     except InputError as error:
         registry.change(model.id, {}, reason=str(error))
         registry.prune()

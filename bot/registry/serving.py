@@ -11,7 +11,8 @@ from review.common.deadline import Deadline
 from review.common.errors import CupperError, InputError
 from review.context.calibration import if_current
 from review.context.tuning import Tuning
-from review.llm.protocol import Model, Role
+from review.llm.adapter_effect import require_effect
+from review.llm.protocol import Model, ModelCall, Role
 from review.prompts.unit.versions import why_outdated
 
 
@@ -39,6 +40,14 @@ def load(registry: Registry, tuned: TunedModel, model: Model, deadline: Deadline
     for folder in folders.values():
         model.load(folder, deadline)
     return folders
+
+
+def require_servable(registry: Registry, tuned: TunedModel, model: Model) -> None:
+    """Before a promotion. The gate judges an adapter in process, which says nothing about a server."""
+    folders = load(registry, tuned, model, Deadline())
+    if registry.log.settings.endpoint:
+        for role, folder in folders.items():
+            require_effect(model, ModelCall(role, Deadline(), folder))
 
 
 def require_fit(tuned: TunedModel, model: str) -> None:

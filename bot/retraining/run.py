@@ -13,11 +13,10 @@ from pathlib import Path
 from pydantic import AliasChoices, BaseModel, Field
 
 from bot.registry.registry import Overtaken, Registry
-from bot.registry.serving import load
+from bot.registry.serving import require_servable
 from bot.retraining.gathering import Gathered, gather
 from bot.settings import RUNS_FOLDER, own_tuning
 from bot.store.models import RunReport, Snapshot, TunedModel
-from review.common.deadline import Deadline
 from review.common.errors import CupperError, SandboxError
 from review.common.files import make_private_folder, write_text
 from review.context.calibration import if_current
@@ -181,7 +180,7 @@ class Retraining:
                 model.id, state="declined", reason="some of its data was forgotten meanwhile"
             )
             return
-        load(self.registry, model, served, Deadline())
+        require_servable(self.registry, model, served)
         try:
             self.registry.promote(model.id, model.previous, _praise(model.report.improved))
         except Overtaken as error:

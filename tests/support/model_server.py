@@ -33,6 +33,7 @@ _MARKS = {
     **{principle: "writer" for rubric in rubrics().values() for principle in rubric.principles},
 }
 _OF_A_WHOLE_CHANGE = ("probing", "reading", "intent", "refactors", "fixer")
+_ADAPTER_CHECK = "`mean` divides by zero"  # in the text that is read before a promotion
 _GREETING = "Hello"  # sent as the critic, to see that an endpoint answers
 
 
@@ -81,6 +82,7 @@ class ModelServer(Server):
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
         self.owner = "scripted"
         self.loaded = {}  # adapters' folders by name, as vLLM takes them
+        self.applies_adapters = True
         self.intercept = lambda request: None
 
     def be_strong(self, fault=95):
@@ -118,6 +120,10 @@ class ModelServer(Server):
             return 404, {"error": {"message": "no such model"}}
         if request.path == "/v1/chat/completions":
             choices = self._chat(request.json)
+        elif self.owner == "vllm" and _ADAPTER_CHECK in request.json.get("prompt", ""):
+            logprob = -1 if self.applies_adapters and request.json["model"] != "scripted" else -2
+            odds = {"tokens": [request.json["prompt"]], "token_logprobs": [logprob], "top_logprobs": [{}]}
+            choices = [{"logprobs": odds}]
         elif request.path == "/v1/completions" and self.preferences is not None:
             choices = [self._continuation(request.json)]
         else:

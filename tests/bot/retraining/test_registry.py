@@ -62,6 +62,15 @@ def test_promotion_rollback_and_what_does_not_fit(vllm, log, tmp_path):
     assert cupper("models", "promote", second, "--force").code == 0 and states(registry)[0] == "live"
 
 
+def test_an_adapter_that_the_server_ignores_is_not_promoted(vllm, log, tmp_path):
+    first, _ = promote(adapter(tmp_path / "a")), promote(adapter(tmp_path / "b"))
+    vllm.applies_adapters = False
+    for which in (first, adapter(tmp_path / "c")):
+        refused = cupper("models", "promote", which, "--repo", "acme/widgets")
+        assert refused.code == 2 and "same probabilities" in refused.err, refused.err
+    assert states(Registry(log)) == ["failed", "live", "retired"]
+
+
 def test_a_kill_halfway_through_a_promotion_leaves_the_old_model_live(vllm, log, tmp_path):
     first, second = promote(adapter(tmp_path / "a")), promote(adapter(tmp_path / "b"))
     script = """if True:
