@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from bot.cache import open_cache
+from bot.runtime import Runtime
 from bot.sandboxing import require_sandbox
 from bot.settings import Settings, open_own_model
 from review.common.deadline import Deadline
@@ -51,4 +52,6 @@ def open_training_context(
             return stack.enter_context(open_runner(require_sandbox(settings), packages))
 
         threads = settings.concurrency or (_THREADS_ON_A_SERVER if settings.endpoint else _THREADS_IN_PROCESS)
-        yield TrainingContext(model_named, runner, open_cache(settings), progress, threads)
+        yield TrainingContext(
+            model_named, runner, Runtime(settings).benchmark_context, open_cache(settings), progress, threads
+        )

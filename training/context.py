@@ -3,18 +3,26 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from review.change.git import open_repository
+from review.change.revisions import find_change
 from review.common.deadline import Deadline
 from review.common.errors import PromptRefused
 from review.common.progress import Progress
+from review.context.review_context import ReviewContext
+from review.context.tuning import Tuning
 from review.llm.client import Cache, ModelClient
 from review.llm.protocol import Model, Role
+from review.policy import Policy
 from training import processes
+from training.open_context import OpenContext
 from training.rewards.running import ProgramRunner
+from training.scratch import branch_of
 
 TOO_LONG = "too long"
 _SECONDS_BETWEEN_REPORTS = 10
@@ -31,6 +39,7 @@ class LeftOut(Exception):
 class TrainingContext:
     open_model: Callable[[str | None], Model]  # by name; None is the main one
     open_runner: Callable[[], ProgramRunner]
+    open_review: OpenContext
     cache: Cache
     progress: Progress
     threads: int = 8
@@ -47,6 +56,16 @@ class TrainingContext:
         with self._opening:
             opened = self.open_model(model)
         return ModelClient(opened, adapters or {}, self.cache, self._deadline)
+
+    @contextmanager
+    def review_of(
+        self, new_files: Mapping[str, str], policy: Policy, tuning: Tuning
+    ) -> Iterator[ReviewContext]:
+        """Of a change that adds these files to an empty repository."""
+        model = self.client().model
+        with branch_of({}, new_files, "Add a solution") as folder, open_repository(folder) as repository:
+            served = self.open_review(find_change(repository, "main"), policy, self._deadline, model)
+            yield replace(served, cache=self.cache, tuning=tuning)
 
     def each(self, title: str, items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
         """Shared among the processes. All get every result, in order, less what was left out."""

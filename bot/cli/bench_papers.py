@@ -11,7 +11,6 @@ from typing import Any, get_args
 
 from bot.cli import exits
 from bot.cli.output import progress_since
-from bot.runtime import Runtime
 from bot.sandboxing import require_sandbox
 from bot.settings import Settings, as_adapter, read_settings, with_model
 from bot.training_context import open_training_context
@@ -77,7 +76,6 @@ def _fix(arguments: Namespace, settings: Settings, context: TrainingContext) -> 
         context,
         settings.adapters,
         require_sandbox(settings),
-        Runtime(settings).benchmark_context,
         arguments.samples,
         not arguments.no_resampling,
     )

@@ -47,7 +47,7 @@ class FixSearch:
         self.latest: Candidate | None = None  # what came of the last proposal
         self.notes: list[str] = []
         self.model_problems: list[str] = []  # why the model's silence cannot be read as "there is no fix"
-        self._replies = Sampled[object]([], [])
+        self.replies = Sampled[object]([], [])  # the editor's
         self._origins: dict[Fix, str] = {}
 
     def run(self, proposers: Sequence[Proposer]) -> Iterator[Candidate]:
@@ -62,7 +62,7 @@ class FixSearch:
             if best and (rivals_left <= 0 or self._does_everything(best.verdict)):
                 return
         if best is None:
-            self.model_problems += filter(None, [self._replies.shortfall("editor")])
+            self.model_problems += filter(None, [self.replies.shortfall("editor")])
             if self.model_problems:
                 self.client.forget()
 
@@ -77,8 +77,8 @@ class FixSearch:
 
     def usable(self, sampled: Sampled[Reply]) -> list[Reply]:
         """It keeps count of the editor's replies that are not."""
-        self._replies.usable.extend(sampled.usable)
-        self._replies.faults.extend(sampled.faults)
+        self.replies.usable.extend(sampled.usable)
+        self.replies.faults.extend(sampled.faults)
         return sampled.usable
 
     def as_fixes(self, edits: Iterable[LineEdit]) -> list[Fix]:

@@ -13,8 +13,9 @@ from review.change.revisions import find_head
 from review.common.errors import InputError
 from review.policy import ChecksPolicy
 from review.verify.sandbox_config import SandboxConfig
-from training.benchmarks.trials import Trial, repository_of, run_trial
+from training.benchmarks.trials import Trial, run_trial
 from training.data.tables import read_table
+from training.scratch import repository_of
 
 TIMEOUT = 20
 _DEBIAN_CRATES = Path("/usr/share/cargo/registry")

@@ -16,7 +16,7 @@ from review.common.errors import CupperError
 from review.policy import ChecksPolicy
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
-from training.benchmarks.trials import repository_of
+from training.scratch import repository_of
 
 REPEATS = 9
 _FAULTY = "def add(a, b):\n    return a - b\n"

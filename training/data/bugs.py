@@ -56,6 +56,11 @@ class Bug(BaseModel, frozen=True, coerce_numbers_to_str=True):
     def wrong_comment(self) -> Feedback:
         return comment_on(self.misled_edit, self.wrong_feedback)
 
+    def as_pytest(self, module: str) -> str:
+        """Its tests, for a function that the module defines."""
+        checks = "".join(f"    assert {test.input} == {test.output}\n" for test in self.tests)
+        return f"from {module} import *\n\n\ndef test_{self.function}():\n{checks}"
+
     def unit_of(self, code: str) -> Unit:
         """As new code is reviewed: every line has changed."""
         source = source_of(code)

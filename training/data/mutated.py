@@ -87,11 +87,8 @@ def _failures(bugs: Sequence[Bug], runner: ProgramRunner) -> list[str]:
     """What pytest prints of each, as a review would show it. All run at once, under numbered names."""
     texts = {}
     for number, bug in enumerate(bugs):
-        checks = "".join(f"    assert {test.input} == {test.output}\n" for test in bug.tests)
         texts[f"tools_{number}.py"] = bug.wrong_code
-        texts[f"test_tools_{number}.py"] = (
-            f"from tools_{number} import *\n\n\ndef test_{bug.function}():\n{checks}"
-        )
+        texts[f"test_tools_{number}.py"] = bug.as_pytest(f"tools_{number}")
     messages = runner.pytest(texts).messages if bugs else {}
     tests = [f"test_tools_{number}.py::test_{bug.function}" for number, bug in enumerate(bugs)]
     return [

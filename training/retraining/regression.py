@@ -2,20 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from review.common.errors import CupperError
+from review.context.tuning import Tuning
+from review.fix.proposers import unit_editor
+from review.fix.request import FixRequest
+from review.fix.search import FixSearch
 from review.llm.protocol import Role
+from review.policy import Policy
 from review.prompts.unit import critic, selector
-from review.prompts.unit.editor import write_edits
-from review.prompts.unit.replies import Feedback
+from review.prompts.unit.replies import Feedback, Sampled
 from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
 from review.prompts.unit.subject import Subject
+from review.result.trace import UnitTrace
 from training.context import TrainingContext
-from training.data.bugs import Bug
+from training.data.bugs import CODE_FILE, Bug
 from training.data.sources import MUTANTS, DataSource
 from training.retraining.checks import GateCheck, holds_up
-from training.rewards.coffee_eval import share_with
 
 _MARGIN_FOR_FIXES, _MARGIN = 0.05, 0.15
+_POLICY = Policy().with_tests(reruns=1, examples=False).with_values("sampling", edits=1, retries=1)
 
 
 @dataclass(frozen=True)
@@ -64,14 +71,27 @@ def _show(bug: Bug, contender: Contender, samples: int, context: TrainingContext
 
     found, alarm = best(bug.subject), best(bug.sound_subject)
     guide = found[0] if found and found[1] >= MIN_CONFIDENCE_TO_GUIDE else None
-    is_fixed = False
-    for feedback in dict.fromkeys([guide, None]):  # a review, too, goes on without feedback
-        edits = write_edits(client, bug.subject, feedback, 1, temperature=0)
-        usable += edits.usable
-        faults += edits.faults
-        is_fixed = is_fixed or any(share_with(each, bug, bug.subject, context) == 1 for each in edits.usable)
+    is_fixed, edits = _search_for_fix(bug, guide, contender, context)
+    usable += edits.usable
+    faults += edits.faults
     is_posted = alarm is not None and contender.threshold is not None and alarm[1] >= contender.threshold
     claims_bug = is_posted and alarm is not None and alarm[0].preference == "correctness"
     return _Showing(
         is_fixed, found is not None, {bug.correct_code: claims_bug}, len(usable) / (len(usable) + len(faults))
     )
+
+
+def _search_for_fix(
+    bug: Bug, comment: Feedback | None, contender: Contender, context: TrainingContext
+) -> tuple[bool, Sampled[object]]:
+    """By a review's own search, with the editor alone: one edit that follows the comment, and one without."""
+    files = {CODE_FILE: bug.wrong_code, f"test_{CODE_FILE}": bug.as_pytest(Path(CODE_FILE).stem)}
+    with context.review_of(files, _POLICY, Tuning(contender.adapters)) as review:
+        failures = next(iter(review.tests.failures.values()), None)
+        if failures is None:
+            raise CupperError(f"the regression set's tests did not run: {'; '.join(review.tests.problems)}")
+        unit = bug.subject.unit
+        request = FixRequest((unit,), comment, must_pass=frozenset(failures.outputs), failures=failures)
+        search = FixSearch(request, review, UnitTrace.of(unit))
+        proposers = [unit_editor.edits, unit_editor.retries] if comment else [unit_editor.retries]
+        return any(search.run(proposers)), search.replies

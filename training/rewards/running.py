@@ -20,8 +20,8 @@ from review.runners.results import CheckRun
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
 from review.verify.verifier import Verifier
-from training.benchmarks.trials import repository_of
 from training.data.bugs import CODE_FILE, Bug, Test
+from training.scratch import repository_of
 
 SECONDS_FOR_A_CALL = 0.5
 SECONDS_FOR_A_PROGRAM = 5.0

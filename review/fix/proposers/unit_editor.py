@@ -8,7 +8,7 @@ from review.change.patch import UnsafePatch, read_patch
 from review.common.errors import InputError
 from review.fix.search import FixSearch, Proposal
 from review.prompts.unit.best_comment import choose_comment
-from review.prompts.unit.editor import FailedAttempt, write_edits, write_edits_across
+from review.prompts.unit.editor import TEMPERATURE, FailedAttempt, write_edits, write_edits_across
 from review.prompts.unit.replies import Feedback
 from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
 
@@ -73,9 +73,10 @@ def _critics_comment(search: FixSearch) -> Feedback | None:
 def _sample(
     search: FixSearch, origin: str, comment: Feedback | None, failed: FailedAttempt | None = None
 ) -> Iterator[Proposal]:
-    """The smallest first."""
+    """The smallest first. Where only one is wanted, it is the likeliest."""
     samples = search.context.policy.sampling.edits
     search.context.progress(f"  editor: writing {samples} edits")
-    written = search.usable(write_edits(search.client, search.subject, comment, samples, failed))
+    temperature = TEMPERATURE if samples > 1 else 0
+    written = search.usable(write_edits(search.client, search.subject, comment, samples, failed, temperature))
     for fix in sorted(search.as_fixes(written), key=lambda fix: fix.size):
         yield Proposal(fix, origin, comment)

@@ -24,9 +24,9 @@ from review.result.suspicion import Suspicion
 from review.toolchains.project import SetupError
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
-from training.benchmarks.contexts import OpenContext
 from training.benchmarks.escaped.cases import EscapedCase, EscapedComment, EscapedResult
 from training.benchmarks.escaped.scoring import scored, unscored
+from training.open_context import OpenContext
 
 _NO_OPINIONS = Calibration(threshold=None, precision=0, bar=1, opinions=0, cases=0, prompt_version="")
 

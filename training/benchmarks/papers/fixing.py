@@ -6,8 +6,7 @@ from functools import cache
 from statistics import fmean
 
 from review.change.fix import Fix
-from review.change.git import open_repository
-from review.change.revisions import find_change, find_head
+from review.change.revisions import find_head
 from review.change.source import Source
 from review.change.units import Unit
 from review.common.deadline import Deadline
@@ -26,12 +25,10 @@ from review.runners.results import CheckRun
 from review.verify.guards.refusals import refusal_of
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
-from training.benchmarks.contexts import OpenContext
 from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Layout, Task, python_tests
 from training.benchmarks.papers.sheets import Values
-from training.benchmarks.speed.changes import branch_of
-from training.benchmarks.trials import repository_of
 from training.context import LeftOut, TrainingContext
+from training.scratch import repository_of
 
 _NO_OPINIONS = Calibration(threshold=None, precision=0, bar=0, opinions=0, cases=0, prompt_version="")
 
@@ -41,7 +38,6 @@ class Fixer:
     context: TrainingContext
     adapters: Mapping[Role, str]
     sandbox_config: SandboxConfig
-    open_context: OpenContext
     samples: int
     resamples: bool
 
@@ -81,10 +77,9 @@ class Fixer:
         policy = policy.with_values("probes", mutants=0).with_values("sampling", critics=max(self.samples, 1))
         if not self.resamples:
             policy = policy.with_values("sampling", unlikely_places=0, swaps_first=0, mutations=0)
-        client, head = self.context.client(), {layout.path: layout.solution, **layout.other_files}
-        with branch_of({}, head, "Add a solution") as folder, open_repository(folder) as repository:
-            served = self.open_context(find_change(repository, "main"), policy, client.deadline, client.model)
-            done = review(replace(served, cache=client.cache, tuning=Tuning(self.adapters, _NO_OPINIONS)))
+        files = {layout.path: layout.solution, **layout.other_files}
+        with self.context.review_of(files, policy, Tuning(self.adapters, _NO_OPINIONS)) as served:
+            done = review(served)
         is_proven = any(each.verdict.label == "proven" for each in done.findings)
         if done.status == "failed" and not is_proven:
             raise CupperError(f"{task.task_id}: {done.problems[0]}")

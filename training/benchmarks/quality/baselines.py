@@ -14,8 +14,8 @@ from review.prompts.unit.subject import steady_output
 from training.benchmarks.quality.cases import passes_hidden_tests
 from training.benchmarks.quality.results import Comment
 from training.benchmarks.quality.systems import CaseRun
-from training.benchmarks.speed.changes import branch_of
 from training.benchmarks.speed.pr_agent import PrAgent
+from training.scratch import branch_of
 
 
 @dataclass(frozen=True)

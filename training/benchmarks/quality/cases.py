@@ -13,7 +13,7 @@ from review.change.git import Repository, open_repository
 from review.change.revisions import Change, Head
 from review.policy import Policy
 from review.verify.verifier import Verifier
-from training.benchmarks.trials import repository_of
+from training.scratch import repository_of
 
 Kind = Literal["failing", "example", "hidden", "refactoring", "new-code", "sound-refactoring", "bug-fix"]
 Part = Literal["tuning", "reporting"]

@@ -21,7 +21,7 @@ from training.benchmarks.quality.rewriting import (
     refactored,
     without_lines,
 )
-from training.benchmarks.trials import repository_of
+from training.scratch import repository_of
 
 _CODE, _TESTS = "solution.py", "test_solution.py"
 _MAX_MUTANTS = 10

@@ -19,9 +19,9 @@ from review.verify.calls.call import Call, Verbatim
 from review.verify.calls.driver import PATIENT_SECONDS, Driver
 from review.verify.calls.languages import python
 from review.verify.evidence import FailingInput
-from training.benchmarks.contexts import OpenContext
 from training.benchmarks.quality.cases import Case, open_change, passes_hidden_tests
 from training.benchmarks.quality.results import Comment, Result
+from training.open_context import OpenContext
 
 _WIDEST_OPINION = 5  # lines; one that points at a whole function has found nothing
 

@@ -1,17 +1,10 @@
-"""The fixed changes, as real git branches."""
+"""The changes that are timed."""
 
-import os
-import tempfile
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from importlib.resources import files
-from pathlib import Path
 
-from review.change.git import run_git
-from review.sandbox.files import write_files
+from training.scratch import Files
 
-Files = Mapping[str, str]
 MODULE = "tools.py"
 _NAMES = {1: "one", 3: "three", 10: "ten"}
 _UNITS_PER_FILE = 10
@@ -44,21 +37,3 @@ def large_change(units: int, per_file: int = _UNITS_PER_FILE) -> tuple[Files, Fi
 
     head = {f"package/part_{first}.py": module(first) for first in range(0, units, per_file)}
     return {"test_nothing.py": "def test_truth():\n    assert int('1')\n"}, head
-
-
-@contextmanager
-def branch_of(base: Files, head: Files, message: str = "Add tools") -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="cupper-bench-") as scratch:
-        folder = Path(scratch)
-        run_git(folder, "init", "--initial-branch=main")
-        commit(folder, base)
-        run_git(folder, "switch", "--create", "change")
-        commit(folder, head, message)
-        yield folder
-
-
-def commit(folder: Path, contents: Files, message: str = "Add tools") -> None:
-    write_files(folder, {path: text.encode() for path, text in contents.items()})
-    identity = {"user.name": "Cupper bench", "user.email": "bench@example.invalid"}
-    for arguments in (["add", "--all"], ["commit", "--allow-empty", "--message", message]):
-        run_git(folder, *arguments, settings=identity, variables={"GIT_CONFIG_GLOBAL": os.devnull})

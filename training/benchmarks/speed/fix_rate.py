@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from review.llm.protocol import Model
 from training.benchmarks.humanevalpack import LAYOUTS, TIMEOUT, Task
-from training.benchmarks.speed.changes import branch_of
 from training.benchmarks.speed.runs import Bench, Row
+from training.scratch import branch_of
 
 
 def fix_rate_rows(

@@ -19,12 +19,13 @@ from review.context.review_context import ReviewContext
 from review.llm.protocol import Model, ModelCall, Request
 from review.pipeline import review
 from review.policy import Policy
-from training.benchmarks.contexts import OpenContext
-from training.benchmarks.speed.changes import branch_of, commit, large_change, pushed_to, real_change
+from training.benchmarks.speed.changes import large_change, pushed_to, real_change
 from training.benchmarks.speed.engine_limit import EngineLimit, measure_limit
 from training.benchmarks.speed.meters import Metered, PeakMemory, Scripted
 from training.benchmarks.speed.plain import review_plainly
 from training.benchmarks.speed.pr_agent import PrAgent
+from training.open_context import OpenContext
+from training.scratch import branch_of, commit
 
 LARGEST_WITH_BASELINES = 3
 SCRIPTED_SIZES = (100, 1000)

@@ -8,7 +8,7 @@ from review.policy import Policy
 
 
 class OpenContext(Protocol):
-    """It wires a review as the command does, so that a benchmark measures what is served."""
+    """It wires a review as the command does, so that what is measured is what is served."""
 
     def __call__(
         self, change: Change, policy: Policy, deadline: Deadline, model: Model | None = None
