@@ -9,6 +9,8 @@ import pytest
 from bot.registry.registry import Registry
 from bot.retraining.run import Retraining
 from bot.settings import own_tuning, read_settings
+from review.common.deadline import Deadline
+from review.llm.endpoint import EndpointModel
 from review.prompts.unit.versions import FIRST_VERSION, version_of
 from tests.bot.retraining.test_registry import promote, vllm  # noqa: F401
 from tests.support.command import cupper_in_process as cupper
@@ -66,8 +68,7 @@ def test_retraining_starts_that_role_afresh_on_the_same_votes(vllm, log, tmp_pat
         with mock.patch.multiple("bot.retraining.run", fit=fit, rule_on=rule_on):
             return run.finish(run.begin(plan, found), mock.Mock(), lambda: served)
 
-    served = mock.Mock()
-    served.name = "scripted"
+    served = EndpointModel(vllm.url, None, None, Deadline())
     promote(adapter(tmp_path / "a", roles=["critic", "editor"]))
     cupper("feedback", "import", "-", stdin=as_lines(vote_rows(60, lambda number: number % 2)))
     first = retrain()
