@@ -52,7 +52,7 @@ class Traced:
     """Yielded before the work that it records."""
 
     trace: UnitTrace
-    is_of_one_unit: bool = True  # only those are logged and trained on
+    is_of_one_unit: bool = True  # of any other, the log keeps no exchange
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def selector_prompt(subject: Subject, feedback: Feedback, patch: str = "") -> tu
 
 
 def probability_of_yes(reply: Reply) -> float:
-    # Where the engine gives no probabilities, its answer counts as certain.
+    # An answer that comes with neither probabilities nor a vote counts as certain.
     odds = reply.first_token or {reply.text: 0.0}
     mass = {"yes": 0.0, "no": 0.0}
     for token, logprob in odds.items():

@@ -24,7 +24,7 @@ def test_what_was_shown_by_running_is_never_held_back(faulty, model):
 
     for model.editor, label in ((FIXING_EDIT, "proven"), ("I cannot.", "reproduced")):
         assert label in [
-            each.verdict.label for each in run(faulty, model, feedback_model=against_all).findings
+            each.verdict.label for each in run(faulty, model, load_feedback=against_all).findings
         ]
 
 
@@ -38,7 +38,7 @@ def test_of_two_comments_the_one_of_the_accepted_preference_is_chosen(repo, mode
         assert [
             each.preference
             for each in run(
-                repo, model, feedback_model=lambda feedback_model=feedback_model: feedback_model
+                repo, model, load_feedback=lambda feedback_model=feedback_model: feedback_model
             ).findings
         ] == [liked]
 

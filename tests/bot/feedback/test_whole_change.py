@@ -4,7 +4,11 @@ import json
 
 from bot.feedback.entries import entry_for
 from bot.feedback.places import Place
+from bot.feedback.rebuilding import Rebuilder
+from bot.github.history import Post
+from bot.github.markers import Marker, record_of
 from bot.store.log import Circumstances
+from review.change.git import open_repository
 from review.common.redaction import REDACTED
 from review.prompts.unit.inputs import SubjectInputs
 from tests.bot.feedback.test_local import exported
@@ -23,7 +27,7 @@ def test_a_probed_finding_and_an_opinion_both_train_and_are_forgotten(repo, stro
     branch_with_bug(repo).write({"web.go": f"package web // {secret}\n"})
     strong.probing, strong.fixer = turns(PROBLEM), EDIT + TEST
     strong.reading = opinion("web.go", 1, text="It is empty.")
-    log.add(PLACE, entry := entry_for(PLACE, run(repo, strong, policy=POLICY)))
+    log.add(PLACE, entry := entry_for(PLACE, result := run(repo, strong, policy=POLICY)))
     assert [each.evidence for each in entry.findings] == ["reproduced", "unverified"]
     for finding, kind in zip(entry.findings, ("applied", "dismissed"), strict=True):
         log.decide(finding.id, kind, Circumstances())
@@ -36,6 +40,12 @@ def test_a_probed_finding_and_an_opinion_both_train_and_are_forgotten(repo, stro
     system = SubjectInputs("", "", "", "").render("critic")[0].content
     assert len(rows) == 4 and {row["prompt"][0]["content"] for row in rows} == {system}
     assert all("This is a part of " in row["prompt"][-1]["content"] for row in rows)
+
+    with open_repository(repo.root) as repository:  # as the Action does, from what GitHub shows
+        rebuilder = Rebuilder(PLACE, {"base": {"sha": result.base}}, repository)
+        post, head = Post("inline", 1, "", Marker()), repo.git("rev-parse", "HEAD")
+        [unit] = rebuilder.posted(post, record_of(result.findings[0]), head).units
+    assert [task.reply for _, task in unit.trace.prompts_for("critic", CLAIM)] == [said[True]]
 
     inputs = json.dumps([row["trace"]["inputs"] for row in exported("log") if row["type"] == "unit"])
     assert secret not in inputs and REDACTED in inputs
