@@ -4,6 +4,7 @@ They look at the whole change on every push, whatever `context.seen` holds: an e
 cure what they report. A finding that has been posted is known by its fingerprint, and is not posted again.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,9 @@ from review.verify.tool_run import ToolRun
 
 MAX_FILE_BYTES = 10_000_000
 _MAX_LISTED = 3
+_SAMPLE_FOLDER = re.compile(
+    r"(?i)(?<![a-z])(test(s|ing|data|suite|cases)?|specs?|e2e|mocks?)(?![a-z])|fixture|snapshot"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,11 @@ def _read_changed_files(context: ReviewContext) -> list[ChangedFile]:
         for file in files
         if not any(is_binary(blobs.get(blob, b"")) for blob in (file.old_blob, file.new_blob))
     ]
+
+
+def is_sample(path: str) -> bool:
+    """Whether it lies among tests, where files are broken, and keys made up, on purpose."""
+    return _SAMPLE_FOLDER.search(path.rpartition("/")[0]) is not None
 
 
 def suspicion_at(

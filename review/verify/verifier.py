@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from review.change.description import visible
 from review.change.fix import FileEdit, Fix
-from review.change.git import Repository
+from review.change.git import GitError, Repository
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
@@ -112,6 +112,17 @@ class Verifier:
                 raise SetupError(f"the tests in ./{folder} can reach this code, and {error}") from error
         tested = (each for each in users if each and (each.head.outcomes or each.head.problem))
         return list(dict.fromkeys([*own, *tested]))
+
+    def can_set_up_base(self, path: str) -> bool:
+        """For this file's tests, where head cannot be set up."""
+        with suppress(SetupError, GitError):
+            if base := self._base:
+                tree = Tree.at(self._tree.repository, base)
+                other = Verifier(
+                    tree.repository, tree.id, base, self._policy, self._sandbox_config, self.deadline
+                )
+                return bool(other.baselines_for(path))
+        return False
 
     def environment_for(self, path: str) -> Suite | None:
         """Where this file's functions can be called, with or without tests.

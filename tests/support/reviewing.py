@@ -8,6 +8,7 @@ from review.context.tuning import Tuning
 from review.llm.endpoint import EndpointModel
 from review.pipeline import review
 from review.policy import parse_policy
+from review.result.suspicion import Suspicion
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 from tests.support.repositories import QUICK
@@ -26,3 +27,10 @@ def context_of(repo, server, deadline=None, policy=QUICK, calibration=None, adap
 def run(*arguments, **options):
     with context_of(*arguments, **options) as context:
         return review(context)
+
+
+def detected(repo, server, detect, found=(), **options):
+    """One detector's findings, with no test run unless it asks for one."""
+    with context_of(repo, server, **options) as context:
+        suspicions = [each for each in detect(context, found) if isinstance(each, Suspicion)]
+        return [each.as_finding(1.0, None) for each in suspicions]

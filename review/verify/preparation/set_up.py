@@ -19,9 +19,10 @@ from review.verify.suite import job_for
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
 
 
-class _ScriptFailed(SetupError):
+class ScriptFailed(SetupError):
     def __init__(self, purpose: str, result: JobResult) -> None:
         super().__init__(f"could not {purpose}: {'; '.join([*result.network_problems, result.last_words])}")
+        self.purpose, self.result = purpose, result
         self.network_problems = result.network_problems
 
 
@@ -86,7 +87,7 @@ class SetUp:
                     )
             elif not install.is_optional:
                 raise
-            elif isinstance(error, _ScriptFailed):
+            elif isinstance(error, ScriptFailed):
                 recipe.caveats += error.network_problems
 
     def run_step(self, recipe: SuiteRecipe, step: Step, workspace: Workspace) -> None:
@@ -97,7 +98,7 @@ class SetUp:
         except SetupError as error:
             if not step.is_optional:
                 raise
-            recipe.caveats += error.network_problems if isinstance(error, _ScriptFailed) else ()
+            recipe.caveats += error.network_problems if isinstance(error, ScriptFailed) else ()
             if step.purpose:
                 self.progress(f"  {error}")
                 recipe.caveats.append(f"could not {step.purpose}")
@@ -118,5 +119,5 @@ class SetUp:
             job = replace(job, variables={**mirrors.variables, **job.variables}, view=view, egress=egress)
         result = workspace.run(job, self.deadline)
         if result.exit_code or result.stopped:
-            raise _ScriptFailed(purpose, result)
+            raise ScriptFailed(purpose, result)
         return result.network_problems
