@@ -3,7 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from review.context.review_context import ReviewContext
-from review.detect import critic, failing_tests, inputs, leftovers, own_tests, weakened_tests
+from review.detect import (
+    critic,
+    data_files,
+    failing_tests,
+    inputs,
+    installation,
+    leftovers,
+    own_tests,
+    references,
+    type_errors,
+    weakened_tests,
+)
 from review.result.events import ReviewEvent
 from review.result.finding import Finding
 from review.result.suspicion import Suspicion
@@ -14,8 +25,12 @@ Detector = Callable[[ReviewContext, Sequence[Finding]], Iterable[Suspicion | Rev
 # The surest and cheapest first. The critic is last, as it marks each unit that it has read as reviewed.
 DETECTORS: tuple[Detector, ...] = (
     failing_tests.detect,
+    data_files.detect,
+    installation.detect,
+    references.detect,
     weakened_tests.detect,
     inputs.detect,
+    type_errors.detect,
     own_tests.detect,
     leftovers.detect,
     critic.detect,

@@ -27,7 +27,12 @@ _loading = threading.Lock()
 
 
 def find_tokens(text: str) -> Iterator[tuple[int, int]]:
-    yield from (found.span() for found in _PREFIXED.finditer(text))
+    return ((start, end) for _, start, end in named_tokens(text))
+
+
+def named_tokens(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each with Kingfisher's name for it, such as `github-pat`, or none if only its prefix is known."""
+    yield from (("", *found.span()) for found in _PREFIXED.finditer(text))
     if not _may_hold_token(text):
         return
     with _loading:
@@ -39,7 +44,8 @@ def find_tokens(text: str) -> Iterator[tuple[int, int]]:
     for finding in findings:
         # The others are a credential's second parts: mostly an account's id, but also AWS's secret key.
         if finding.visible or (has_credential and "secret-" in finding.rule_id):
-            yield finding.location["start_offset"], finding.location["end_offset"]
+            name = re.split("[./]", finding.rule_id, maxsplit=1)[-1].removeprefix("secrets/")
+            yield name, finding.location["start_offset"], finding.location["end_offset"]
 
 
 def _may_hold_token(text: str) -> bool:
