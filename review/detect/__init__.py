@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from review.context.review_context import ReviewContext
 from review.detect import (
+    committed_secrets,
     critic,
     data_files,
     failing_tests,
@@ -24,6 +25,7 @@ Detector = Callable[[ReviewContext, Sequence[Finding]], Iterable[Suspicion | Rev
 
 # The surest and cheapest first. The critic is last, as it marks each unit that it has read as reviewed.
 DETECTORS: tuple[Detector, ...] = (
+    committed_secrets.detect,
     failing_tests.detect,
     data_files.detect,
     installation.detect,

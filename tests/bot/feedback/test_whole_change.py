@@ -23,7 +23,7 @@ CLAIM = "The check uses up an iterator's first value."
 
 
 def test_a_probed_finding_and_an_opinion_both_train_and_are_forgotten(repo, strong, log):
-    secret = "ghp_" + token(36, 1)
+    secret = "ghp_example" + token(36, 1)  # it is redacted, and draws no finding
     branch_with_bug(repo).write({"web.go": f"package web // {secret}\n"})
     strong.probing, strong.fixer = turns(PROBLEM), EDIT + TEST
     strong.reading = opinion("web.go", 1, text="It is empty.")
