@@ -122,7 +122,7 @@ def _mine(
             except OutOfTime as error:
                 stop = f"{error}; run this again to go on, or raise --mining-budget"
             if miner.setup_errors:
-                stop = stop or f"its older tests cannot be set up: {miner.setup_errors[-1]}"
+                stop = stop or f"the last commit that was tried cannot be tested: {miner.setup_errors[-1]}"
             if miner.bugs:
                 found = f"{len(miner.bugs)} shipped bugs and {len(miner.controls)} controls, kept in {path}"
                 tell("; ".join(filter(None, [f"{clone}: {found}", stop])))

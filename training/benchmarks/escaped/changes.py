@@ -13,6 +13,7 @@ from review.change.git import Repository
 from review.change.source import Source
 from review.change.syntax import code_tokens, lines_of, parse, prose_lines, text_of
 from review.common.errors import InputError
+from review.common.texts import as_text
 from review.policy import Limits
 from review.verify.guards.protected import is_test_file
 from training.data.history import source_half
@@ -95,8 +96,8 @@ class MergedChange:
     @property
     def description(self) -> str:
         """A merge's own message comes first, as it holds the pull request's title."""
-        commits = f"{self.base}..{self.head}"
-        return self.repository.text("log", "--no-show-signature", "--format=%B", commits, "--").strip()
+        options = ("--no-show-signature", "--encoding=UTF-8", "--format=%B")
+        return as_text(self.repository.git("log", *options, f"{self.base}..{self.head}", "--")).strip()
 
     def origins_of_corrected_lines(self) -> list[Origin]:
         return [
