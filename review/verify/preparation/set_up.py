@@ -106,7 +106,7 @@ class SetUp:
     def _run_set_up(
         self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
     ) -> tuple[str, ...]:
-        """What the proxy refused although the script succeeded: a test may fail for want of it."""
+        """What the proxy refused although the script succeeded: a test may fail without it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
         job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
