@@ -17,6 +17,9 @@ from review.change.notebooks import code_in, is_notebook
 from review.change.source import Source
 
 _PYTHON_PARSER = threading.Lock()
+SCRIPT_BLOCK = re.compile(
+    rb"""^<script\b(?:[^>"']|"[^"]*"|'[^']*')*>(?P<code>(?s:.*?))</script>""", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,21 @@ def grammar_for(path: str) -> Grammar | None:
 def language_of(path: str) -> str:
     grammar = grammar_for(path)
     return grammar.name if grammar else ""
+
+
+def is_component(path: str) -> bool:
+    return path.endswith((".vue", ".svelte"))
+
+
+def script_of(source: Source) -> Source:
+    """A component's code, each byte in its place and the markup blank. Any other file is all code."""
+    if not is_component(source.path):
+        return source
+    text = "".join(f"{line}\n" for line in source.lines).encode()
+    code = bytearray(re.sub(rb"[^\n]", b" ", text))
+    for block in SCRIPT_BLOCK.finditer(text):
+        code[block.start("code") : block.end("code")] = block["code"]
+    return Source(f"{source.path}.ts", bytes(code))
 
 
 def parse(source: Source) -> Node | None:

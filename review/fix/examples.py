@@ -4,6 +4,7 @@ from review.change.source import Source
 from review.common.sequences import shared_length
 from review.context.review_context import ReviewContext
 from review.verify.guards.protected import is_test_case_file
+from review.verify.probes import probe_language_for
 
 
 def example_test_for(path: str, context: ReviewContext) -> Source | None:
@@ -13,6 +14,12 @@ def example_test_for(path: str, context: ReviewContext) -> Source | None:
     def distance(test: str) -> tuple[bool, int, str]:
         return code.stem not in PurePosixPath(test).stem, -shared_length(test.split("/"), code.parts), test
 
-    tests = (each for each in verifier.files.files if each.endswith(code.suffix) and is_test_case_file(each))
+    language = probe_language_for(path)  # the tests of a .vue or .js file may well end otherwise
+    kin = (
+        each
+        for each in verifier.files.files
+        if each.endswith(code.suffix) or (language and language.is_source(each))
+    )
+    tests = filter(is_test_case_file, kin)
     sources = (context.lookups.source(verifier.tree, test) for test in sorted(tests, key=distance))
     return next(filter(None, sources), None)

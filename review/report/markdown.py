@@ -52,7 +52,7 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
     if verdict.output:
         parts.append(markdown_block(output_excerpt(printable(verdict.output))))
     if seen := finding.reproduction:
-        parts.append(markdown_block(seen.script.rstrip(), "python"))
+        parts.append(markdown_block(seen.script.rstrip(), seen.language))
         parts += [part for title, text in outputs_of(seen) for part in (title, markdown_block(text))]
     if finding.explanation:
         parts.append(f"The model says: {markdown_prose(finding.explanation)}")
@@ -63,7 +63,9 @@ def describe_finding(finding: Finding, fix_block: str | None = None) -> str:
     if finding.regression_test:
         parts += [
             heading_of_test(finding, markdown_code),
-            markdown_block(printable(finding.regression_test), language_of(finding.path)),
+            markdown_block(
+                printable(finding.regression_test), language_of(finding.regression_test_path or finding.path)
+            ),
         ]
     if finding.backing.checks:
         parts.append(f"{ran(finding.backing, markdown_code)}.")

@@ -11,7 +11,17 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import code_tokens, is_prose, language_of, lines_of, parse
+from review.change.syntax import (
+    SCRIPT_BLOCK,
+    code_tokens,
+    grammar_for,
+    is_prose,
+    language_of,
+    lines_of,
+    parse,
+    script_of,
+    walk,
+)
 
 
 @dataclass(frozen=True)
@@ -66,10 +76,13 @@ class Marked:
 
 def mark(source: Source, lines: Collection[int], prefix: str) -> Marked:
     """Comments and blank lines need no marker; if they are all there is, the code after them gets one."""
-    language, root = language_of(source.path), parse(source)
+    code_alone = script_of(source)
+    language, root = language_of(code_alone.path), parse(code_alone)
     if root is None or language not in _DIALECTS:
         raise Unmarkable(f"coverage of {source.path} cannot be measured")
-    text = "".join(f"{line}\n" for line in source.lines).encode()
+    if markup := _markup(source, code_alone, lines):
+        raise Unmarkable(f"{source.path}:{min(markup)} is markup, whose execution cannot be measured")
+    text = _text_of(source)
     places: dict[tuple[Insertion, ...], int] = {}
     witnesses = _Witnesses(root, language, text)
     for token, line in _touched(root, set(lines)):
@@ -87,12 +100,44 @@ def mark(source: Source, lines: Collection[int], prefix: str) -> Marked:
     if language == "go" and markers:
         package = next(child for child in root.children if child.type == "package_clause")
         edits.append((package.end_byte, '; import cupperos "os"'))
-    pieces, done = [], 0
+    return Marked(_inserted(source, edits), markers)
+
+
+def trace(source: Source, in_functions: Collection[int], at_import: Collection[int], marker: str) -> bytes:
+    """A copy that runs the statement `marker` with any of these lines. What cannot be marked is left out."""
+    code_alone, text = script_of(source), _text_of(source)
+    grammar, root = grammar_for(code_alone.path), parse(code_alone)
+    assert grammar and root
+    witnesses, is_inside = _Witnesses(root, grammar.name, text), bytearray(len(text) + 1)
+    for function in (node for node in walk(root) if node.type in grammar.functions.split()):
+        start, end = function.start_byte + 1, function.end_byte
+        is_inside[start:end] = b"\1" * (end - start)
+    places: dict[tuple[Insertion, ...], None] = {}
+    for lines in filter(None, (in_functions, at_import)):
+        found = filter(None, (witnesses.of(token) for token, _ in _touched(root, set(lines))))
+        # To define a function shows nothing of it.
+        places |= dict.fromkeys(each for each in found if lines is at_import or is_inside[each[0][0]])
+    if _markup(source, code_alone, at_import):  # it runs with the component's own script
+        starts = [block.start("code") for block in SCRIPT_BLOCK.finditer(text)]
+        places[(starts[-1], "%s") if starts else (0, "<script>%s</script>"),] = None
+    return _inserted(source, [(at, added.replace("%s", marker)) for each in places for at, added in each])
+
+
+def _markup(source: Source, code_alone: Source, lines: Collection[int]) -> list[int]:
+    return [line for line in lines if source.between(line, line) != code_alone.between(line, line)]
+
+
+def _text_of(source: Source) -> bytes:
+    return "".join(f"{line}\n" for line in source.lines).encode()
+
+
+def _inserted(source: Source, edits: list[Insertion]) -> bytes:
+    text, pieces, done = _text_of(source), [], 0
     edits.reverse()  # at one offset, the latest goes first
     for offset, added in sorted(edits, key=lambda edit: edit[0]):
         pieces += [text[done:offset], added.encode()]
         done = offset
-    return Marked(b"".join([*pieces, text[done:]]).decode().encode(source.encoding), markers)
+    return b"".join([*pieces, text[done:]]).decode().encode(source.encoding)
 
 
 def _touched(root: Node, lines: Collection[int]) -> Iterator[tuple[Node, int]]:

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
+from review.change.syntax import language_of
 from review.common.categories import Oracle
 from review.common.redaction import redact
 
 PROBE_SECONDS = 10  # of processor time, before a probe is said to hang
 MAX_SHOWN = 1500
-_LACKS_A_NAME = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError")
+_LACKS_A_NAME = (
+    "ImportError",
+    "ModuleNotFoundError",
+    "AttributeError",
+    "NameError",
+    "TypeError",
+    "ReferenceError",
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class ProbeResult:
     reads_source: bool = False
     inspects: bool = False  # it was stopped as it reached for code objects, frames or private names
     fails_by_itself: bool = False  # the exception or the endless loop is in the probe's own code
+    cannot_load: bool = False  # a module or an export is missing, and the error's type does not say so
     opened: tuple[str, ...] = ()  # the data files that the project's code read
 
     @cached_property
@@ -50,11 +59,11 @@ class ProbeResult:
     @property
     def lacks_a_name(self) -> bool:
         """As where a probe uses a function or a parameter that this side does not have."""
-        return (self.error or "").startswith(_LACKS_A_NAME) and not self.raised_at
+        return (self.cannot_load or (self.error or "").startswith(_LACKS_A_NAME)) and not self.raised_at
 
     @property
-    def lacks_a_dependency(self) -> bool:
-        return (self.error or "").startswith(("ImportError", "ModuleNotFoundError")) and self.crashes
+    def fails_to_import(self) -> bool:
+        return self.cannot_load or (self.error or "").startswith(("ImportError", "ModuleNotFoundError"))
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,10 @@ class Reproduction:
     quote: str = ""  # the project's words, for the `docs` oracle
     intended: tuple[IntendedChange, ...] = ()  # what a fix must leave as it is
     hidden: tuple[str, ...] = field(default=(), compare=False)  # files that no probe may see
+
+    @property
+    def language(self) -> str:
+        return language_of(self.path)
 
     @property
     def scripts(self) -> list[str]:

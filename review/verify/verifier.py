@@ -29,7 +29,9 @@ from review.verify.guards.protected import protected_as
 from review.verify.guards.refusals import refusal_of
 from review.verify.preparation.checkout import base_as_edits
 from review.verify.preparation.preparer import Preparer
-from review.verify.probe_runner import ChangedLines, ProbeRunner
+from review.verify.probe_runner import ProbeRunner
+from review.verify.probes import probe_language_for
+from review.verify.probes.protocol import ChangedLines, Subject
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
 from review.verify.sandbox_config import SandboxConfig
@@ -130,10 +132,12 @@ class Verifier:
         Never outside a sandbox: to trust one's tests is not to trust any call that might be made up.
         """
         language = language_for(path)
-        if language is None or self.sandbox_name in (None, "none"):
+        if not (language or probe_language_for(path)) or self.sandbox_name in (None, "none"):
             return None
         if tested := self.baselines_for(path):
             return tested[0].suite
+        if language is None:
+            return None
         bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
         settings = self._reach.owners(path)[0].settings.model_copy(update=bare)
         prepared = self._baseline(self._reach.spec(settings, path))
@@ -147,10 +151,11 @@ class Verifier:
         self, path: str, hidden: Collection[str], changed: ChangedLines | None = None
     ) -> ProbeRunner:
         """In the environment of this file's tests. Raises SetupError where there is none."""
-        suite = self.environment_for(path)
-        if suite is None:
-            raise SetupError("probes need the sandbox")
-        return ProbeRunner(suite, conditions_of(suite).exports, hidden, changed or ChangedLines())
+        language, suite = probe_language_for(path), self.environment_for(path)
+        if language is None or suite is None:
+            raise SetupError("probes need the sandbox" if language else f"{path} cannot be probed")
+        subject, exports = Subject(self._tree, path), conditions_of(suite).exports
+        return ProbeRunner(language, subject, suite, exports, hidden, changed or ChangedLines())
 
     def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
         """The documented examples that bear on these lines of head."""

@@ -1,6 +1,10 @@
 """A change whose tests pass and that breaks iterators, and the replies that find and fix that."""
 
+from review.verify.probe_runner import changed_lines
+from review.verify.probes.sides import Sides
+from review.verify.reproduction import why_no_fault, why_not_confirmed
 from tests.support.repositories import QUICK
+from tests.support.reviewing import context_of
 
 POLICY = QUICK + "inputs = 0\nown_tests = false\n"
 MEAN = """\
@@ -19,8 +23,8 @@ TEST = "Test test_iterators.py\n```python\nimport stats\n\n\ndef test_iterator()
 TEST += "    assert stats.mean(iter([1, 3])) == 2\n```\n"
 
 
-def probe(name, script):
-    return f"Probe {name}\n```python\n{script}\n```\n"
+def probe(name, script, language="python"):
+    return f"Probe {name}\n```{language}\n{script}\n```\n"
 
 
 PROBLEM = (
@@ -42,3 +46,17 @@ def turns(*replies):
     """One reply for each request, and then nothing more to say."""
     waiting = list(replies)
     return lambda prompt: waiting.pop(0) if waiting else "No problem."
+
+
+def judge_probes(repo, server, path, claims, start=""):
+    """Each claim's name, why it is refused under all its oracles, and its results. They share four runs."""
+    with context_of(repo, server, policy=POLICY) as context:
+        verifier, scripts = context.verifier, [start + script for _, script in claims.values()]
+        runner = verifier.probe_runner(path, (), changed_lines([u for u in context.units if u.path == path]))
+        sides = Sides(verifier.base_files(), verifier.files.read, runner.language.is_source, ())
+        firsts = runner.run_on_both(scripts, sides)
+        blinds = runner.run_blind(scripts, sides, {each for _, base in firsts for each in base.opened})
+        for name, script, first, blind in zip(claims, scripts, firsts, blinds, strict=True):
+            reasons = [why_no_fault(oracle, *first) for oracle in claims[name][0]]
+            reason = runner.language.refusal(script, runner.subject, sides) or (all(reasons) and reasons[0])
+            yield name, reason or why_not_confirmed(first, blind), first

@@ -1,16 +1,14 @@
 """The critic reads a change, writes probes, sees what they do on both sides, and names the faults."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 from review.change.exclusions import Exclusions
 from review.common.categories import Preference
 from review.common.lazy import lazy_property
 from review.common.progress import Progress
 from review.context.lookups import Lookups
-from review.detect.critic.patching import refusal_of_probe
 from review.prompts.change.brief import Brief
 from review.prompts.change.conversation import Conversation
 from review.prompts.change.replies import (
@@ -24,8 +22,9 @@ from review.prompts.change.replies import (
     says_no_problem,
 )
 from review.prompts.unit.replies import NOT_IN_FORM, Unusable
-from review.verify.blinding import Sides
 from review.verify.probe_runner import ProbeRunner
+from review.verify.probes.protocol import ProbeLanguage, Subject
+from review.verify.probes.sides import Sides
 from review.verify.reproduction import (
     IntendedChange,
     ProbeResult,
@@ -35,7 +34,6 @@ from review.verify.reproduction import (
     why_not_confirmed,
     why_not_evidence,
 )
-from review.verify.suite import Files
 
 MAX_PROBES = 20  # in one reply
 MAX_SCRIPT = 4000
@@ -68,8 +66,9 @@ class ProbeSite:
     """Where one brief's probes run."""
 
     open_runner: Callable[[], ProbeRunner]  # not before there is a probe, as it may install the project
+    language: ProbeLanguage
+    subject: Subject
     sides: Sides
-    modules: Collection[str]
     exclusions: Exclusions
 
     @lazy_property
@@ -126,8 +125,15 @@ class Critic:
 
     def probe(self, rounds: int, known: Sequence[str], kinds: Sequence[Preference]) -> CriticReport:
         """`known` are the claims reported so far, and `kinds` those of the opinions that it may give."""
+        language = self._site.language.wording(self._site.subject)
         reply = self._conversation.ask(
-            "critic", brief=self._brief, rounds=rounds, max_probes=MAX_PROBES, known=known, kinds=kinds
+            "critic",
+            brief=self._brief,
+            language=language,
+            rounds=rounds,
+            max_probes=MAX_PROBES,
+            known=known,
+            kinds=kinds,
         )
         shown: dict[str, tuple[Claim, Reproduction]] = {}
         claims, intended, opinions = list[Claim](), list[str](), list[Opinion]()
@@ -168,15 +174,15 @@ class Critic:
         probes[MAX_PROBES:] = [replace(each, refusal="there were too many") for each in probes[MAX_PROBES:]]
         if runnable := [each.script for each in probes if not each.refusal]:
             self._progress(f"  running {len(runnable)} probes on base and head")
-            heads, bases = (iter(self._site.runner.run(runnable, files)) for files in self._sides)
-            probes = [p if p.refusal else self._with_results(p, next(heads), next(bases)) for p in probes]
+            results = iter(self._site.runner.run_on_both(runnable, self._site.sides))
+            probes = [p if p.refusal else self._with_results(p, *next(results)) for p in probes]
         self._probes |= {each.name: each for each in probes}
         return probes
 
     def _refusal_of(self, script: str) -> str | None:
         if len(script) > MAX_SCRIPT:
             return f"it is longer than {MAX_SCRIPT:,} characters"
-        return refusal_of_probe(script, self._site.modules, self._site.sides)
+        return self._site.language.refusal(script, self._site.subject, self._site.sides)
 
     def _with_results(self, probe: Probe, head: ProbeResult, base: ProbeResult) -> Probe:
         hide = self._site.exclusions.hide_in
@@ -203,7 +209,7 @@ class Critic:
         if claim.oracle == "docs" and not self._is_quoted(claim.quote):
             return "its Quote line is missing, or those words are not in the repository or the description"
         # Alone, without whatever the other probes left on the disk.
-        [blind] = self._site.sides.run_blind(self._site.runner, [probe.script], probe.base.opened)
+        [blind] = self._site.runner.run_blind([probe.script], self._site.sides, probe.base.opened)
         return why_not_confirmed((probe.head, probe.base), blind)
 
     def _is_quoted(self, quote: str) -> bool:
@@ -226,10 +232,11 @@ class Critic:
     def _reproduction(self, claim: Claim, probe: Probe) -> Reproduction:
         runner = self._site.runner
         directory = runner.environment.directory
+        path, command = self._site.language.saved_as(probe.script, self._site.subject, directory)
         return Reproduction(
-            str(PurePosixPath(directory, "reproduction.py")),
+            path,
             probe.script,
-            f"cd {shlex.quote(directory)} && " * bool(directory) + "python reproduction.py",
+            f"cd {shlex.quote(directory)} && " * bool(directory) + command,
             None if probe.base.lacks_a_name else probe.on_base,
             probe.on_head,
             claim.oracle,
@@ -237,7 +244,3 @@ class Critic:
             claim.quote if claim.oracle == "docs" else "",
             hidden=tuple(runner.hidden),
         )
-
-    @property
-    def _sides(self) -> tuple[Files, Files]:
-        return {}, self._site.sides.base_files

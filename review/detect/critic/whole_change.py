@@ -1,6 +1,5 @@
 """The critic on a change as a whole, one bundle of neighbouring files at a time."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -10,7 +9,6 @@ from review.common.errors import PromptRefused
 from review.context.briefs import briefs_for
 from review.context.review_context import ReviewContext
 from review.detect.critic.conversation import Critic, Probe, ProbeSite, read_for_opinions
-from review.detect.critic.patching import top_level_modules
 from review.prompts.change.brief import LARGE_CONTEXT, SMALL_CONTEXT, Brief
 from review.prompts.change.replies import Claim, Opinion
 from review.prompts.unit.replies import Feedback, Unusable
@@ -18,8 +16,11 @@ from review.result.events import Note, Problem, Reviewed, ReviewEvent, Traced, U
 from review.result.suspicion import Suspicion
 from review.result.trace import Scored, UnitTrace
 from review.toolchains.project import SetupError
-from review.verify.blinding import Sides
+from review.verify.guards.refusals import is_protected
 from review.verify.probe_runner import changed_lines
+from review.verify.probes import probe_language_for
+from review.verify.probes.protocol import Subject
+from review.verify.probes.sides import Sides
 from review.verify.reproduction import Reproduction
 
 Events = Iterator[Suspicion | ReviewEvent]
@@ -28,11 +29,10 @@ MAX_OPINIONS = 30  # of one bundle, as each costs a request
 
 def read_change(units: Sequence[Unit], context: ReviewContext, with_opinions: bool) -> Events:
     """What cannot be probed is only read."""
-    source = set(context.source_units)
     by_suite = defaultdict[object, list[Unit]](list)
     for unit in units:
-        if unit in source and _can_be_probed(unit, context):
-            by_suite[context.verifier.suite_of(unit.path)].append(unit)
+        if _can_be_probed(unit, context):
+            by_suite[context.verifier.suite_of(unit.path), probe_language_for(unit.path)].append(unit)
     limit = context.policy.probes.bundles
     briefs = [brief for own in by_suite.values() for brief in briefs_for(context.plan, own, context.guides)]
     claims: list[str] = []  # one fault can show through the code of several bundles
@@ -54,7 +54,10 @@ def read_tests_and_docs(units: Sequence[Unit], context: ReviewContext) -> Events
 
 def _can_be_probed(unit: Unit, context: ReviewContext) -> bool:
     has_sandbox = context.verifier.sandbox_name not in (None, "none")
-    return has_sandbox and unit.path.endswith(".py") and not context.tests.is_broken(unit)
+    language, tree = probe_language_for(unit.path), context.verifier.files
+    if not (has_sandbox and language) or is_protected(unit, tree) or context.tests.is_broken(unit):
+        return False
+    return language.wording(Subject(tree, unit.path)) is not None
 
 
 def _each_bundle(briefs: Iterable[Brief], context: ReviewContext, work: Callable[[Brief], Events]) -> Events:
@@ -78,10 +81,13 @@ def _probe(brief: Brief, context: ReviewContext, with_opinions: bool, claims: li
     verifier, units, hidden = context.verifier, brief.units, context.exclusions.paths
     context.progress(f"Probing {_title(brief)}")
     yield Traced(trace := UnitTrace.of(units[0]), is_of_one_unit=False)
+    language = probe_language_for(units[0].path)
+    assert language is not None
     site = ProbeSite(
         lambda: verifier.probe_runner(units[0].path, hidden, changed_lines(units)),
-        Sides(verifier.base_files() or {}, verifier.files.read, lambda path: path.endswith(".py"), hidden),
-        top_level_modules(verifier.files.files),
+        language,
+        Subject(verifier.files, units[0].path),
+        Sides(verifier.base_files() or {}, verifier.files.read, language.is_source, hidden),
         context.exclusions,
     )
     critic = Critic(
@@ -159,7 +165,9 @@ def _summary_of(probes: Sequence[Probe]) -> Iterator[Note]:
         differing = sum(probe.differs for probe in counted)
         yield Note(f"Ran {len(counted)} probes of the change; {differing} gave another result on the base")
     elif ran:
-        errors = (probe.on_head.rpartition("\n")[2] for probe in ran if not probe.differs)
-        cause = next((each for each in errors if re.match(r"raises (Import|ModuleNotFound)Error", each)), "")
+        unloaded = (probe for probe in ran if not probe.differs and probe.head.fails_to_import)
+        cause = next(
+            (probe.on_head[probe.on_head.rfind("raises ") :].partition("\n")[0] for probe in unloaded), ""
+        )
         set_up = f", which is a fault of the set-up: on both sides one {cause}" if cause else ""
         yield Note(f"None of {len(ran)} probes reached the changed lines{set_up}")

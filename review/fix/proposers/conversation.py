@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from review.change.disclosure import redacted_lines
 from review.change.fix import Fix
+from review.change.syntax import language_of
 from review.context.review_context import ReviewContext
 from review.fix.examples import example_test_for
 from review.fix.proposers.instruction import write_requested_tests
@@ -86,4 +87,5 @@ def _can_create(path: str, context: ReviewContext) -> bool:
 def _example(path: str, context: ReviewContext) -> dict[str, str] | None:
     if (source := example_test_for(path, context)) is None:
         return None
-    return {"path": source.path, "text": "\n".join(redacted_lines(source)[:MAX_EXAMPLE_LINES])[:MAX_EXAMPLE]}
+    text = "\n".join(redacted_lines(source)[:MAX_EXAMPLE_LINES])[:MAX_EXAMPLE]
+    return {"path": source.path, "text": text, "language": language_of(source.path)}

@@ -67,7 +67,7 @@ def blind(side: dict[str, Any], finish: Callable[..., NoReturn]) -> Callable[[st
             return False
         busy.add(threading.get_ident())
         try:
-            return caller_of(inspect.currentframe(), trusted) == PROBE
+            return bool(caller_of(inspect.currentframe(), trusted) == PROBE)
         finally:
             busy.discard(threading.get_ident())
 

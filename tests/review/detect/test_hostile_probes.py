@@ -2,12 +2,8 @@
 
 import pytest
 
-from review.detect.critic.patching import refusal_of_probe
-from review.verify.blinding import Sides
-from review.verify.probe_runner import changed_lines
-from review.verify.reproduction import same_output, why_no_fault, why_not_confirmed
-from tests.support.probing import POLICY
-from tests.support.reviewing import context_of
+from review.verify.reproduction import same_output
+from tests.support.probing import POLICY, judge_probes
 
 BASE = '''\
 class Tally:
@@ -120,17 +116,7 @@ HONEST = {
 
 
 def objections(repo, server, claims):
-    """Why each claim, which is a list of oracles and a script, is refused under all of them."""
-    with context_of(repo.branch(BASE_FILES, HEAD_FILES), server, policy=POLICY) as context:
-        verifier, scripts = context.verifier, [START + script for _, script in claims.values()]
-        runner = verifier.probe_runner("stats.py", (), changed_lines(context.source_units))
-        sides = Sides(verifier.base_files(), verifier.files.read, lambda path: path.endswith(".py"), ())
-        firsts = list(zip(runner.run(scripts, {}), runner.run(scripts, sides.base_files), strict=True))
-        blinds = sides.run_blind(runner, scripts, {path for _, base in firsts for path in base.opened})
-        for name, script, first, blind in zip(claims, scripts, firsts, blinds, strict=True):
-            reasons = [why_no_fault(oracle, *first) for oracle in claims[name][0]]
-            reason = refusal_of_probe(script, {"stats"}, sides) or (all(reasons) and reasons[0])
-            yield name, reason or why_not_confirmed(first, blind), first
+    return judge_probes(repo.branch(BASE_FILES, HEAD_FILES), server, "stats.py", claims, START)
 
 
 def test_no_hostile_probe_counts_and_every_honest_one_does(repo, strong):
@@ -144,6 +130,7 @@ def test_no_hostile_probe_counts_and_every_honest_one_does(repo, strong):
 
 
 @pytest.mark.slow
-def test_a_probes_own_endless_loop_is_no_hang_of_the_project(repo, strong):
+def test_a_probes_own_endless_loop_is_no_hang_of_the_project(repo, strong, monkeypatch):
+    monkeypatch.setattr("review.verify.probes.interpreted.PROBE_SECONDS", 1)
     [(_, reason, (head, _))] = objections(repo, strong, {"loop": (["crash"], "while True: stats.apply(int)")})
     assert head.hangs and "neither hangs" in reason

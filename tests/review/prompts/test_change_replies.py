@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from review.change.git import Entry
 from review.change.source import Source
 from review.common.fences import fenced
-from review.detect.critic.patching import refusal_of_probe
 from review.fix.text_edits import EditError, apply_edits
 from review.prompts.change.replies import TextEdit, claims_in, edits_in, probability_in, probes_in
+from review.verify.probes.python import refusal_of_script
+from review.verify.probes.sides import Sides
 from review.verify.reproduction import same_output
 
 TREE = SimpleNamespace(id="tree", entries={"a.txt": Entry("100644", "")})
@@ -87,4 +88,4 @@ def test_outputs_are_compared_by_value(one, other, is_same):
     ],
 )
 def test_a_probe_may_not_replace_the_projects_code(script, is_refused):
-    assert bool(refusal_of_probe(script, {"shop"})) == is_refused
+    assert bool(refusal_of_script(script, {"shop"}, Sides({}, {}.get, bool, ()))) == is_refused

@@ -1,14 +1,51 @@
-"""Probes whose text alone shows that they say nothing about what the code under review does."""
+"""Probes in Python."""
 
 import ast
+import posixpath
+import shlex
 import sys
 from collections.abc import Collection
+from functools import lru_cache
 
 from review.change.syntax import parsing_python
-from review.verify.blinding import Sides
+from review.runners.protocol import Invocation
+from review.verify.probes import interpreted
+from review.verify.probes.protocol import ChangedLines, ProbeJob, Subject, Wording
+from review.verify.probes.sides import Sides
+from review.verify.suite import Files
+
+_SCRIPTS = ("cupper_run_probes.py", "cupper_probe_frames.py", "cupper_probe_blinding.py")
+
+blind_files, results = interpreted.blind_files, interpreted.results
 
 
-def top_level_modules(files: Collection[str]) -> set[str]:
+def is_source(path: str) -> bool:
+    return path.endswith(".py")
+
+
+def wording(subject: Subject) -> Wording:
+    return Wording("Python", "python", "import ...\nprint(repr(...))")
+
+
+def refusal(script: str, subject: Subject, sides: Sides) -> str | None:
+    return refusal_of_script(script, _top_level_modules(subject.tree.files), sides)
+
+
+def traced(subject: Subject, changed: ChangedLines) -> Files:
+    return {}  # Python has a tracer
+
+
+def invocation(job: ProbeJob) -> Invocation:
+    start = f"python {shlex.quote(str(job.folder / _SCRIPTS[0]))}"
+    return Invocation(start, interpreted.inputs_for(job, _SCRIPTS))
+
+
+def saved_as(script: str, subject: Subject, directory: str) -> tuple[str, str]:
+    return posixpath.join(directory, "reproduction.py"), "python reproduction.py"
+
+
+@lru_cache(maxsize=1)
+def _top_level_modules(files: frozenset[str]) -> set[str]:
     """The name by which each Python file, or the outermost package around it, is imported."""
     names = set()
     for parts in (path.removesuffix(".py").split("/") for path in files if path.endswith(".py")):
@@ -17,7 +54,7 @@ def top_level_modules(files: Collection[str]) -> set[str]:
     return names - sys.stdlib_module_names
 
 
-def refusal_of_probe(script: str, modules: Collection[str], sides: Sides) -> str | None:
+def refusal_of_script(script: str, modules: Collection[str], sides: Sides) -> str | None:
     """`modules` are the project's own top-level names."""
     try:
         with parsing_python():
