@@ -1,6 +1,7 @@
 """One review, and one request for fixes, top to bottom.
 
-change - detect - select - fix - rank - result
+Each detector yields suspicions. The selector turns those that it believes into findings, and a search
+looks for their fixes. All of that comes out as events, which are folded into the result and ranked.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,7 @@ from review.result.trace import UnitTrace
 from review.select.judging import select
 from review.select.ranking import rank
 from review.verify.bundle import Bundle
-from review.verify.failures.suite_results import SuiteResults, run_suites
+from review.verify.failures.suite_results import run_suites
 
 # These end the work, and what it has shown by then is kept.
 _STOPS = (OutOfTime, ModelError, SandboxError)
@@ -43,21 +44,15 @@ def review(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) ->
     )
 
 
-def result_of(events: Sequence[ReviewEvent], context: ReviewContext) -> Review:
-    result = fold(context.plan, events, context.model.name or None)
-    adapters = {str(role): adapter for role, adapter in context.tuning.adapters.items()}
-    trace = replace(result.trace, adapters=adapters, min_confidence=context.policy.review.own_threshold)
-    return replace(result, trace=trace, seconds=context.deadline.elapsed)
-
-
 def review_events(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) -> Iterator[ReviewEvent]:
     """A finding is yielded as soon as it is believed, and again once it has a fix."""
     found: list[Found] = []
     try:
         for detect in detectors:
             for event in _detect_and_fix(detect, tuple(found), context):
-                found += [event] if isinstance(event, Found) else []
                 yield event
+                if isinstance(event, Found):
+                    found.append(event)
         yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in context.units)
     except _STOPS as error:
         yield Stopped(error)
@@ -73,19 +68,24 @@ def _detect_and_fix(
     new: list[Found] = []
     for item in detect(context, list(findings_in(earlier).values())):
         for event in _select(item, context) if isinstance(item, Suspicion) else [item]:
-            new += [event] if isinstance(event, Found) else []
             yield event
+            if isinstance(event, Found):
+                new.append(event)
 
-    # An edit for an opinion costs test runs, so only one that will be shown gets it.
     everything = [*earlier, *new]
-    shown = (
-        {each.fingerprint for each in rank(findings_in(everything).values(), context).shown} if new else set()
-    )
-    for found in new:
-        if found.suspicion.check or found.finding.fingerprint in shown:
-            for event in fix_finding(found, context, fixed_in(everything)):
-                everything += [event] if isinstance(event, Found) else []
-                yield event
+    for found in _worth_fixing(new, everything, context):
+        for event in fix_finding(found, context, fixed_in(everything)):
+            yield event
+            if isinstance(event, Found):
+                everything.append(event)
+
+
+def _worth_fixing(new: Sequence[Found], everything: Sequence[Found], context: ReviewContext) -> list[Found]:
+    """An edit costs test runs, so an opinion gets one only if it will be shown."""
+    if all(each.suspicion.check for each in new):
+        return list(new)
+    shown = {each.fingerprint for each in rank(findings_in(everything).values(), context).shown}
+    return [each for each in new if each.suspicion.check or each.finding.fingerprint in shown]
 
 
 def _select(suspicion: Suspicion, context: ReviewContext) -> Iterator[ReviewEvent]:
@@ -102,16 +102,20 @@ def _select(suspicion: Suspicion, context: ReviewContext) -> Iterator[ReviewEven
             yield Found(suspicion, finding)
 
 
+def result_of(events: Sequence[ReviewEvent], context: ReviewContext) -> Review:
+    result = fold(context.plan, events, context.model.name or None)
+    adapters = {str(role): adapter for role, adapter in context.tuning.adapters.items()}
+    trace = replace(result.trace, adapters=adapters, min_confidence=context.policy.review.own_threshold)
+    return replace(result, trace=trace, seconds=context.deadline.elapsed)
+
+
 def fix(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too: bool = False) -> FixResult:
     """Each request's fix is tested alone, and then together with those before it."""
-    result, bundle, allowed = FixResult(), Bundle(context.verifier, context.progress), []
-    for request, undone in (requested.within_limits(each, context.verifier) for each in requests):
-        allowed += [request] if request else []
-        result.undone += [("", undone)] if undone else []
-    units = [
-        *(unit for each in allowed for unit in each.units),
-        *(context.plan.units if broken_tests_too else ()),
-    ]
+    result, bundle = FixResult(), Bundle(context.verifier, context.progress)
+    allowed = requested.within_limits(requests, context.verifier, result)
+    units = [unit for request in allowed for unit in request.units]
+    if broken_tests_too:
+        units += context.plan.units
     if not units:
         return result
     try:
@@ -119,10 +123,11 @@ def fix(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too
         tests = run_suites(context.verifier, list(dict.fromkeys(units)))
         result.notes += [*tests.problems, *tests.without_a_pass.values(), *tests.notes]
         if broken_tests_too:
-            allowed += list(requested.broken_test_requests(context.plan, tests, allowed))
+            allowed += requested.broken_test_requests(context.plan, tests, allowed)
         for request in allowed:
             try:
-                _fix_one(request, tests, bundle, result, context)
+                if current := requested.as_of_now(request, tests, bundle, context):
+                    _add_fix(current, bundle, result, context)
                 result.done += filter(None, [request.key])
             except requested.CannotFix as reason:
                 result.undone.append(("" if request.instruction else request.unit.title, str(reason)))
@@ -135,14 +140,11 @@ def fix(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too
     return result
 
 
-def _fix_one(
-    asked: FixRequest, tests: SuiteResults, bundle: Bundle, result: FixResult, context: ReviewContext
-) -> None:
-    if (request := requested.as_of_now(asked, tests, bundle, context)) is None:
-        return
+def _add_fix(request: FixRequest, bundle: Bundle, result: FixResult, context: ReviewContext) -> None:
     context.progress(f"Fixing {request.unit.title}")
     search = FixSearch(request, context, UnitTrace.of(request.unit))
-    result.traces += [] if request.reproduction else [search.trace]  # nothing trains on a probe's prompts
+    if not request.reproduction:  # nothing trains on a probe's prompts
+        result.traces.append(search.trace)
     try:
         backed = list(search.run(PROPOSERS))
     finally:

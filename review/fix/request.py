@@ -16,9 +16,8 @@ class FixRequest:
     comment: Feedback | None = None  # what is wrong in the first
     instruction: str = ""  # what a person wants done, in any of them
     must_pass: frozenset[str] = frozenset()  # of the failing tests
-    failures: TestFailures | None = (
-        None  # those, or else any that fail here, which an edit had better fix too
-    )
+    # Their failures. With no `must_pass`, any in the unit: an edit that fixes them too is preferred.
+    failures: TestFailures | None = None
     reproduction: Reproduction | None = None  # the fault that it shows must go away
     offered: LineEdit | None = None  # an edit that people have seen already
     offered_patch: str = ""  # the same, where it does more than replace those lines

@@ -1,7 +1,7 @@
 """Fixes that a person asks for: of named places, of broken tests, or by an instruction."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ from review.common.errors import CupperError, OutOfTime
 from review.context.review_context import ReviewContext
 from review.fix.request import FixRequest
 from review.policy import Limits
-from review.result.fix_result import Candidate
+from review.result.fix_result import Candidate, FixResult
 from review.toolchains.project import SetupError
 from review.verify.bundle import Bundle
 from review.verify.failures.suite_results import SuiteResults
@@ -29,16 +29,20 @@ class CannotFix(CupperError):
     """The message says why one request was not met."""
 
 
-def within_limits(request: FixRequest, verifier: Verifier) -> tuple[FixRequest | None, str | None]:
-    """An instruction's units that a fix may touch, and what is left undone."""
-    if not request.instruction:
-        return request, None
-    allowed = [unit for unit in request.units if not is_protected(unit, verifier.files)]
-    if not allowed:
-        return None, "there is no changed code here that a fix may touch"
-    surplus = len(allowed) - MAX_INSTRUCTED_UNITS
-    undone = f"one instruction reaches {MAX_INSTRUCTED_UNITS} units, so {surplus} were left alone"
-    return replace(request, units=tuple(allowed[:MAX_INSTRUCTED_UNITS])), undone if surplus > 0 else None
+def within_limits(requests: Sequence[FixRequest], verifier: Verifier, result: FixResult) -> list[FixRequest]:
+    """An instruction keeps the units that a fix may touch. `result` is told what that leaves undone."""
+    allowed = []
+    for request in requests:
+        if not request.instruction:
+            allowed.append(request)
+        elif units := [unit for unit in request.units if not is_protected(unit, verifier.files)]:
+            allowed.append(replace(request, units=tuple(units[:MAX_INSTRUCTED_UNITS])))
+            if (surplus := len(units) - MAX_INSTRUCTED_UNITS) > 0:
+                limit = f"one instruction reaches {MAX_INSTRUCTED_UNITS} units, so {surplus} were left alone"
+                result.undone.append(("", limit))
+        else:
+            result.undone.append(("", "there is no changed code here that a fix may touch"))
+    return allowed
 
 
 def units_named_in(instruction: str, plan: Plan, limits: Limits) -> list[Unit]:
@@ -57,12 +61,14 @@ def units_named_in(instruction: str, plan: Plan, limits: Limits) -> list[Unit]:
     return sorted((unit for unit in units if not unit.over_limit(limits)), key=rank)
 
 
-def broken_test_requests(plan: Plan, tests: SuiteResults, made: Sequence[FixRequest]) -> Iterator[FixRequest]:
+def broken_test_requests(plan: Plan, tests: SuiteResults, made: Sequence[FixRequest]) -> list[FixRequest]:
     """For the tests that the change broke, and that those already `made` leave out."""
+    requests = []
     for unit in tests.most_suspect_first(plan.units):
         broken = tests.failures[unit].broken_by_change if unit in tests.failures else frozenset[str]()
         if broken.difference(*(each.must_pass for each in made if each.unit == unit)):
-            yield FixRequest((unit,), must_pass=broken)
+            requests.append(FixRequest((unit,), must_pass=broken))
+    return requests
 
 
 def as_of_now(

@@ -60,8 +60,10 @@ def _judge_opinion(suspicion: Suspicion, context: ReviewContext) -> float | None
     comment, threshold, subject = suspicion.comment, context.trust.threshold, context.subject(suspicion.unit)
     if comment is None or threshold is None or comment.preference not in subject.guide.kinds:
         return None
-    scored = selector.score(context.client(suspicion.trace.exchanges), subject, [comment])
+    client = context.client(suspicion.trace.exchanges)
+    scored = selector.score(client, subject, [comment])
     if not scored.usable:
+        client.forget()
         raise Unusable(scored.faults[0])
     [(_, score)] = scored.usable
     confidence = subject.guide.weighed(comment.preference, score)

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.command import cupper, review
-from tests.support.model_server import about, comment, edit
+from tests.support.model_server import CutOff, about, comment, edit
 from tests.support.repositories import DOUBLE, QUICK
 from tests.support.reviewing import run
 
@@ -58,6 +58,14 @@ def test_what_must_not_come_from_the_cache(repo, model, caching, tmp_path, chang
         path.write_bytes(b'[{"te')
     adapter = {"CUPPER_CRITIC_ADAPTER": "an-adapter"} if change == "adapter" else {}
     assert review(repo, model, *["--no-cache"] * (change == "flag"), **adapter).json["findings"]
+
+
+@pytest.mark.parametrize(("reply", "times_asked"), [(CutOff("Well, it depends on"), 1), ("", 2)])
+def test_a_failed_control_is_asked_again_only_if_the_server_gave_nothing(repo, model, reply, times_asked):
+    repo.branch({}, {"a.go": "package a\n"})
+    model.intent, cache = reply, {}
+    assert run(repo, model, cache=cache).status == run(repo, model, cache=cache).status == "complete"
+    assert len(model.prompts("intent")) == times_asked
 
 
 def test_units_go_to_the_model_together(repo, model):

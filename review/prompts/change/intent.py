@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from review.common.errors import PromptRefused
 from review.llm.client import ModelClient
-from review.llm.protocol import Message, Request
+from review.llm.protocol import Message, Reply, Request
 from review.prompts.change.brief import Brief
-from review.prompts.change.conversation import Conversation, render
+from review.prompts.change.conversation import render
 from review.prompts.change.replies import probability_in
-from review.prompts.unit.replies import NOT_IN_FORM, Unusable
+from review.prompts.unit.replies import NOT_IN_FORM, Unusable, text_of
 from review.prompts.unit.selector import probability_of_yes
 
 THRESHOLD = 0.7
@@ -44,31 +44,48 @@ _CONTROL_FAULTS = {
 
 def probability_of_fault(client: ModelClient, brief: Brief, difference: Difference) -> float:
     """Raises Unusable where the reply does not say."""
-    reply = Conversation(client, "selector", MAX_TOKENS).ask("intent", brief=brief, seen=difference)
-    if (probability := probability_in(reply)) is None:
+    try:
+        return _probability_in(_ask(client, brief, difference))
+    except Unusable:
+        client.forget()
+        raise
+
+
+def passes_control(client: ModelClient) -> bool:
+    """Whether the model can tell a difference that is meant from one that is not.
+
+    A reply that rambles stays in the cache, as a small model may take minutes to write it again.
+    """
+    try:
+        for description, is_fault in _CONTROL_FAULTS.items():
+            reply = _ask(client, replace(_CONTROL, description=description), _CONTROL_DIFFERENCE)
+            if not reply.text.strip():
+                client.forget()
+            if (_probability_in(reply) >= THRESHOLD) != is_fault:
+                return False
+    except (Unusable, PromptRefused):
+        return False
+    return True
+
+
+def _ask(client: ModelClient, brief: Brief, difference: Difference) -> Reply:
+    prompt = _prompt("intent", brief=brief, seen=difference)
+    return client.generate("selector", [Request(prompt, MAX_TOKENS)])[0][0]
+
+
+def _prompt(template: str, **details: object) -> tuple[Message, ...]:
+    return Message("system", render("system")), Message("user", render(template, **details))
+
+
+def _probability_in(reply: Reply) -> float:
+    if (probability := probability_in(text_of(reply))) is None:
         raise Unusable(NOT_IN_FORM)
     return probability
 
 
-def passes_control(client: ModelClient) -> bool:
-    """Whether the model can tell a difference that is meant from one that is not."""
-
-    def finds_fault(description: str) -> bool:
-        brief = replace(_CONTROL, description=description)
-        return probability_of_fault(client, brief, _CONTROL_DIFFERENCE) >= THRESHOLD
-
-    try:
-        return all(finds_fault(description) == is_fault for description, is_fault in _CONTROL_FAULTS.items())
-    except (Unusable, PromptRefused):
-        return False
-
-
 def probability_of_same_behaviour(client: ModelClient, description: str) -> float | None:
     """For a small model: one token, about the author's words alone. None where it is not Yes or No."""
-    prompt = (
-        Message("system", render("system")),
-        Message("user", render("same_behaviour", text=description)),
-    )
+    prompt = _prompt("same_behaviour", text=description)
     try:
         [[reply]] = client.generate("selector", [Request(prompt, max_tokens=1, wants_first_token=True)])
         return probability_of_yes(reply)

@@ -126,7 +126,7 @@ def test_look_ups_stay_inside_the_tree_and_show_no_excluded_file(repo, strong):
     strong.probing = turns("".join(f"Look up: {each}\n" for each in asked))
     policy = "[review]\nexclude = 'pricing.py'\n" + POLICY
     trace = run(branch_with_bug(repo), strong, policy=policy, adapters={"critic": "an-adapter"}).trace
-    assert [each.adapter for part in trace.probing for each in part.exchanges] == [None] * 4
+    assert [each.adapter for part in trace.probing for each in part.exchanges] == [None] * 5
     told = strong.prompts("probing")[1]
     assert "report.py:1: x = stats.mean([1])" in told and "RATE" not in told
     assert (
