@@ -101,7 +101,7 @@ def _selects_tests(file: ChangedFile) -> bool:
     """Whether it changes a runner's settings. Most edits to the two manifests concern other things."""
 
     def settings(source: Source) -> object:
-        with suppress(InputError, ValueError):
+        with suppress(InputError, ValueError, RecursionError):
             if source.path.endswith(".toml"):
                 return dig(read_toml(source.content, source.path), "tool", "pytest")
             manifest = json.loads(as_text(source.content))

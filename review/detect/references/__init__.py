@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
@@ -49,9 +50,10 @@ def _is_supplied_otherwise(path: str, files: Sequence[ChangedFile], context: Rev
     for file in (each for each in files if each.new and not is_prose_file(each.path)):
         added = list(file.added_lines.values())
         if file.path.endswith(".gitignore"):
-            ignored = GitIgnoreSpec.from_lines(line for line in added if not line.endswith("\\"))
-            if ignored.match_file(path.removeprefix(file.path.removesuffix(".gitignore"))):
-                return True
+            inner_path = path.removeprefix(file.path.removesuffix(".gitignore"))
+            with suppress(ValueError):  # git passes over a malformed pattern
+                if GitIgnoreSpec.from_lines(added).match_file(inner_path):
+                    return True
         elif path.endswith(".py") and (language_of(file.path) != "python" or file.path.endswith("setup.py")):
             old_words = re.findall(r"\w+", "\n".join(file.removed_lines))
             new_words = re.findall(r"\w+", "\n".join(added))
