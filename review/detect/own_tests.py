@@ -28,7 +28,7 @@ from review.verify.verifier import Verifier
 
 _MAX_LISTED = 5
 _NOT_FOR_TESTS = GitIgnoreSpec.from_lines(
-    ["benches/", "/bench/", "/benchmarks/", "/examples/", "/doc/", "/docs/"]
+    ["benches/", "/bench/", "/benchmarks/", "/examples/", "/doc/", "/docs/", "*.pyi", "*.d.ts"]
 )
 
 

@@ -29,7 +29,8 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
     # A critic that was tuned on a team's votes learnt the prompt about one unit, so it gets that one.
     comments_on_units = gives_opinions and (not is_read_whole or "critic" in context.tuning.adapters)
     if is_read_whole:
-        yield from read_change(code, context, with_opinions=gives_opinions and not comments_on_units)
+        known = [f"{each.path}: {each.observation}" for each in found if each.tool_run]
+        yield from read_change(code, context, known, with_opinions=gives_opinions and not comments_on_units)
     elif code and gives_opinions and context.policy.probes.rounds:
         yield Note("The change was not probed: this model cannot tell intended differences from bugs")
     if comments_on_units:

@@ -38,6 +38,7 @@ from review.verify.reproduction import (
 MAX_PROBES = 20  # in one reply
 MAX_SCRIPT = 4000
 MAX_INTENDED = 4
+_SHORT_REPLY_TOKENS = 1024
 _SPARE_TURNS = 4  # for look-ups, and for a verdict that is put right
 _MIN_QUOTED_WORDS = 3
 
@@ -89,7 +90,7 @@ def read_for_opinions(
 ) -> list[Opinion]:
     """With no probes. Tests and documentation get one short reply, and no look-ups."""
     if is_supporting:
-        conversation = replace(conversation, lookups_left=0)
+        conversation = replace(conversation, max_tokens=_SHORT_REPLY_TOKENS, lookups_left=0)
     pattern = opinion_pattern(kinds) if is_supporting else None
     reply = conversation.ask("reading", pattern, brief=brief, kinds=kinds, is_supporting=is_supporting)
     opinions = opinions_in(reply)

@@ -27,15 +27,17 @@ Events = Iterator[Suspicion | ReviewEvent]
 MAX_OPINIONS = 30  # of one bundle, as each costs a request
 
 
-def read_change(units: Sequence[Unit], context: ReviewContext, with_opinions: bool) -> Events:
-    """What cannot be probed is only read."""
+def read_change(
+    units: Sequence[Unit], context: ReviewContext, known: Sequence[str], with_opinions: bool
+) -> Events:
+    """What cannot be probed is only read. `known` describes the faults that other checks have reported."""
     by_suite = defaultdict[object, list[Unit]](list)
     for unit in units:
         if _can_be_probed(unit, context):
             by_suite[context.verifier.suite_of(unit.path), probe_language_for(unit.path)].append(unit)
     limit = context.policy.probes.bundles
     briefs = [brief for own in by_suite.values() for brief in briefs_for(context.plan, own, context.guides)]
-    claims: list[str] = []  # one fault can show through the code of several bundles
+    claims = list(known)  # one fault can show through the code of several bundles
 
     yield from _each_bundle(briefs[:limit], context, lambda b: _probe(b, context, with_opinions, claims))
     if left := sum(len(brief.units) for brief in briefs[limit:]):

@@ -229,9 +229,10 @@ def test_a_tests_cases_count_together_and_its_namesakes_are_not_the_changes_own(
     [
         {"box.py": "def fits(n):\n    return n < 3  # three is full\n"},
         {"benches/b.py": "def b():\n    print(1)\n"},
+        pytest.param({"box.pyi": "def fits(n: int) -> bool: ...\n"}, marks=pytest.mark.slow),
     ],
 )
-def test_comments_and_benchmarks_are_not_expected_to_be_tested(repo, model, beside):
+def test_comments_benchmarks_and_stubs_are_not_expected_to_be_tested(repo, model, beside):
     tests = "import box\n\n\ndef test_one():\n    assert box.fits(1)\n"
     more = (
         {"test_box.py": tests + "\n\ndef test_two():\n    assert box.fits(2)\n"} if "box.py" in beside else {}

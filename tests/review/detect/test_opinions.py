@@ -82,6 +82,11 @@ def test_a_strong_model_reads_a_change_once_and_may_name_several_problems(repo, 
     assert [len(strong.prompts(role)) for role in ("probing", "reading", "critic")] == [1, 2, 0]
 
 
+def test_the_critic_is_told_what_a_check_with_no_model_has_reported(repo, strong):
+    run(repo.branch({}, {"a.py": "a = 1\n", "rates.json": "{,}"}), strong)
+    assert "rates.json" in strong.prompts("probing")[0].partition("leave them alone")[2]
+
+
 def test_a_bundles_rules_say_which_files_they_are_for(repo, strong):
     repo.branch({"AGENTS.md": "Use UTC.\n"}, {"api/a.go": "package a\n", "b.go": "package b\n"})
     run(repo, strong, policy="[[rules]]\npaths = 'api/'\ntext = 'Check the user.'\n")
