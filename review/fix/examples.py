@@ -3,6 +3,7 @@ from pathlib import PurePosixPath
 from review.change.source import Source
 from review.common.sequences import shared_length
 from review.context.review_context import ReviewContext
+from review.runners.results import group_of
 from review.verify.guards.protected import is_test_case_file
 from review.verify.probes import probe_language_for
 
@@ -10,9 +11,12 @@ from review.verify.probes import probe_language_for
 def example_test_for(path: str, context: ReviewContext) -> Source | None:
     """The nearest file of tests that a model may see, which shows the project's style."""
     code, verifier = PurePosixPath(path), context.verifier
+    # A package may ship helpers for its users' tests under a name such as test_tools.py.
+    ran = {PurePosixPath(group_of(test)).name for test in verifier.passing_on_head(path)}
 
-    def distance(test: str) -> tuple[bool, int, str]:
-        return code.stem not in PurePosixPath(test).stem, -shared_length(test.split("/"), code.parts), test
+    def distance(test: str) -> tuple[bool, bool, int, str]:
+        file = PurePosixPath(test)
+        return file.name not in ran, code.stem not in file.stem, -shared_length(file.parts, code.parts), test
 
     language = probe_language_for(path)  # the tests of a .vue or .js file may well end otherwise
     kin = (
