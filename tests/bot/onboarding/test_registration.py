@@ -10,7 +10,7 @@ from bot.settings import read_settings
 def test_the_key_that_github_gives_once_survives_a_failure_to_save_it(github, tmp_path, monkeypatch):
     for name, value in {**github.variables, "CUPPER_HOME": str(tmp_path / "home")}.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(registration, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(registration, "TIMEOUT_SECONDS", 60)
     github.manifests["once"] = {"owner": "acme"}
     flow = registration.Registration(read_settings(), "https://cupper.example.invalid", None)
     links = queue.Queue()
