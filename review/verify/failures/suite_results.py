@@ -131,7 +131,10 @@ def _run_examples(verifier: Verifier, units: Sequence[Unit], results: SuiteResul
     passed = failed = 0
     for path, held in list(by_path.items())[:MAX_FILES_WITH_EXAMPLES]:
         examples = verifier.examples_for(path, {line for unit in held for line in unit.changed})
-        if examples is None or examples.head.problem:
+        if examples is None:
+            continue
+        if problem := examples.head.problem:
+            results.notes.append(f"The documented examples of {path} were not judged: their run {problem}")
             continue
         everything = examples.without_fix
         stale = everything.head.having("failed") - set(everything.broken_by_change)

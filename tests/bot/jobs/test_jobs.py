@@ -93,7 +93,7 @@ def test_writes_that_fail_after_they_are_stored_are_not_made_twice(app, faulty):
 
     app.github.intercept = fail_once
     app.handle(pull.event())
-    asked = app.model.prompts("critic")
+    asked = app.model.prompts("critic") + app.model.prompts("reading")
     assert len(asked) == len(set(asked)) > 1  # the review was kept, not run again
     app.handle(pull.say("/fix"))
     assert (len(failed), len(pull.reviews), len(pull.pushed), len(pull.answers)) == (3, 1, 1, 1)

@@ -74,6 +74,14 @@ def test_examples_that_were_stale_unsteady_or_incomplete_are_not_laid_on_the_cha
     assert run(repo, model).findings == ()
 
 
+@pytest.mark.slow
+def test_examples_that_outlast_the_timeout_are_not_passed_over_in_silence(repo, model):
+    code = 'import time\n\n\ndef f():\n    """\n    >>> f()\n    1\n    """\n    time.sleep(60)\n'
+    policy = QUICK.replace("[tests]", "[tests]\ntimeout = 1") + "inputs = 0\n"
+    notes = run(repo.branch({}, {"a.py": code}), model, policy=policy).notes
+    assert any(note.startswith("The documented examples of a.py were not judged") for note in notes)
+
+
 def test_an_example_in_the_description_counts_unless_it_shows_the_old_behaviour(repo, model):
     message = "Fix the mark\n\ngrade(50) returns 'pass', which is too kind. grade(51) should return 'fail'."
     repo.branch({"marks.py": GRADE}, {"marks.py": REGRADE % ">"}, message)
