@@ -26,7 +26,8 @@ def test_a_fix_beside_a_secret_is_withheld_from_the_report_and_applied_exactly(r
     )
     model.editor = edit(5, "        result += value")
     run = cupper("fix", "--repo", repo.root, "--endpoint", model.url, "--format", "json")
-    [finding] = run.json["findings"]
+    finding, secret = run.json["findings"]
+    assert secret["tool_run"]["kind"] == "secret"
     assert (finding["evidence"], finding["fix"], finding["fix_withheld"]) == ("proven", None, True)
     assert repo.read("calc.py").decode() == with_secret(FIXED)
     assert SECRET not in run.out + run.err + str(model.received)

@@ -28,6 +28,7 @@ TASK = {
 def test_every_kind_of_case_is_built_reviewed_scored_and_resumed(model, tmp_path):
     (tmp_path / "python.jsonl").write_text(json.dumps(TASK))
     model.critic = about("def above", comment(6))
+    model.refactors = about("Fix above", 0.02, otherwise=0.95)
     model.writer = f"```python\ndef above(items, bar):\n{TASK['canonical_solution']}```"
     command = ["bench", "review", "--data", tmp_path, "--endpoint", model.url, "--results", tmp_path / "out"]
     command += ["--run", "cupper", "--run", "plain", "--jobs", 2, "--format", "json"]

@@ -45,6 +45,7 @@ def test_what_a_partial_review_left_is_reviewed_after_cuppers_own_fix(app, fault
 
 @pytest.mark.slow
 def test_fix_pushes_a_reproduced_bugs_fix_with_its_regression_test(app, repo):
+    app.model.be_strong()
     app.model.probing, app.model.fixer = probing.turns(probing.PROBLEM), probing.EDIT + probing.TEST
     pull = app.new_project().open(probing.branch_with_bug(repo))
     app.handle(pull.event())
