@@ -29,6 +29,7 @@ class Plan:
     change: Change
     files: tuple[PlannedFile, ...]
     files_over_limit: int
+    diffs: tuple[FileDiff, ...]  # of every changed file that is not vendored
     # What no unit shows and can still break a test: deletions, renames, changes of mode, lock files.
     other_changes: tuple[FileDiff, ...] = ()
 
@@ -67,21 +68,27 @@ def plan_review(change: Change, policy: Policy) -> Plan:
             if reason is None:
                 units, reason = _units_within(limits, new, old, file_hunks)
         planned.append(PlannedFile(file.path, reason, ranges, tuple(units)))
-    others = _without_units(files, planned, policy)
-    return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus), others)
+    vendored = {path for path, reason in reasons.items() if reason.startswith(VENDORED)}
+    diffs = tuple(file for file in files if file.path not in vendored)
+    others = _without_units(diffs, planned, policy)
+    return Plan(change, tuple(sorted(planned, key=lambda file: file.path)), len(surplus), diffs, others)
+
+
+def size_limit(path: str, limits: Limits) -> int:
+    """In bytes. A notebook's outputs count towards its size, so it gets more."""
+    return max(limits.file_bytes, MAX_NOTEBOOK_BYTES if is_notebook(path) else 0)
 
 
 def _without_units(
     files: Sequence[FileDiff], planned: Sequence[PlannedFile], policy: Policy
 ) -> tuple[FileDiff, ...]:
-    """Prose, and what is excluded or vendored, runs no tests."""
+    """Prose, and what is excluded, runs no tests."""
     excluded = GitIgnoreSpec.from_lines(policy.review.exclude)
     shown = {file.path for file in planned if file.units}
-    vendored = {file.path for file in planned if (file.reason or "").startswith(VENDORED)}
     return tuple(
         file
         for file in files
-        if not (is_prose_file(file.path) or excluded.match_file(file.path) or file.path in vendored)
+        if not (is_prose_file(file.path) or excluded.match_file(file.path))
         and (
             file.path not in shown
             or file.path != file.old_path
@@ -96,7 +103,7 @@ def _reasons_before_reading(
     reasons = reasons_from_attributes(change, [file.path for file in files])
     sizes = change.repository.blob_sizes(blob for file in files for blob in (file.old_blob, file.new_blob))
     for file in files:
-        limit = max(policy.limits.file_bytes, MAX_NOTEBOOK_BYTES if is_notebook(file.path) else 0)
+        limit = size_limit(file.path, policy.limits)
         if reason := reason_from_entry(file, exclusions):
             reasons[file.path] = reason
         elif max(sizes.get(file.old_blob, 0), sizes.get(file.new_blob, 0)) > limit:

@@ -47,12 +47,16 @@ def reason_from_content(content: bytes, old: bytes | None = None) -> str | None:
         return "UTF-16 text, which git treats as binary"
     if is_binary(content):
         return "binary"
-    if content.startswith(b"version https://git-lfs."):
+    if is_lfs_pointer(content):
         return "stored in Git LFS"
     # A change cannot excuse a hand-written file from review by adding a banner to it.
     if has_generated_banner(content) and (not old or has_generated_banner(old)):
         return "generated"
     return None
+
+
+def is_lfs_pointer(content: bytes) -> bool:
+    return content.startswith(b"version https://git-lfs.")
 
 
 def reasons_from_attributes(change: Change, paths: Sequence[str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from math import log2
 
 from review.change.credentials import is_credential_path
 from review.change.git import GitError
-from review.change.notebooks import MAX_NOTEBOOK_BYTES, is_notebook
+from review.change.plan import size_limit
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import is_prose_file
@@ -56,8 +56,7 @@ class Secret:
 def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspicion]:
     reported: set[str] = set()
     for file in changed_files(context):
-        limit = max(context.policy.limits.file_bytes, MAX_NOTEBOOK_BYTES if is_notebook(file.path) else 0)
-        if file.new is None or len(file.new.content) > limit:
+        if file.new is None or len(file.new.content) > size_limit(file.path, context.policy.limits):
             continue
         context.deadline.check()
         added = [each for each in secrets_added(file) if each.value not in reported][:_MAX_SEARCHED]

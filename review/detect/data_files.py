@@ -10,6 +10,7 @@ import tomli
 import yaml
 from pathspec import GitIgnoreSpec
 
+from review.change.skips import is_lfs_pointer
 from review.change.source import Source
 from review.common.errors import InputError
 from review.context.review_context import ReviewContext
@@ -75,9 +76,8 @@ def new_parse_error(file: ChangedFile) -> ParseError | None:
     except RecursionError:
         return None
     is_template = any(map(_TEMPLATE_TAG.search, file.added_lines.values()))
-    is_pointer = file.new.content.startswith(b"version https://git-lfs.")
     is_meant = file.old is None and _BROKEN_ON_PURPOSE.search(file.path)
-    return None if is_template or is_pointer or is_meant else error
+    return None if is_template or is_lfs_pointer(file.new.content) or is_meant else error
 
 
 def _json_error(source: Source) -> ParseError | None:

@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, diff_files
-from review.change.skips import VENDORED
+from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE
 from review.change.source import Source
 from review.change.units import unit_around
 from review.common.categories import Severity
@@ -63,12 +62,10 @@ def changed_files(context: ReviewContext) -> Sequence[ChangedFile]:
 
 def _read_changed_files(context: ReviewContext) -> list[ChangedFile]:
     change = context.plan.change
-    vendored = {file.path for file in context.plan.files if (file.reason or "").startswith(VENDORED)}
     files = [
         file
-        for file in diff_files(change.repository, change.base, change.head.tree)
+        for file in context.plan.diffs
         if {file.old_mode, file.new_mode}.isdisjoint((SYMLINK_MODE, SUBMODULE_MODE))
-        and file.path not in vendored
         and all(map(context.exclusions.may_be_checked, {file.path, file.old_path}))
     ][: context.policy.limits.files]
     sizes = change.repository.blob_sizes(blob for file in files for blob in (file.old_blob, file.new_blob))
