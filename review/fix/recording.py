@@ -21,15 +21,9 @@ def trace_attempt(
         start, end = fix.edits[0].span
         if unit.start <= start and end <= unit.end:
             reply = show_edit(LineEdit(start, end, tuple(fix.edits[0].lines_for(start, end))), unit)
-    trace.attempts.append(
-        Attempt(
-            origin,
-            text,
-            recorded_patch(fix),
-            verdict.label,
-            verdict.reason,
-            verdict.checks,
-            reply,
-            verdict.output,
-        )
-    )
+    trace.attempts.append(as_attempt(origin, text, fix, verdict, reply))
+
+
+def as_attempt(origin: str, goal: str | None, fix: Fix, verdict: Verdict, reply: str = "") -> Attempt:
+    patch = recorded_patch(fix)
+    return Attempt(origin, goal, patch, verdict.label, verdict.reason, verdict.checks, reply, verdict.output)

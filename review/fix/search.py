@@ -5,19 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from review.change.disclosure import recorded_patch
 from review.change.fix import FileEdit, Fix
 from review.change.patch import show_patch
 from review.change.source import Source
 from review.common.errors import PromptRefused
 from review.context.review_context import ReviewContext
 from review.fix.objections import objection_to
-from review.fix.recording import trace_attempt
+from review.fix.recording import as_attempt, trace_attempt
 from review.fix.request import FixRequest
 from review.prompts.unit.editor import FailedAttempt
 from review.prompts.unit.replies import Feedback, LineEdit, Sampled
 from review.result.fix_result import Candidate
-from review.result.trace import Attempt, UnitTrace
+from review.result.trace import UnitTrace
 from review.verify.evidence import Evidence, Verdict, judge
 from review.verify.failures.failure import fixes_whole_tests
 
@@ -146,18 +145,7 @@ class FixSearch:
             return
         # With no `reply`, as the editor's prompt about one unit shows neither an instruction nor a probe.
         goal = request.instruction or (request.comment.text if request.comment else None)
-        patch = recorded_patch(fix)
-        self.trace.attempts.append(
-            Attempt(
-                proposal.origin,
-                goal,
-                patch,
-                verdict.label,
-                verdict.reason,
-                verdict.checks,
-                output=verdict.output,
-            )
-        )
+        self.trace.attempts.append(as_attempt(proposal.origin, goal, fix, verdict))
 
     def _does_everything(self, verdict: Verdict) -> bool:
         wanted = self.request.failures.outputs.keys() if self.request.failures else set[str]()

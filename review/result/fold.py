@@ -75,7 +75,7 @@ def not_started(plan: Plan, model: str | None, error: CupperError) -> Review:
 
 def findings_in(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
     """A failing test may point to several units. It is reported once, and not beside its fix."""
-    latest = {each.suspicion: each.finding for each in _of(Found, events)}
+    latest = _latest(events)
     unfixed = {
         suspicion: suspicion.check
         for suspicion, finding in latest.items()
@@ -95,8 +95,11 @@ def findings_in(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
 
 def fixed_in(events: Iterable[ReviewEvent]) -> set[TestKey]:
     """The failing tests that have a proven fix."""
-    latest = {each.suspicion: each.finding for each in _of(Found, events)}
-    return _settled_by(finding for finding in latest.values() if finding.verdict.label == "proven")
+    return _settled_by(finding for finding in _latest(events).values() if finding.verdict.label == "proven")
+
+
+def _latest(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
+    return {each.suspicion: each.finding for each in _of(Found, events)}
 
 
 def _settled_by(findings: Iterable[Finding]) -> set[TestKey]:

@@ -34,6 +34,23 @@ class Suspicion:
     wants_fix: bool = True
     is_cause: bool = False  # a run showed that the failing tests point here, and not to other units
 
+    @classmethod
+    def of_comment(
+        cls, unit: Unit, comment: Feedback, claim: str, trace: UnitTrace, confidence: float | None = None
+    ) -> "Suspicion":
+        """An opinion."""
+        return cls(
+            (unit,),
+            comment.start,
+            comment.end,
+            trace,
+            claim=claim,
+            preference=comment.preference,
+            severity=comment.severity,
+            confidence=confidence,
+            comment=comment,
+        )
+
     @property
     def unit(self) -> Unit:
         return self.units[0]

@@ -141,10 +141,11 @@ class Critic:
         for turns_left in reversed(range(rounds + _SPARE_TURNS)):
             probes = self._run(probes_in(reply)) if rounds else []
             rounds -= bool(probes)
-            claims += claims_in(reply)
+            new_claims = claims_in(reply)
+            claims += new_claims
             intended += intended_in(reply)
             opinions = _latest(opinions, reply)
-            objections = list(self._take_claims(claims_in(reply), shown))
+            objections = list(self._take_claims(new_claims, shown))
             answers = self._conversation.look_up(reply)
             is_open = answers or objections or any(p.name not in (*shown, *intended) for p in probes)
             if not (is_open and turns_left):

@@ -37,17 +37,8 @@ def comment_on_units(units: Sequence[Unit], context: ReviewContext) -> Iterator[
                 continue
             traces[unit].add_scores(choice)
             if comment := choice.best:
-                yield Suspicion(
-                    (unit,),
-                    comment.start,
-                    comment.end,
-                    traces[unit],
-                    claim=with_file_lines(comment.text, unit),
-                    preference=comment.preference,
-                    severity=comment.severity,
-                    confidence=choice.confidence,
-                    comment=comment,
-                )
+                claim = with_file_lines(comment.text, unit)
+                yield Suspicion.of_comment(unit, comment, claim, traces[unit], choice.confidence)
             yield from (Unfinished(unit, shortfall) for shortfall in choice.shortfalls)
             yield Reviewed(unit, context.tests.failing_in(unit))
     finally:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from review.change.units import Unit
 from review.common.categories import PREFERENCES, Preference
@@ -11,7 +12,7 @@ from review.context.review_context import ReviewContext
 from review.detect.critic.conversation import Critic, Probe, ProbeSite, read_for_opinions
 from review.prompts.change.brief import LARGE_CONTEXT, SMALL_CONTEXT, Brief
 from review.prompts.change.replies import Claim, Opinion
-from review.prompts.unit.replies import Feedback, Unusable
+from review.prompts.unit.replies import Unusable
 from review.result.events import Note, Problem, Reviewed, ReviewEvent, Traced, Unfinished
 from review.result.suspicion import Suspicion
 from review.result.trace import Scored, UnitTrace
@@ -145,19 +146,11 @@ def _reproduced(claim: Claim, seen: Reproduction, brief: Brief) -> Suspicion:
 def _opinions(opinions: Sequence[Opinion], brief: Brief, context: ReviewContext) -> Events:
     """One about lines that the model was not asked to review is dropped."""
     for opinion in opinions[:MAX_OPINIONS]:
-        unit, _ = _nearest_change(opinion.path, opinion.start, brief) or (None, 0)
-        if unit and opinion.start <= unit.end and unit.start <= opinion.end:
-            start, end = max(opinion.start, unit.start), min(opinion.end, unit.end)
-            yield Suspicion(
-                (unit,),
-                start,
-                end,
-                UnitTrace.of(unit),
-                claim=opinion.text,
-                preference=opinion.preference,
-                severity=opinion.severity,
-                comment=Feedback(start, end, opinion.severity, opinion.preference, opinion.text),
-            )
+        comment = opinion.comment
+        unit, _ = _nearest_change(opinion.path, comment.start, brief) or (None, 0)
+        if unit and comment.start <= unit.end and unit.start <= comment.end:
+            inside = replace(comment, start=max(comment.start, unit.start), end=min(comment.end, unit.end))
+            yield Suspicion.of_comment(unit, inside, comment.text, UnitTrace.of(unit))
     yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in brief.units)
 
 

@@ -8,7 +8,7 @@ from typing import Literal, cast
 from review.change.source import Source
 from review.common.categories import ORACLES, PREFERENCES, SEVERITIES, Oracle, Preference, Severity
 from review.common.redaction import redact
-from review.prompts.unit.replies import MAX_COMMENT, SENTENCE
+from review.prompts.unit.replies import MAX_COMMENT, SENTENCE, Feedback
 
 Verb = Literal["read", "search", "definition", "callers"]
 
@@ -57,11 +57,7 @@ class Lookup:
 @dataclass(frozen=True)
 class Opinion:
     path: str
-    start: int
-    end: int
-    severity: Severity
-    preference: Preference
-    text: str
+    comment: Feedback
 
 
 @dataclass(frozen=True)
@@ -122,7 +118,7 @@ def opinions_in(reply: str) -> list[Opinion]:
         start, end = sorted((int(found["line"]), int(found["last"] or found["line"])))
         severity, kind = cast(Severity, found["severity"].lower()), cast(Preference, found["kind"].lower())
         text = redact(found["text"]).strip()[:MAX_COMMENT]
-        opinions.append(Opinion(found["path"].removeprefix("./"), start, end, severity, kind, text))
+        opinions.append(Opinion(found["path"].removeprefix("./"), Feedback(start, end, severity, kind, text)))
     return opinions
 
 
