@@ -20,6 +20,7 @@ from review.change.syntax import (
     lines_of,
     parse,
     script_of,
+    text_of,
     walk,
 )
 
@@ -36,6 +37,8 @@ _NODE_MARKER = (
     '(() => { try { const load = Function("return process")().getBuiltinModule || eval("require");'
     ' load("fs").mkdirSync(%s); } catch (_) {} })();'
 )
+# A `no_std` crate has no `std` in scope.
+_RUST_MARKER = "let _ = { extern crate std as cupper_std; cupper_std::fs::create_dir(%s) };"
 _JAVASCRIPT = MarkerSyntax(
     _NODE_MARKER, ("program", "statement_block", "switch_case", "switch_default"), ("{ %s return (", "); }")
 )
@@ -47,7 +50,7 @@ _DIALECTS = {
     "typescript": _JAVASCRIPT,
     "tsx": _JAVASCRIPT,
     "go": MarkerSyntax("cupperos.Mkdir(%s, 0o700);", ("statement_list",)),
-    "rust": MarkerSyntax("let _ = ::std::fs::create_dir(%s);", ("block",), ("{ %s ", " }")),
+    "rust": MarkerSyntax(_RUST_MARKER, ("block",), ("{ %s ", " }")),
     "java": MarkerSyntax(
         "new java.io.File(%s).mkdir();", ("block", "constructor_body", "switch_block_statement_group")
     ),
@@ -161,7 +164,7 @@ class _Witnesses:
         pending = [root]
         while pending:
             node = pending.pop()
-            for child in node.children:
+            for child in () if _is_const_function(node) else node.children:
                 self._parents[child.id] = node
                 pending.append(child)
                 if child.type in (*self._dialect.blocks, "block"):
@@ -228,6 +231,12 @@ def _end_of(node: Node) -> int:
     return node.end_byte
 
 
+def _is_const_function(node: Node) -> bool:
+    """Rust allows no marker in one."""
+    modifiers = (each for each in node.children if each.type == "function_modifiers")
+    return node.type == "function_item" and any(b"const" in (each.text or b"") for each in modifiers)
+
+
 def _is_deferred(node: Node, parent: Node) -> bool:
     return parent.type in _DEFERRED and node == parent.child_by_field_name(_DEFERRED[parent.type])
 
@@ -250,5 +259,13 @@ def _before(statement: Node, language: str, text: bytes) -> tuple[Insertion, ...
     if language == "python":
         indent = text[text.rfind(b"\n", 0, start) + 1 : start].decode()
         return ((start, "%s; " if indent.strip() else f"%s\n{indent}"),)
+    if statement.type == "explicit_constructor_invocation":  # Java wants it first
+        return ((statement.end_byte, " %s"),)
+    if language == "rust":  # a statement keeps its attributes, and the marker is compiled only where it is
+        conditions = ""
+        while (attribute := statement.prev_named_sibling) and attribute.type == "attribute_item":
+            statement, words = attribute, " ".join(text_of(attribute).split())
+            conditions += f"{words} " * words.startswith("#[cfg(")
+        return ((statement.start_byte, f"{conditions}%s "),)
     # Without the semicolon, a JavaScript marker could be read as a call on the line above.
     return ((start, ";%s " if _DIALECTS[language] is _JAVASCRIPT else "%s "),)

@@ -31,6 +31,7 @@ from review.verify.preparation.checkout import base_as_edits
 from review.verify.preparation.preparer import Preparer
 from review.verify.probe_runner import ProbeRunner
 from review.verify.probes import probe_language_for
+from review.verify.probes.compiled import CompiledLanguage
 from review.verify.probes.protocol import ChangedLines, Subject
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
@@ -154,8 +155,11 @@ class Verifier:
         language, suite = probe_language_for(path), self.environment_for(path)
         if language is None or suite is None:
             raise SetupError("probes need the sandbox" if language else f"{path} cannot be probed")
-        subject, exports = Subject(self._tree, path), conditions_of(suite).exports
-        return ProbeRunner(language, subject, suite, exports, hidden, changed or ChangedLines())
+        # To learn the conditions takes a run of the tests, and only Python's and Node's report any.
+        exports = [] if isinstance(language, CompiledLanguage) else conditions_of(suite).exports
+        return ProbeRunner(
+            language, Subject(self._tree, path), suite, exports, hidden, changed or ChangedLines()
+        )
 
     def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
         """The documented examples that bear on these lines of head."""

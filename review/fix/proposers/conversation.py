@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from review.change.disclosure import redacted_lines
 from review.change.fix import Fix
+from review.change.source import Source
 from review.change.syntax import language_of
 from review.context.review_context import ReviewContext
 from review.fix.examples import example_test_for
@@ -17,6 +18,8 @@ from review.fix.text_edits import EditError, apply_edits
 from review.prompts.change.replies import edits_in, moves_in, regression_test_in
 from review.prompts.unit.replies import Unusable
 from review.prompts.unit.subject import MAX_EXAMPLE, MAX_EXAMPLE_LINES, steady_output
+from review.verify.guards.protected import is_test_case_file
+from review.verify.reproduction import Reproduction
 
 MAX_EDITS = 3
 _SPARE_TURNS = 2  # for look-ups
@@ -43,7 +46,7 @@ def _converse(search: FixSearch) -> Iterator[Proposal]:
         claim=request.comment.text if request.comment else "",
         seen=request.reproduction,
         failure=steady_output(hide(search.subject.failure)),
-        example=_example(request.unit.path, context) if request.reproduction else None,
+        example=_example(request.unit.path, request.reproduction, context) if request.reproduction else None,
     )
     tree, tries, test = context.verifier.tree, 0, None
     write_tests = partial(write_requested_tests, search) if request.instruction else None
@@ -84,8 +87,10 @@ def _can_create(path: str, context: ReviewContext) -> bool:
     return bool(is_plain) and is_free and not context.exclusions.reason(path)
 
 
-def _example(path: str, context: ReviewContext) -> dict[str, str] | None:
-    if (source := example_test_for(path, context)) is None:
+def _example(path: str, seen: Reproduction, context: ReviewContext) -> dict[str, str] | None:
+    """A probe that is a file of tests serves where there is no other, as in a crate with inline tests."""
+    own = Source(seen.path, seen.script.encode(errors="replace")) if is_test_case_file(seen.path) else None
+    if (source := example_test_for(path, context) or own) is None:
         return None
     text = "\n".join(redacted_lines(source)[:MAX_EXAMPLE_LINES])[:MAX_EXAMPLE]
     return {"path": source.path, "text": text, "language": language_of(source.path)}
