@@ -33,7 +33,7 @@ _MAX_BUILD_ERRORS = 8
 _FIRST_LINE = re.compile(r"\s*// *(?:\./)?(\S+)")
 _ADVICE = (
     "It is a whole file of tests, with one test that is named as below. Its first line names the changed "
-    "file that it is aimed at. It runs in an empty folder, and cannot read the repository."
+    "file that it is aimed at. It starts in an empty folder, and can read none of the project's files."
 )
 
 

@@ -41,6 +41,9 @@ def run_as_a_person(repo, seen):
 
 GO = "package stats\n\nfunc Mean(sum, count int) int {\n\treturn sum / count\n}\n"
 GO += "\nfunc One() int { return 1 }\n"
+GO_COMMAND = (
+    'package main\nimport ("calc/internal/stats"; "os")\nfunc main() { os.Exit(stats.Mean(20, 2)) }\n'
+)
 GO_FAULT = "\treturn sum / (count - 1)"
 
 
@@ -55,11 +58,14 @@ def test_an_internal_package_of_a_nested_go_module(repo, strong):
     path = "api/internal/stats/stats.go"
     base = {"api/go.mod": "module calc\n\ngo 1.19\n", path: GO, ".cupper.toml": POLICY}
     base["api/internal/stats/stats_test.go"] = go("stats.Mean(0, 2)", name="TestMean")
+    base["api/cmd/main.go"] = GO_COMMAND
     added = '\nfunc Two() int { return 2 }\n\nfunc Stop() { panic("stop") }\n'
     repo.branch(base, {path: GO.replace("\treturn sum / count", GO_FAULT) + added})
     trace = f"panic: no\\n\\ngoroutine 1 [running]:\\nf()\\n\\t{repo.root}/{path}:4 +0x1\\n"
     scripts = {
         "single": go("fmt.Println(stats.Mean(4, 1))"),
+        "command": '// api/cmd/main.go\npackage main\nimport "testing"\n'
+        "func TestCupperProbe(*testing.T) { main() }",
         "broken": go("stats.Mean(4)"),
         "new": go('if stats.Two() != 3 { t.Fatalf("got %d", stats.Two()) }'),
         "elsewhere": go("fmt.Println(stats.One())"),
@@ -84,6 +90,7 @@ def test_an_internal_package_of_a_nested_go_module(repo, strong):
         "a build error: cupper_probe_test.go:8:",
         "Probe elsewhere does not count, as it executes none of the changed lines",
         "raises AssertionError: got 2",
+        "raises exit code 10\n```\nOn head:\n```\nraises exit code 20",
         "names new was not accepted: the base lacks what it uses",
         "names forged was not accepted: it neither hangs nor ends in an exception from the project's code",
         "names reading was not accepted: the base does the same",
@@ -175,6 +182,17 @@ def test_a_crate_that_is_only_a_program(repo, strong, monkeypatch):
     assert spins[2][0].hangs and spins[1].startswith("it neither hangs nor")
     assert greedy[2][0].error == "exit code 134"
     assert (counts[1], counts[2][0].shown, counts[2][1].shown) == (None, "0", "1")
+
+
+@needs("cargo")
+def test_code_that_does_not_build_with_markers_is_probed_without(repo):
+    code = "pub fn size() -> u8 {\n    const SIZE: u8 = {\n        7\n    };\n    SIZE\n}\n"
+    repo.commit({"Cargo.toml": crate("sizes") + "autotests = false\n", "src/lib.rs": code})
+    with verifying(repo) as bench:
+        runner = bench.verifier.probe_runner("src/lib.rs", (), ChangedLines({"src/lib.rs": {3}}))
+        traced = runner.language.traced(runner.subject, runner.changed)
+        results = runner.run([rust('print!("{}", sizes::size());', "src/lib.rs")] * 2, traced)
+    assert traced and [(each.shown, each.executes_change) for each in results] == [("7", True)] * 2
 
 
 DEBIAN_MAVEN = "/usr/share/maven-repo"
