@@ -1,7 +1,7 @@
 """Cases from a repository's own history, the newest first."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -18,19 +18,16 @@ from review.policy import Policy
 from review.toolchains.project import SetupError
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
+from training.benchmarks.escaped.candidates import MAX_CHANGE_LINES, PossibleFix, may_be_fix, possible_fix
 from training.benchmarks.escaped.cases import EscapedCase, Kind
-from training.benchmarks.escaped.changes import MergedChange, Origin, blame, merged_changes
+from training.benchmarks.escaped.changes import MergedChange, blame, merged_changes
 from training.benchmarks.escaped.confirming import FixTrial, OpenVerifier, Suspect, require_passing_tests
 from training.benchmarks.quality.results import read_rows, write_rows
 from training.context import LeftOut
 
-MAX_FIX_LINES = 60
-MAX_CHANGE_LINES = 400
+WINDOW = 400  # changes that are read before any is tested
 MIN_CONTROL_LINES = 5
-MAX_SUSPECTS = 2
 MAX_SETUP_FAILURES = 5  # in a row
-# A fix that lands sooner is a part of the same work, as in a pull request that was rebased.
-MIN_TIME_TO_FIX = timedelta(hours=1)
 MIN_CONTROL_AGE = timedelta(days=30)
 
 
@@ -95,24 +92,38 @@ class CaseMiner:
         """Up to `limit` bugs, and a control for each. Each is in the file as soon as it is found."""
         tried = {(each.role, each.commit) for each in self.file.rejected}
         tried |= {("fix", case.fix or "") for case in self._cases}
-        blamed, waiting = set[str](), list[MergedChange]()
-        for listed in self._changes.values():
+        changes, blamed, controls = list(self._changes.values()), set[str](), list[MergedChange]()
+        for start in range(0, len(changes), WINDOW):
+            window = changes[start : start + WINDOW]
+            fixes = [each for each in self._possible_fixes(window, blamed) if ("fix", each.head) not in tried]
+            fixes.sort(key=lambda each: each.rank)
+            # All later fixes have been seen by now.
+            controls += [e for e in window if e.head not in blamed and ("control", e.head) not in tried]
+            while len(self.setup_errors) < MAX_SETUP_FAILURES:
+                self.deadline.check()
+                if controls and len(self.controls) < len(self.bugs):
+                    self._try_control(replace(controls.pop(0)))
+                elif fixes and len(self.bugs) < self.limit:
+                    self._try_fix(fixes.pop(0))
+                else:
+                    break
             if len(self.controls) == self.limit or len(self.setup_errors) >= MAX_SETUP_FAILURES:
                 return
-            self.deadline.check()
-            change = replace(listed)  # a copy, so that the files that it reads do not pile up
-            origins = change.origins_of_corrected_lines() if _may_be_fix(change) else []
-            blamed |= {each.commit for each in origins}
-            if len(self.bugs) < self.limit and ("fix", change.head) not in tried:
-                self._try_fix(change, origins)
-            # All later fixes have been seen by now.
-            if change.head not in blamed and ("control", change.head) not in tried:
-                waiting.append(listed)
-            while waiting and len(self.controls) < len(self.bugs):
-                self._try_control(replace(waiting.pop()))
 
-    def _try_fix(self, fix: MergedChange, origins: list[Origin]) -> None:
-        if suspects := list(self._suspects(fix, origins)):
+    def _possible_fixes(self, changes: Sequence[MergedChange], blamed: set[str]) -> Iterator[PossibleFix]:
+        """It adds to `blamed` each change that wrote a line which one of them corrects."""
+        for listed in changes:
+            self.deadline.check()
+            fix = replace(listed)  # a copy, so that the files that it reads do not pile up
+            origins = fix.origins_of_corrected_lines() if may_be_fix(fix) else []
+            blamed |= {each.commit for each in origins}
+            if possible := possible_fix(fix, origins, self._changes):
+                yield possible
+
+    def _try_fix(self, possible: PossibleFix) -> None:
+        fix = replace(self._changes[possible.head])
+        unused = (each for each in possible.origins if not self._is_case(each.commit))
+        if suspects := [Suspect(replace(self._changes[each.commit]), each) for each in unused]:
             with self._trial(fix, "fix") as open_verifier:
                 bug = FixTrial(fix, open_verifier).bug_among(suspects)
                 origin = bug.suspect.origin
@@ -120,18 +131,7 @@ class CaseMiner:
                 lines = (origin.lines[0], origin.lines[-1])
                 self._add(case.model_copy(update={"fix": fix.head, "test": bug.test, "lines": lines}))
 
-    def _suspects(self, fix: MergedChange, origins: list[Origin]) -> Iterator[Suspect]:
-        """Those that wrote most of the corrected lines, if they can be cases."""
-        written = Counter(each.commit for each in origins for _ in each.lines)
-        for commit, _ in written.most_common(MAX_SUSPECTS):
-            if commit in self._changes and not self._is_case(commit):
-                change = replace(self._changes[commit])
-                if fix.merged_at - change.merged_at >= MIN_TIME_TO_FIX and change.size <= MAX_CHANGE_LINES:
-                    own = (each for each in origins if each.commit == commit)
-                    yield Suspect(change, max(own, key=lambda each: len(each.lines)))
-
     def _try_control(self, change: MergedChange) -> None:
-        self.deadline.check()
         newest = next(iter(self._changes.values()))
         if self._is_case(change.head) or newest.merged_at - change.merged_at < MIN_CONTROL_AGE:
             return
@@ -179,14 +179,6 @@ class CaseMiner:
     def _add(self, case: EscapedCase) -> None:
         self.progress(f" Case {case.id} ({case.kind})")
         self.file.add(case)
-
-
-def _may_be_fix(change: MergedChange) -> bool:
-    return (
-        any(edit.added_lines for edit in change.tests)
-        and bool(change.sources)
-        and change.size <= MAX_FIX_LINES
-    )
 
 
 def _has_lasted(change: MergedChange, newest: str) -> bool:
