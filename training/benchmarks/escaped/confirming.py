@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,23 @@ class Bug:
     test: str
 
 
+class Installation:
+    """To install is most of a trial's cost, so one commit's installation serves for as long as it can."""
+
+    def __init__(self, open_verifier: Callable[[MergedChange], AbstractContextManager[Verifier]]) -> None:
+        self._open_verifier, self._stack = open_verifier, ExitStack()
+        self.verifier: Verifier | None = None
+
+    def renew(self, change: MergedChange) -> Verifier:
+        self.close()
+        self.verifier = self._stack.enter_context(self._open_verifier(change))
+        return self.verifier
+
+    def close(self) -> None:
+        self.verifier = None
+        self._stack.close()
+
+
 @dataclass(frozen=True)
 class FixTrial:
     """Each step runs only the tests that the one before it left, and raises LeftOut where none is.
@@ -46,6 +64,7 @@ class FixTrial:
 
     fix: MergedChange
     open_verifier: OpenVerifier
+    installation: Installation
 
     def bug_among(self, suspects: Sequence[Suspect]) -> Bug:
         if self.fix.new_names_among(self._added_words):
@@ -97,10 +116,24 @@ class FixTrial:
         return bug
 
     @cached_property
+    def _first_run(self) -> tuple[Replay, CheckRun]:
+        """On the fix's parent. Where its tests do not load in the last installation, the fix gets its own."""
+        path = max(self.fix.sources, key=lambda each: len(each.corrected_code)).new.path
+
+        def run_with(verifier: Verifier) -> tuple[Replay, CheckRun]:
+            replay = Replay(verifier, _baseline(verifier, path).suite, self.fix.head)
+            return replay, replay.on_source_of(self.fix.base, self._test_files)
+
+        if kept := self.installation.verifier:
+            with suppress(SetupError):
+                replay, run = run_with(kept)
+                if run.having("passed") and not run.unloaded:
+                    return replay, run
+        return run_with(self.installation.renew(self.fix))
+
+    @property
     def _replay(self) -> Replay:
-        verifier = self.open_verifier(self.fix)
-        edit = max(self.fix.sources, key=lambda each: len(each.corrected_code))
-        return Replay(verifier, _baseline(verifier, edit.new.path).suite)
+        return self._first_run[0]
 
     @cached_property
     def _test_files(self) -> list[str] | None:
@@ -108,9 +141,9 @@ class FixTrial:
         paths = [edit.new.path for edit in self.fix.tests]
         return paths if all(map(is_test_case_file, paths)) else None
 
-    @cached_property
+    @property
     def _on_parent(self) -> CheckRun:
-        return self._on(self.fix.base, self._test_files)
+        return _conclusive(self._first_run[1])
 
     @cached_property
     def _on_fix(self) -> CheckRun:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property, partial
@@ -21,7 +21,13 @@ from review.verify.verifier import Verifier
 from training.benchmarks.escaped.candidates import MAX_CHANGE_LINES, PossibleFix, may_be_fix, possible_fix
 from training.benchmarks.escaped.cases import EscapedCase, Kind
 from training.benchmarks.escaped.changes import MergedChange, blame, merged_changes
-from training.benchmarks.escaped.confirming import FixTrial, OpenVerifier, Suspect, require_passing_tests
+from training.benchmarks.escaped.confirming import (
+    FixTrial,
+    Installation,
+    OpenVerifier,
+    Suspect,
+    require_passing_tests,
+)
 from training.benchmarks.quality.results import read_rows, write_rows
 from training.context import LeftOut
 
@@ -71,6 +77,15 @@ class CaseMiner:
         changes = merged_changes(self.repository)
         return {head: each for head, each in changes.items() if each.merged_at.date() >= self.since}
 
+    @cached_property
+    def _installation(self) -> Installation:
+        @contextmanager
+        def open_verifier(change: MergedChange) -> Iterator[Verifier]:
+            with open_repository(self.repository.root) as repository:
+                yield self._verifier(repository, change)
+
+        return Installation(open_verifier)
+
     @property
     def bugs(self) -> list[EscapedCase]:
         return [case for case in self._cases if case.kind != "sound"][: self.limit]
@@ -90,6 +105,10 @@ class CaseMiner:
 
     def mine(self) -> None:
         """Up to `limit` bugs, and a control for each. Each is in the file as soon as it is found."""
+        with closing(self._installation):
+            self._mine()
+
+    def _mine(self) -> None:
         tried = {(each.role, each.commit) for each in self.file.rejected}
         tried |= {("fix", case.fix or "") for case in self._cases}
         changes, blamed, controls = list(self._changes.values()), set[str](), list[MergedChange]()
@@ -125,7 +144,7 @@ class CaseMiner:
         unused = (each for each in possible.origins if not self._is_case(each.commit))
         if suspects := [Suspect(replace(self._changes[each.commit]), each) for each in unused]:
             with self._trial(fix, "fix") as open_verifier:
-                bug = FixTrial(fix, open_verifier).bug_among(suspects)
+                bug = FixTrial(fix, open_verifier, self._installation).bug_among(suspects)
                 origin = bug.suspect.origin
                 case = self._case(bug.suspect.change, bug.kind, origin.path)
                 lines = (origin.lines[0], origin.lines[-1])

@@ -75,7 +75,7 @@ def read_call(text: str, language: Language) -> Call | None:
 
 def _fixes_a_test(tests: Sequence[str], at_fix: Verifier, parent: str, path: str) -> bool:
     for baseline in at_fix.baselines_for(path):
-        replay = Replay(at_fix, baseline.suite)
+        replay = Replay(at_fix, baseline.suite, at_fix.tree)
         passing = replay.on_fix(tests).having("passed").intersection(tests)
         if passing and passing & replay.on_source_of(parent, passing).having("failed"):
             return True
