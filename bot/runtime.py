@@ -30,9 +30,9 @@ Tuner = Callable[[Model, Deadline], Tuning]  # finds the adapters that were prom
 class Runtime:
     """For the command, the App, the Action and the benchmarks. Any thread may use it."""
 
-    def __init__(self, settings: Settings, sandbox: str | None = None) -> None:
+    def __init__(self, settings: Settings, sandbox: str | None = None, has_model: bool = True) -> None:
         """`sandbox` is the user's own choice. Without one, code never runs outside bubblewrap."""
-        self.settings, self._sandbox = settings, sandbox
+        self.settings, self._sandbox, self._has_model = settings, sandbox, has_model
         self._local_model: Model | None = None
         self._progress: Progress = silent  # the latest review's, as weights load only once they are needed
         self._opening = threading.Lock()
@@ -70,7 +70,7 @@ class Runtime:
     ) -> ReviewContext:
         """It shares the verifier's deadline. No model is opened for a change with no lines to read."""
         deadline, progress = verifier.deadline, verifier.progress
-        if not plan.units:
+        if not (plan.units and self._has_model):
             return ReviewContext(plan, policy, verifier, NoModel(), deadline, progress=progress)
         model = model or self.model(deadline, progress)
         tuning = tune(model, deadline) if tune else own_tuning(self.settings, model.name)

@@ -6,6 +6,7 @@ looks for their fixes. All of that comes out as events, which are folded into th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, islice
 
 from review.common.errors import ModelError, OutOfTime, PromptRefused, SandboxError
 from review.context.review_context import ReviewContext
@@ -15,6 +16,7 @@ from review.fix.for_findings import fix_finding
 from review.fix.proposers import PROPOSERS
 from review.fix.request import FixRequest
 from review.fix.search import FixSearch
+from review.prompts.change.intent import MAX_CLAIMS
 from review.prompts.unit.replies import Unusable
 from review.result.events import Found, Note, Reviewed, ReviewEvent, Stopped, Traced, Unfinished
 from review.result.fix_result import Candidate, FixResult
@@ -22,10 +24,11 @@ from review.result.fold import findings_in, fixed_in, fold
 from review.result.review import Review
 from review.result.suspicion import Suspicion
 from review.result.trace import UnitTrace
-from review.select.judging import select
+from review.select.judging import is_judged_with_others, select, select_together
 from review.select.ranking import rank
 from review.verify.bundle import Bundle
 from review.verify.failures.suite_results import run_suites
+from review.verify.reproduction import Reproduction
 
 # These end the work, and what it has shown by then is kept.
 _STOPS = (OutOfTime, ModelError, SandboxError)
@@ -66,11 +69,18 @@ def _detect_and_fix(
 ) -> Iterator[ReviewEvent]:
     """All of a detector's findings are out before any fix is sought, as that may use up the time."""
     new: list[Found] = []
-    for item in detect(context, list(findings_in(earlier).values())):
-        for event in _select(item, context) if isinstance(item, Suspicion) else [item]:
-            yield event
-            if isinstance(event, Found):
-                new.append(event)
+
+    def waits(item: Suspicion | ReviewEvent) -> bool:
+        return isinstance(item, Suspicion) and is_judged_with_others(item, context)
+
+    for are_waiting, items in groupby(detect(context, list(findings_in(earlier).values())), waits):
+        while batch := list(islice(items, MAX_CLAIMS if are_waiting else 1)):
+            suspicions = [each for each in batch if isinstance(each, Suspicion)]
+            for event in _select(suspicions, [*earlier, *new], context) if suspicions else batch:
+                assert not isinstance(event, Suspicion)
+                yield event
+                if isinstance(event, Found):
+                    new.append(event)
 
     everything = [*earlier, *new]
     for found in _worth_fixing(new, everything, context):
@@ -81,23 +91,29 @@ def _detect_and_fix(
 
 
 def _worth_fixing(new: Sequence[Found], everything: Sequence[Found], context: ReviewContext) -> list[Found]:
-    """An edit costs test runs, so an opinion gets one only if it will be shown."""
+    """An edit costs requests and test runs, so a nit gets none, and an opinion only if it will be shown."""
+    new = [each for each in new if context.policy.review.inline_nits or not each.finding.is_nit]
     if all(each.suspicion.check for each in new):
         return list(new)
     shown = {each.fingerprint for each in rank(findings_in(everything).values(), context).shown}
     return [each for each in new if each.suspicion.check or each.finding.fingerprint in shown]
 
 
-def _select(suspicion: Suspicion, context: ReviewContext) -> Iterator[ReviewEvent]:
-    yield Traced(suspicion.trace, is_of_one_unit=suspicion.brief is None)
+def _select(
+    suspicions: Sequence[Suspicion], earlier: Sequence[Found], context: ReviewContext
+) -> Iterator[ReviewEvent]:
+    yield from (Traced(each.trace, not isinstance(each.check, Reproduction)) for each in suspicions)
     try:
-        finding = select(suspicion, context)
+        if is_judged_with_others(suspicions[0], context):
+            selected = list(select_together(suspicions, list(findings_in(earlier).values()), context))
+        else:
+            selected = [(each, finding) for each in suspicions if (finding := select(each, context))]
     except Unusable as error:
-        yield Unfinished(suspicion.unit, f"the selector's reply was {error}")
+        yield from (Unfinished(each.unit, f"the selector's reply was {error}") for each in suspicions)
     except PromptRefused as error:
-        yield Unfinished(suspicion.unit, str(error))
+        yield from (Unfinished(each.unit, str(error)) for each in suspicions)
     else:
-        if finding:
+        for suspicion, finding in selected:
             suspicion.trace.found_after = context.deadline.elapsed
             yield Found(suspicion, finding)
 

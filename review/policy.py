@@ -64,6 +64,7 @@ class ReviewPolicy(Section):
     exclude: Annotated[list[PathPattern], _ONE_OR_MORE] = []
     max_findings: int = Field(default=5, ge=1, le=30)
     min_confidence: float = Field(default=0.9, ge=0, le=1)
+    inline_nits: bool = False
     suggest_unverified: bool = False
     hold_above: float = Field(default=0.65, ge=0, le=1)  # 1 turns the learnt filter off
     language: Annotated[str, StringConstraints(pattern=r"^[\w ()-]{0,40}$")] = ""
@@ -98,6 +99,7 @@ class ProbePolicy(Section):
     bundles: int = Field(default=6, ge=1, le=100)
     units: int = Field(default=20, ge=0, le=1000)
     inputs: int = Field(default=200, ge=0, le=5000)
+    variants: int = Field(default=1200, ge=0, le=2000)
     model_inputs: int = Field(default=6, ge=0, le=32)
     own_tests: bool = True
     mutants: int = Field(default=6, ge=0, le=200)

@@ -2,15 +2,16 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from bot.cli import exits
-from bot.cli.bench_models import open_model, open_runtime
+from bot.cli.bench_models import open_model, open_peer, open_runtime
 from bot.cli.output import progress_since, tell
 from bot.runtime import Runtime
 from bot.settings import read_settings
@@ -18,21 +19,28 @@ from review.change.git import open_repository
 from review.common.deadline import Deadline
 from review.common.errors import CupperError, InputError, OutOfTime
 from review.common.files import make_private_folder
+from review.context.calibration import name_of, save_calibration
+from review.llm.client import ModelClient
 from review.policy import POLICY_FILE, Policy, parse_policy
+from review.prompts.change import intent
 from review.report.safe_text import one_line
 from review.verify.sandbox_config import SandboxConfig
+from training.benchmarks.escaped.calibration import FEWEST_CASES, calibrate
 from training.benchmarks.escaped.cases import EscapedCase, EscapedResult, clones_for
 from training.benchmarks.escaped.mining import CaseFile, CaseMiner
-from training.benchmarks.escaped.report import Scored, escaped_figures, mean_costs, shipped_bugs
+from training.benchmarks.escaped.peer import ask_peer, name_with
+from training.benchmarks.escaped.report import Scored, escaped_figures, mean_costs, peer_figures, shipped_bugs
 from training.benchmarks.escaped.reviewing import EscapedBench
 from training.benchmarks.quality.results import read_rows, write_rows
 from training.data.tables import read_table
 
 _LIMIT, _MINING_SECONDS = 10, 1800
+_PEER_TOKENS = 32_000  # PR-Agent's own default limit
 _EXCLUDES = {
     "data": ("mine_only", "limit", "since", "mining_budget", "save_cases"),
-    "no_model": ("model", "endpoint"),
-    "mine_only": ("model", "endpoint", "results", "case"),
+    "no_model": ("model", "endpoint", "calibrate", "pr_agent"),
+    "mine_only": ("model", "endpoint", "results", "case", "calibrate", "pr_agent"),
+    "calibrate": ("pr_agent", "results"),
 }
 
 
@@ -45,7 +53,11 @@ def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
 
     # A model that cannot be opened is told of before the mining, which is long.
     runtime = Runtime(read_settings()) if arguments.no_model else open_runtime(arguments)
-    results = _known_results(arguments.results, "" if arguments.no_model else open_model(runtime).name)
+    model, peer = (
+        "" if arguments.no_model else open_model(runtime).name,
+        open_peer(arguments, runtime.settings),
+    )
+    results = _known_results(arguments.results, name_with(model) if peer else model)
     if arguments.data:
         cases = [line.read_as(EscapedCase) for line in read_table(str(arguments.data))]
     else:
@@ -61,10 +73,16 @@ def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
     bench = EscapedBench(
         runtime.benchmark_context, sandbox_config, arguments.budget, Deadline(), not arguments.no_model
     )
+    system: Callable[[EscapedCase, Path, Policy], EscapedResult] = bench.run
+    if peer:
+        system = partial(ask_peer, replace(peer, context_tokens=_PEER_TOKENS), model)
+    elif arguments.calibrate:
+        _require_enough(cases)
+        system = bench.give_opinions
     reviews = [(case, clones[case.id], policies[clones[case.id]]) for case in cases if case.id not in results]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         try:
-            for done in as_completed([pool.submit(bench.run, *each) for each in reviews]):
+            for done in as_completed([pool.submit(system, *each) for each in reviews]):
                 result = results[done.result().case] = done.result()
                 if arguments.results:
                     write_rows(arguments.results, results.values())
@@ -74,7 +92,11 @@ def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
             bench.deadline.cancel()
             pool.shutdown(cancel_futures=True)
             raise
-    _show_report([(case, results[case.id]) for case in cases], clones, arguments.format)
+    scored = [(case, results[case.id]) for case in cases]
+    if arguments.calibrate:
+        _calibrate(scored, runtime, arguments.format)
+    else:
+        _show_report(scored, clones, arguments.format, is_peer=bool(peer))
     return exits.COMPLETE
 
 
@@ -83,6 +105,32 @@ def _refuse_conflicts(arguments: Namespace) -> None:
         for other in others:
             if getattr(arguments, option) and getattr(arguments, other):
                 raise InputError(f"--{other} cannot be used with --{option}".replace("_", "-"))
+
+
+def _require_enough(cases: Sequence[EscapedCase]) -> None:
+    if len(cases) < FEWEST_CASES or {case.kind == "sound" for case in cases} != {True, False}:
+        raise InputError(
+            f"--calibrate needs {FEWEST_CASES} cases, with both bugs and controls; there are {len(cases)}"
+        )
+
+
+def _calibrate(scored: Scored, runtime: Runtime, format_name: str) -> None:
+    settings, model = runtime.settings, open_model(runtime)
+    if lost := next((result for _, result in scored if result.is_cut_short), None):
+        raise CupperError(
+            f"no calibration is kept, as {lost.case} was not read to its end: {lost.problems[0]}"
+        )
+    found = calibrate(scored, intent.passes_control(ModelClient(model, {}, {}, Deadline())))
+    path = save_calibration(settings.home, name_of(model.name, settings.adapters), found)
+    if format_name == "json":
+        print(found.model_dump_json(indent=2))
+    elif found.threshold is None:
+        print(f"No threshold makes {model.name}'s opinions {found.bar:.0%} precise, so none will be posted")
+    else:
+        print(
+            f"{model.name}'s opinions are {found.precision:.0%} precise at min_confidence = {found.threshold}"
+        )
+    tell(f"The calibration is in {path}")
 
 
 def _policy_for(clone: Path, file: Path | None) -> Policy:
@@ -150,8 +198,9 @@ def _show_cases(cases: Sequence[EscapedCase], format_name: str) -> None:
             print(one_line(f"{case.id} {case.date} {case.kind} {case.test or case.path}"))
 
 
-def _show_report(scored: Scored, clones: Mapping[str, Path], format_name: str) -> None:
-    bugs, figures, costs = shipped_bugs(scored, clones), list(escaped_figures(scored)), mean_costs(scored)
+def _show_report(scored: Scored, clones: Mapping[str, Path], format_name: str, is_peer: bool) -> None:
+    bugs, costs = [] if is_peer else shipped_bugs(scored, clones), mean_costs(scored)
+    figures = list((peer_figures if is_peer else escaped_figures)(scored))
     requests = median(result.requests for _, result in scored)
     if format_name == "json":
         report = {"bugs": list(map(asdict, bugs)), "figures": list(map(asdict, figures))}

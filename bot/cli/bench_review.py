@@ -14,7 +14,6 @@ from bot.cli.bench_models import open_model, open_peer, open_runtime
 from bot.cli.output import tell
 from review.common.deadline import Deadline
 from review.common.errors import InputError, OutOfTime, PromptRefused
-from review.context.calibration import name_of, save_calibration
 from review.report.safe_text import one_line
 from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.quality.ablations import ablation_rows, sample_everything
@@ -22,10 +21,8 @@ from training.benchmarks.quality.baselines import Allowance, ask_pr_agent, ask_t
 from training.benchmarks.quality.building import build_cases
 from training.benchmarks.quality.cases import KINDS, Case, Part
 from training.benchmarks.quality.results import Result, read_rows, write_rows
-from training.benchmarks.quality.scores import Figure, Scored, calibrate, costs, figures, share
-from training.benchmarks.quality.systems import BenchSetup, CaseRun, give_opinion, review_whole
-
-_FEWEST_TO_CALIBRATE = 20
+from training.benchmarks.quality.scores import Figure, Scored, costs, figures, share
+from training.benchmarks.quality.systems import BenchSetup, CaseRun, review_whole
 
 
 def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
@@ -65,12 +62,13 @@ class _Run:
     def all(self) -> dict[str, Scored]:
         arguments = self._arguments
         systems = arguments.run or [
-            "calibration",
             "cupper",
             "plain",
             "ablations",
             *["pr-agent"] * bool(self._peer),
         ]
+        if "calibration" in systems:
+            raise InputError("a model is calibrated on real changes, by `cupper bench escaped --calibrate`")
         if "pr-agent" in systems and self._peer is None:
             raise InputError("--run pr-agent needs --pr-agent")
         if systems == ["cases"]:
@@ -78,12 +76,6 @@ class _Run:
             return {}
         name, scored = open_model(self._runtime).name, dict[str, Scored]()
         setup = BenchSetup(self._runtime.benchmark_context, name, arguments.budget, Deadline())
-        if "calibration" in systems:
-            green = [case for case in self._cases("tuning") if case.kind != "failing"]
-            scored["opinions"] = self._run("opinions", "tuning", green, setup, give_opinion)
-            self._calibrate(name, scored["opinions"])
-        if set(systems) <= {"cases", "calibration"}:
-            return scored
         part, cases = arguments.part, self._cases(arguments.part)
         if "cupper" in systems or "plain" in systems:
             scored["cupper"] = self._run("cupper", part, cases, setup, review_whole)
@@ -98,20 +90,6 @@ class _Run:
         if "pr-agent" in systems and (peer := self._peer):
             scored["pr-agent"] = self._run("pr-agent", part, cases, setup, lambda s: ask_pr_agent(s, peer))
         return scored
-
-    def _calibrate(self, model: str, scored: Scored) -> None:
-        if self._arguments.kind or len(scored) < _FEWEST_TO_CALIBRATE:
-            tell(f"No calibration is kept: that takes every kind of case, and {_FEWEST_TO_CALIBRATE} cases")
-            return
-        found = calibrate(scored)
-        path = save_calibration(self._settings.home, name_of(model, self._settings.adapters), found)
-        if found.threshold is None:
-            tell(f"No threshold makes {model}'s opinions {found.bar:.0%} precise, so none will be posted")
-        else:
-            tell(
-                f"{model}'s opinions are {found.precision:.0%} precise at min_confidence = {found.threshold}"
-            )
-        tell(f"The calibration is in {path}")
 
     def _cases(self, part: Part) -> list[Case]:
         """With --limit, the first of each kind, taking tasks and projects in turn."""

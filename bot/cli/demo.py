@@ -1,4 +1,4 @@
-"""`cupper demo`: a small faulty branch, reviewed as any other would be."""
+"""`cupper demo`: a branch whose tests pass and that has a bug, reviewed as any other would be."""
 
 import os
 import sys
@@ -17,35 +17,39 @@ from review.policy import POLICY_FILE
 from review.sandbox.bubblewrap import find_bubblewrap
 
 _POLICY = "[sampling]\nmutations = 0  # they need no model, and the demo is to show one\n"
-_MEAN = '''\
-def mean(values):
-    """The arithmetic mean."""
-    return sum(values) / len(values)
-'''
-_FAULTY_MEDIAN = '''
-
-def median(values):
-    """The middle value, or the mean of the two middle values."""
-    ordered = sorted(values)
-    middle = len(ordered) // 2
-    if len(ordered) % 2 == 1:
-        return ordered[middle]
-    return (ordered[middle] + ordered[middle + 1]) / 2
-'''
-_MEAN_TEST = """\
-import stats
-
-
-def test_mean():
-    assert stats.mean([1, 2, 6]) == 3
+_SETTINGS = """\
+def read_settings(text):
+    \"""Lines of the form NAME=VALUE. Comments start with #.\"""
+    settings = {}
+    for line in text.splitlines():
+        if line.startswith("#"):
+            continue
+        if "=" in line:
+            name, _, value = line.partition("=")
+            settings[name.strip()] = value.strip()
+    return settings
 """
-_MEDIAN_TEST = """
+_FAULTY_SETTINGS = _SETTINGS.replace('line.startswith("#")', 'line.lstrip()[0] == "#"')
+_TESTS = """\
+from settings import read_settings
 
-def test_median():
-    assert stats.median([9, 1, 5]) == 5
-    assert stats.median([8, 1, 4, 2]) == 3
-    assert stats.median([10, 20]) == 15
-    assert stats.median([1, 2, 3, 7, 20, 90]) == 5
+
+def test_names_and_values():
+    assert read_settings("host = example.org\\nport=80") == {"host": "example.org", "port": "80"}
+
+
+def test_comment():
+    assert read_settings("# port=80\\ndebug=1") == {"debug": "1"}
+"""
+_NEW_TEST = """
+
+def test_indented_comment():
+    assert read_settings("  # port=80") == {}
+"""
+_FAILING_TEST = """
+
+def test_blank_line():
+    assert read_settings("a=1\\n\\nb=2") == {"a": "1", "b": "2"}
 """
 
 
@@ -53,19 +57,22 @@ def run(arguments: Namespace) -> int:
     sandbox = arguments.sandbox if arguments.sandbox == "none" else _agreed_sandbox()
     with tempfile.TemporaryDirectory(prefix="cupper-demo-") as scratch:
         folder = arguments.keep or Path(scratch)
-        make_repository(folder)
-        tell("The branch add-median adds median() to stats.py, with a mistake in it. Running:")
+        make_repository(folder, _FAILING_TEST * (sandbox == "none"))
+        if sandbox == "none":
+            tell("Cupper makes up inputs only in a sandbox, so here a test shows the branch's bug. Running:")
+        else:
+            tell("The branch lets settings.py read indented comments. Every test passes. Running:")
         tell(f"cupper review --repo {folder} --base main", "bold")
         flags = [f"--{name}={value}" for name in ("model", "endpoint") if (value := getattr(arguments, name))]
         command = ["review", f"--repo={folder}", "--base=main", "--no-cache", f"--sandbox={sandbox}", *flags]
         result = review_and_act(build_parser().parse_args(command), is_logged=False)
-    if not any(finding.verdict.label == "proven" for finding in result.findings):
-        tell("cupper: the demo ended without a proven fix")
+    if not any(finding.fix and finding.backing.backs_fix for finding in result.findings):
+        tell("cupper: the demo ended without a tested fix")
         return exits.INCOMPLETE
     return exit_code(result, None)
 
 
-def make_repository(folder: Path) -> None:
+def make_repository(folder: Path, more_tests: str = "") -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -75,16 +82,16 @@ def make_repository(folder: Path) -> None:
         run_git(folder, *arguments, settings=identity, variables={"GIT_CONFIG_GLOBAL": os.devnull})
 
     def commit(message: str, code: str, tests: str) -> None:
-        (folder / "stats.py").write_text(code)
-        (folder / "test_stats.py").write_text(tests)
+        (folder / "settings.py").write_text(code)
+        (folder / "test_settings.py").write_text(tests)
         git("add", ".")
         git("commit", "--message", message)
 
     git("init", "--initial-branch=main")
     (folder / POLICY_FILE).write_text(_POLICY)
-    commit("Add mean", _MEAN, _MEAN_TEST)
-    git("switch", "--create", "add-median")
-    commit("Add median", _MEAN + _FAULTY_MEDIAN, _MEAN_TEST + _MEDIAN_TEST)
+    commit("Read settings", _SETTINGS, _TESTS)
+    git("switch", "--create", "indented-comments")
+    commit("Allow indented comments", _FAULTY_SETTINGS, _TESTS + _NEW_TEST + more_tests)
 
 
 def _agreed_sandbox() -> str:

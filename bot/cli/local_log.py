@@ -44,7 +44,7 @@ class LocalLog(StoredLogbook):
     def reviewed(self, review: Review) -> Review:
         review = self.record(review, self._target.change)
         if self._target.pull is None:
-            self.mark_posted([finding.fingerprint for finding in review.findings])
+            self.mark_posted([finding.fingerprint for finding in review.comments])
         return review
 
     def posted(self) -> None:

@@ -46,7 +46,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
         if arguments.command == "fix" and target.local is None:
             raise InputError("fix needs a working tree of this repository; run it in one, or pass --repo")
         runtime, policy, progress = (
-            Runtime(settings, arguments.sandbox),
+            Runtime(settings, arguments.sandbox, not getattr(arguments, "no_model", False)),
             target.policy,
             progress_since(deadline),
         )
@@ -79,7 +79,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
 
 
 def exit_code(result: Review, fail_on: str | None) -> int:
-    return exits.after_review(result.status, (finding.verdict.label for finding in result.findings), fail_on)
+    return exits.after_review(result.status, (finding.verdict.label for finding in result.comments), fail_on)
 
 
 def _open_log(target: Target, arguments: Namespace, settings: Settings) -> "LocalLog | None":
@@ -125,6 +125,8 @@ def _check_usage(arguments: Namespace) -> None:
         raise InputError(
             "--interactive cannot be used with --plan, or with --budget, which would count your time too"
         )
+    if getattr(arguments, "no_model", False) and (arguments.model or arguments.endpoint):
+        raise InputError("--no-model cannot be used with --model or --endpoint")
     if arguments.pr is not None and arguments.base is not None:
         raise InputError("--base cannot be used with --pr: the pull request names its own base")
     if arguments.pr is not None and arguments.description is not None:

@@ -8,7 +8,7 @@ from bot.github.faults import BranchMoved, GitHubError, Refused, retrying, speak
 from bot.github.history import History
 from bot.github.markers import PostedFinding, suite_of
 from bot.github.pull import Pull
-from review.report.markdown import summary
+from review.report.markdown import listed_nits, summary
 from review.report.wording import count
 from review.result.finding import Finding
 from review.result.review import Review
@@ -16,7 +16,7 @@ from review.result.review import Review
 
 def post_review(pull: Pull, review: Review, max_inline: int) -> str:
     """For the command line. Returns a line that says what was done."""
-    if review.status == "complete" and not review.findings:
+    if review.status == "complete" and not review.comments:
         return "Nothing to say, so nothing was posted."
     try:
         inline = retrying(lambda: post_news(pull, review, History(pull), max_inline, takes_commands=False))
@@ -31,14 +31,15 @@ def post_news(
     pull: Pull, review: Review, history: History, max_inline: int, takes_commands: bool
 ) -> int | None:
     """The number of inline comments, or None where there was nothing new to say."""
-    findings = [finding for finding in review.findings if is_news(finding, history.findings)]
+    findings = [finding for finding in review.comments if is_news(finding, history.findings)]
     # An unfinished review is announced once for each commit.
     key = _key(review.head or "", review.status, *sorted(finding.fingerprint for finding in findings))
     announced = _key(review.head or "", review.status)
     keys = {post.marker.key.partition(" ")[0] for post in history.reviews}
     if not findings and (review.status == "complete" or announced in keys):
         return None
-    return submit(pull, summary(review), findings, f"{announced} {key}", max_inline, takes_commands)
+    lead = "\n\n".join(filter(None, [summary(review), listed_nits(review)]))
+    return submit(pull, lead, findings, f"{announced} {key}", max_inline, takes_commands)
 
 
 def is_news(finding: Finding, said: Collection[PostedFinding]) -> bool:

@@ -54,7 +54,7 @@ def publish(
             key: how and f"{how} So the pull request's own run reports." for key, how in changes.items()
         }
     settle(history, changes)
-    news = [finding for finding in review.findings if is_news(finding, history.findings)]
+    news = [finding for finding in review.comments if is_news(finding, history.findings)]
     # Without a check run or a reply, only a comment can say that the review did not finish.
     must_confess = review.status != "complete" and job.memory.notes.check is None and not job.task.ask
     is_hushed = not job.task.ask and job.memory.is_paused(history)
@@ -72,11 +72,11 @@ def publish(
         *map(located_finding, review.findings),
         _held_back(review),
     ]
-    is_clean = review.status == "complete" and not review.findings and not earlier
+    is_clean = review.status == "complete" and not review.comments and not earlier
     conclusion: Conclusion = "success" if is_clean else "failure" if review.status == "failed" else "neutral"
     close_check(job, conclusion, title, parts, Marker(seen=outcome.seen))
     if job.task.ask:
-        nothing_new = "\n\nNothing in it is new." if review.findings and not news else ""
+        nothing_new = "\n\nNothing in it is new." if review.comments and not news else ""
         answer(job, summary(review) + nothing_new, history=history)
 
 

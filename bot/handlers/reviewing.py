@@ -112,7 +112,7 @@ def _review_change(
         )
         job.memory.save_notes()
 
-    labels = tuple(finding.verdict.label for finding in result.findings)
+    labels = tuple(finding.verdict.label for finding in result.comments)
     done = JobResult(headline(result), result.status, review_as_markdown(result), labels)
     if is_live:
         publish(job, result, notes.outcome, plan, policy, history)

@@ -30,6 +30,7 @@ def briefs_for(
         own = set(bundle)
         rest = sorted((u for u in plan.units if u not in own), key=lambda unit: not is_test_file(unit.path))
         context = next(_bundles(rest, 2 * room, is_context=True), [])
+        context_text = _show(context, is_context=True)
         shown = {unit.path for unit in (*bundle, *context)}
         yield Brief(
             tuple(bundle),
@@ -37,11 +38,17 @@ def briefs_for(
             visible(change.description)[:room],
             visible(messages)[:room] if messages.strip() != change.description.strip() else "",
             visible(_rules_for(bundle, guides)),
-            _show(context, is_context=True)[: 2 * room],
+            context_text[: 3 * room],
             tuple(file.path for file in plan.files if file.path not in shown)[: room // 100],
             guides.for_path(bundle[0].path).language,
             limits,
+            tuple(context) if len(context_text) <= 3 * room else (),
         )
+
+
+def changed_code(units: Sequence[Unit]) -> str:
+    """Only the changed lines and those beside them."""
+    return _show(units, is_context=True)
 
 
 def _rules_for(units: Sequence[Unit], guides: Guides) -> str:

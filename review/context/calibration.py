@@ -14,6 +14,7 @@ from review.llm.protocol import Role
 from review.policy import ReviewPolicy
 
 FILE = "calibrations.json"
+MIN_PRECISION = 0.5
 
 
 class Calibration(BaseModel, frozen=True):
@@ -23,6 +24,14 @@ class Calibration(BaseModel, frozen=True):
     opinions: int
     cases: int
     prompt_version: str
+    passes_control: bool | None = None  # None where it was not asked
+
+    @property
+    def is_strong(self) -> bool | None:
+        """None where it is yet to be seen. One whose opinions are mostly wrong is not worth long prompts."""
+        return (
+            False if self.passes_control is None and self.precision < MIN_PRECISION else self.passes_control
+        )
 
 
 _Table = TypeAdapter(dict[str, Calibration])
@@ -40,7 +49,7 @@ def trust_in(calibration: Calibration | None, policy: ReviewPolicy) -> Trust:
     if calibration is None:
         return Trust(
             policy.min_confidence,
-            "This model's opinions have not been measured; `cupper bench review` does that",
+            "This model's opinions have not been measured; `cupper bench escaped --calibrate` does that",
         )
     if calibration.threshold is not None:
         return Trust(calibration.threshold)

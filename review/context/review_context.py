@@ -19,6 +19,7 @@ from review.context.feedback_filter import FeedbackFilter, FeedbackModel
 from review.context.guides import Guides
 from review.context.lookups import Lookups
 from review.context.tuning import Tuning
+from review.llm.absent import NoModel
 from review.llm.client import Cache, Exchange, ModelClient
 from review.llm.protocol import Model, Role
 from review.policy import Policy
@@ -31,9 +32,6 @@ from review.verify.failures.suite_results import SuiteResults, run_suites
 from review.verify.guards.refusals import is_protected
 from review.verify.inputs.function import FunctionUnderTest, open_function
 from review.verify.verifier import Verifier
-
-# A model whose opinions were measured to be mostly wrong is not worth long prompts.
-MIN_PRECISION = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,16 +94,24 @@ class ReviewContext:
         return sorted(self.plan.units, key=Unit.risk, reverse=True)
 
     @property
+    def has_model(self) -> bool:
+        return not isinstance(self.model, NoModel)
+
+    @property
     def trust(self) -> Trust:
+        if not self.has_model:
+            return Trust(
+                None, "No model was used, so only the checks that need none ran, and no fix was sought"
+            )
         return trust_in(self.tuning.calibration, self.policy.review)
 
     @lazy_property
     def has_strong_model(self) -> bool:
         """Whether it gets the prompts about a whole change. Any other gets those about one unit."""
-        calibration = self.tuning.calibration
-        if not self.policy.probes.rounds or (calibration and calibration.precision < MIN_PRECISION):
+        if not (self.has_model and self.policy.probes.rounds):
             return False
-        return intent.passes_control(self.base_client(self.exchanges))
+        measured = self.tuning.calibration.is_strong if self.tuning.calibration else None
+        return intent.passes_control(self.base_client(self.exchanges)) if measured is None else measured
 
     @lazy_property
     def probability_of_refactoring(self) -> float | None:

@@ -14,6 +14,7 @@ from review.detect import (
     own_tests,
     references,
     type_errors,
+    varied_calls,
     weakened_tests,
 )
 from review.result.events import ReviewEvent
@@ -31,6 +32,7 @@ DETECTORS: tuple[Detector, ...] = (
     installation.detect,
     references.detect,
     weakened_tests.detect,
+    varied_calls.detect,
     inputs.detect,
     type_errors.detect,
     own_tests.detect,

@@ -31,7 +31,9 @@ _IF_UNDONE = (
 def fix_finding(found: Found, context: ReviewContext, fixed: Collection[TestKey]) -> Iterator[ReviewEvent]:
     """`fixed` are the failing tests that other findings' fixes have dealt with."""
     suspicion = found.suspicion
-    if not suspicion.wants_fix or is_protected(suspicion.unit, context.verifier.files):
+    if not (suspicion.wants_fix and context.has_model) or is_protected(
+        suspicion.unit, context.verifier.files
+    ):
         return
     match suspicion.check:
         case TestFailures() as failures:
@@ -89,6 +91,11 @@ def _fix_reproduced(
         return  # no edit could earn a label
     comment = Feedback(finding.start_line, finding.end_line, finding.severity, "correctness", suspicion.claim)
     request = FixRequest(suspicion.units, comment, reproduction=seen, brief=suspicion.brief)
+    if not context.has_strong_model:
+        # A guess may only hide the error, so it must give just what the base gave.
+        request = FixRequest(
+            suspicion.units, reproduction=replace(seen, oracle="base"), is_for_small_model=True
+        )
     for best in FixSearch(request, context, suspicion.trace).run(PROPOSERS):
         test = best.regression_test
         with_fix = replace(

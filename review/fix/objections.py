@@ -12,7 +12,7 @@ _KEEPING_BEHAVIOUR = ("readability", "complexity", "style", "explanation")
 def objection_to(fix: Fix, request: FixRequest, context: ReviewContext) -> str | None:
     if request.is_from_person:
         return None
-    if request.must_pass:
+    if request.must_pass or request.is_for_small_model:
         return UNDOES if undoes_purpose(fix, context) else None
     if request.comment and request.comment.preference in _KEEPING_BEHAVIOUR:
         function = context.function(request.unit)

@@ -19,6 +19,7 @@ class FixRequest:
     # Their failures. With no `must_pass`, any in the unit: an edit that fixes them too is preferred.
     failures: TestFailures | None = None
     reproduction: Reproduction | None = None  # the fault that it shows must go away
+    is_for_small_model: bool = False  # a reproduction, which then gets the edits that a failing test does
     offered: LineEdit | None = None  # an edit that people have seen already
     offered_patch: str = ""  # the same, where it does more than replace those lines
     regression_test: Source | None = None  # and the test that came with it
@@ -32,8 +33,12 @@ class FixRequest:
 
     @property
     def is_for_one_unit(self) -> bool:
-        return len(self.units) == 1 and not (self.instruction or self.reproduction)
+        return (
+            len(self.units) == 1
+            and not self.instruction
+            and (self.is_for_small_model or not self.reproduction)
+        )
 
     @property
-    def is_for_failing_test(self) -> bool:
-        return self.is_for_one_unit and bool(self.must_pass)
+    def has_failing_check(self) -> bool:
+        return self.is_for_one_unit and (bool(self.must_pass) or self.is_for_small_model)

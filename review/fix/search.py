@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from review.change.fix import FileEdit, Fix
@@ -42,6 +42,8 @@ class FixSearch:
         self.request, self.context, self.trace = request, context, trace
         self.client = context.client(trace.exchanges)
         self.subject = context.subject(request.unit, request.failures)
+        if request.is_for_small_model and (seen := request.reproduction):
+            self.subject = replace(self.subject, failure=f"{seen.script}{seen.on_head}")
         self.attempts: list[Candidate] = []
         self.latest: Candidate | None = None  # what came of the last proposal
         self.notes: list[str] = []

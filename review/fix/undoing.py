@@ -66,10 +66,10 @@ def _restores_what_was_meant_to_change(fix: Fix, unit: Unit, context: ReviewCont
         return False
     call, base, head = restored
     if context.has_strong_model:
-        difference = intent.Difference(function.show(call), str(base), str(head))
+        difference = intent.Claim(intent.A_MISTAKE, function.show(call), str(base), str(head))
         with suppress(Unusable, PromptRefused):
             client = context.base_client(context.exchanges)
-            return intent.probability_of_fault(client, context.brief([unit]), difference) < _EVEN_ODDS
+            return intent.judge(client, context.brief([unit]), [difference])[0].probability < _EVEN_ODDS
     refactors = context.probability_of_refactoring
     return function.is_redocumented or (refactors is not None and refactors < _UNLIKELY)
 

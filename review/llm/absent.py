@@ -8,7 +8,7 @@ _ABSENT = "no model was opened for this review"
 
 
 class NoModel:
-    """For a change with no lines to read, such as a deletion, which only the tests can judge."""
+    """For `--no-model`, and for a change with no lines to read, such as a deletion."""
 
     name = identity = ""
     concurrency = 1

@@ -56,6 +56,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "end_line": finding.end_line,
         "preference": finding.preference,
         "severity": finding.severity,
+        "inline": finding.is_inline,
         "confidence": round(finding.confidence, 3),
         "body": finding.body,
         "evidence": finding.verdict.label,

@@ -47,6 +47,7 @@ class _Finding(BaseModel):
     regression_test_path: str | None = None
     reproduction: Reproduction | None = None
     tool_run: ToolRun | None = None
+    inline: bool = True
 
 
 class _File(BaseModel):
@@ -122,4 +123,5 @@ def _finding(given: _Finding, change: Change) -> Finding:
         given.reproduction,
         restore_verdict(own.evidence, own.reason, own.tests) if own else None,
         tool_run=given.tool_run,
+        is_inline=given.inline,
     )

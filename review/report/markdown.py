@@ -38,6 +38,15 @@ def summary(review: Review) -> str:
     return "\n\n".join(filter(None, [f"**Cupper.** {headline(review)}", facts, _skipped(review.files)]))
 
 
+def listed_nits(review: Review) -> str:
+    rows = [
+        f"- {markdown_code(place(each))}: {markdown_prose(each.explanation or each.observation)}"
+        for each in review.nits
+    ]
+    listing = "\n".join(rows)
+    return f"<details><summary>{count(len(rows), 'nit')}</summary>\n\n{listing}\n\n</details>" if rows else ""
+
+
 def located_finding(finding: Finding, fix_block: str | None = None) -> str:
     return f"### {markdown_code(place(finding))}\n\n{describe_finding(finding, fix_block)}"
 

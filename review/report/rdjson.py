@@ -13,7 +13,7 @@ _SEVERITIES = {"high": "ERROR", "medium": "WARNING", "low": "INFO"}
 
 
 def review_as_rdjson(review: Review) -> str:
-    diagnostics = list(map(_diagnostic, review.findings))
+    diagnostics = list(map(_diagnostic, review.comments))
     if review.status != "complete":  # the format has no status, and an empty list would look like approval
         place = next(
             ({"path": f.path, "range": _lines(*f.changed_lines[0])} for f in review.files if f.changed_lines),

@@ -33,7 +33,8 @@ def headline(review: Review) -> str:
     reviewed = sum(file.reviewed for file in review.files)
     if not review.files:
         return "Nothing to review: no file differs from the base."
-    found = count(len(review.findings), "finding") if review.findings else "no findings"
+    found = count(len(review.comments), "finding") if review.comments else "no findings"
+    found += f" and {count(len(review.nits), 'nit')}" if review.nits else ""
     scope = f"{reviewed:,} of {count(len(review.files), 'changed file')} reviewed"
     if repeats := sum(not file.reviewed and file.reason == NOTHING_NEW for file in review.files):
         scope += f", and nothing new in {repeats:,}"

@@ -13,6 +13,7 @@ from review.verify.reproduction import Reproduction
 from review.verify.tool_run import ToolRun
 
 _STRONGEST_FIRST = ("proven", "reproduced", "tested", "unverified")
+_MAX_BRIEF = 800
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Finding:
     fix_verdict: Verdict | None = None  # where the fix has a label of its own
     trace: UnitTrace | None = field(default=None, compare=False, repr=False)  # its suspicion's
     tool_run: ToolRun | None = None
+    is_inline: bool = True  # a nit is not, unless the team asks for those
 
     @property
     def path(self) -> str:
@@ -49,6 +51,17 @@ class Finding:
     @property
     def body(self) -> str:
         return "\n\n".join(filter(None, [self.observation, self.explanation]))
+
+    @property
+    def in_brief(self) -> str:
+        """Enough for a model to know it again."""
+        seen = self.reproduction
+        shown = f"\n{seen.script}{seen.on_head}" if seen and not self.explanation else ""
+        return f"{self.path}:{self.start_line}: {self.explanation or self.observation}{shown}"[:_MAX_BRIEF]
+
+    @property
+    def is_nit(self) -> bool:
+        return self.severity == "low"
 
     @property
     def backing(self) -> Verdict:
@@ -85,8 +98,14 @@ def fingerprint_of(path: str, definition: str, preference: str, lines: Iterable[
     return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
+def standing(finding: Finding) -> tuple[bool, bool, int]:
+    """Lower is better: nits last, and a bug before a preference, whatever backs that."""
+    is_bug = finding.preference in ("correctness", "instruction-following")
+    return finding.is_nit, not is_bug, _STRONGEST_FIRST.index(finding.verdict.label)
+
+
 def strength(finding: Finding) -> tuple[int, int, float]:
-    """Lower is better."""
+    """Of its evidence. Lower is better."""
     return (
         _STRONGEST_FIRST.index(finding.verdict.label),
         SEVERITIES.index(finding.severity),
@@ -95,4 +114,6 @@ def strength(finding: Finding) -> tuple[int, int, float]:
 
 
 def best_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (strength(finding), finding.path, finding.start_line))
+    return sorted(
+        findings, key=lambda finding: (standing(finding), strength(finding), finding.path, finding.start_line)
+    )

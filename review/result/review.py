@@ -35,3 +35,13 @@ class Review:
     trace: Trace
     seen: frozenset[str] = frozenset()  # digests of the units that need no second review
     held: tuple[Finding, ...] = ()  # opinions that the team's votes keep from being posted
+
+    @property
+    def comments(self) -> list[Finding]:
+        """The findings that are worth a comment on their lines."""
+        return [each for each in self.findings if each.is_inline]
+
+    @property
+    def nits(self) -> list[Finding]:
+        """The others, which are only listed."""
+        return [each for each in self.findings if not each.is_inline]

@@ -2,7 +2,8 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
@@ -29,7 +30,10 @@ class _Event(BaseModel):
     unreported: int = 0
 
 
+@dataclass(frozen=True, eq=False)
 class PytestRunner:
+    plugin: str = ""  # one more to load
+    plugin_files: Mapping[str, bytes] = field(default_factory=dict)
     can_select = True
 
     def invoke(self, order: Order) -> Invocation:
@@ -44,9 +48,11 @@ class PytestRunner:
         # A command that sets the import path must still find the plugin, and a pytest that was lent.
         lent = shlex.quote(str(order.places.tools / "lent"))
         command = re.sub(r"\bPYTHONPATH=", lambda found: f"{found[0]}{folder}:{lent}:", order.command)
+        plugins = ",".join(filter(None, [_PLUGIN, self.plugin]))
         return Invocation(
-            f"export PYTEST_PLUGINS={_PLUGIN} PYTHONPATH={import_path}\n{command}",
+            f"export PYTEST_PLUGINS={plugins} PYTHONPATH={import_path}\n{command}",
             {
+                **{f"pytest/{name}": content for name, content in self.plugin_files.items()},
                 f"pytest/{_PLUGIN}.py": script(f"{_PLUGIN}.py"),
                 "pytest/order.json": json.dumps(settings).encode(),
             },

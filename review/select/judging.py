@@ -1,7 +1,12 @@
-"""How likely a suspicion is to be a fault that the change does not mean."""
+"""How likely a suspicion is to be a fault that the change does not mean, and how much harm it does."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from review.common.categories import SEVERITIES
 from review.context.review_context import ReviewContext
 from review.prompts.change import intent
+from review.prompts.change.replies import Judgement
 from review.prompts.unit import selector
 from review.prompts.unit.replies import Feedback, Unusable
 from review.result.finding import Finding
@@ -13,13 +18,70 @@ from review.verify.reproduction import Reproduction
 from review.verify.tool_run import ToolRun
 
 
+def is_judged_with_others(suspicion: Suspicion, context: ReviewContext) -> bool:
+    """A selector tuned on a team's votes learnt the prompt about one opinion, so it gets that one."""
+    takes_opinion = suspicion.brief is not None and "selector" not in context.tuning.adapters
+    return suspicion.confidence is None and (suspicion.check is not None or takes_opinion)
+
+
 def select(suspicion: Suspicion, context: ReviewContext) -> Finding | None:
     """None where it is not believed. Raises Unusable where the selector's reply does not say."""
-    confidence = suspicion.confidence
-    if confidence is None:
-        confidence = (_judge_difference if suspicion.check else _judge_opinion)(suspicion, context)
-    if confidence is None:
-        return None
+    confidence = _judge_opinion(suspicion, context) if suspicion.confidence is None else suspicion.confidence
+    return None if confidence is None else _as_finding(suspicion, confidence, context)
+
+
+def select_together(
+    suspicions: Sequence[Suspicion], reported: Sequence[Finding], context: ReviewContext
+) -> Iterator[tuple[Suspicion, Finding]]:
+    """In one request, so that the selector can weigh them against each other and see which share a cause."""
+    brief = suspicions[0].brief or context.brief([unit for each in suspicions for unit in each.units])
+    said = [context.exclusions.hide_in(each.in_brief) for each in reported]
+    client = context.base_client(context.exchanges)
+    judgements = intent.judge(client, brief, list(map(_as_claim, suspicions)), said)
+
+    kept: dict[str, tuple[Suspicion, Finding]] = {}
+    for number, (suspicion, judgement) in enumerate(zip(suspicions, judgements, strict=True), 1):
+        if (confidence := _confidence(suspicion, judgement, context)) is None:
+            continue
+        severity = judgement.severity or suspicion.severity
+        if first := kept.get(judgement.repeats):
+            worst = min(severity, first[1].severity, key=SEVERITIES.index)
+            kept[judgement.repeats] = first[0], replace(first[1], severity=worst)
+        elif judgement.repeats not in (f"R{each}" for each in range(1, len(said) + 1)) and (
+            finding := _as_finding(suspicion, confidence, context)
+        ):
+            kept[str(number)] = suspicion, replace(finding, severity=severity)
+    yield from kept.values()
+
+
+def _confidence(suspicion: Suspicion, judgement: Judgement, context: ReviewContext) -> float | None:
+    confidence, threshold = judgement.probability, context.trust.threshold
+    if suspicion.check:
+        threshold = intent.THRESHOLD
+    else:
+        confidence = context.guides.for_path(suspicion.unit.path).weighed(suspicion.preference, confidence)
+    is_believed = threshold is not None and confidence >= threshold
+    if suspicion.claim:
+        suspicion.trace.feedback.append(Scored(suspicion.claim, judgement.probability, is_believed))
+    return confidence if is_believed else None
+
+
+def _as_claim(suspicion: Suspicion) -> intent.Claim:
+    match suspicion.check:
+        case Reproduction() as seen:
+            text = suspicion.claim or intent.A_MISTAKE
+            return intent.Claim(text, seen.script, seen.on_base, seen.on_head, seen.quote)
+        case FailingInput() as call:
+            return intent.Claim(intent.A_MISTAKE, call.call, call.on_base, call.on_head)
+        case ToolRun() as run:
+            return intent.Claim(f"{run.summary}.", run.script, "It passes.", run.output)
+        case None:
+            return intent.Claim(f"{suspicion.unit.path}:{suspicion.start_line}: {suspicion.claim}")
+        case other:
+            raise TypeError(f"a detector must give its own confidence in a {type(other).__name__}")
+
+
+def _as_finding(suspicion: Suspicion, confidence: float, context: ReviewContext) -> Finding | None:
     finding = suspicion.as_finding(confidence, context.verifier.sandbox_name)
     can_be_linted = suspicion.check is None and suspicion.unit in context.tests.testable
     if can_be_linted and is_left_to_linter(finding, context.verifier):
@@ -34,26 +96,6 @@ def _trace_comment(suspicion: Suspicion, context: ReviewContext) -> None:
         lines = suspicion.start_line, suspicion.end_line
         claim = Feedback(*lines, suspicion.severity, suspicion.preference, suspicion.claim)
         suspicion.trace.add_comment(context.subject(suspicion.unit), suspicion.comment or claim)
-
-
-def _judge_difference(suspicion: Suspicion, context: ReviewContext) -> float | None:
-    """From the outputs and the author's words, in a conversation of its own."""
-    match suspicion.check:
-        case Reproduction() as seen:
-            difference = intent.Difference(
-                seen.script, seen.on_base, seen.on_head, suspicion.claim, seen.quote
-            )
-        case FailingInput() as call:
-            difference = intent.Difference(call.call, call.on_base, call.on_head)
-        case ToolRun() as run:
-            difference = intent.Difference(run.script, "It passes.", run.output, f"{run.summary}.")
-        case other:
-            raise TypeError(f"a detector must give its own confidence in a {type(other).__name__}")
-    client, brief = context.base_client(suspicion.trace.exchanges), suspicion.brief
-    probability = intent.probability_of_fault(client, brief or context.brief(suspicion.units), difference)
-    is_fault = probability >= intent.THRESHOLD
-    suspicion.trace.feedback += [Scored(suspicion.claim, probability, is_fault)] if suspicion.claim else []
-    return probability if is_fault else None
 
 
 def _judge_opinion(suspicion: Suspicion, context: ReviewContext) -> float | None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from review.result.finding import Finding, best_first
+from review.result.finding import Finding, best_first, strength
 
 _MAX_PLACES = 5
 
@@ -14,7 +14,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     elsewhere: dict[int, list[str]] = defaultdict(list)
     first_with: dict[tuple[str, ...], int] = {}
     by_path: dict[str, list[Finding]] = defaultdict(list)
-    for finding in best_first(_without_repeated_calls(list(findings))):
+    for finding in sorted(best_first(_without_repeated_calls(list(findings))), key=strength):
         if finding.verdict.label == "unverified" and any(
             _covers(each, finding) for each in by_path[finding.path]
         ):

@@ -1,11 +1,11 @@
 """From all the findings to the few that are posted: merging, the team's filter, and the cap."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from review.context.feedback_filter import FILTERED_LABELS
 from review.context.review_context import ReviewContext
-from review.result.finding import Finding, best_first, strength
+from review.result.finding import Finding, best_first, standing
 from review.select.merging import merged
 
 
@@ -22,18 +22,21 @@ def rank(findings: Iterable[Finding], context: ReviewContext) -> Ranking:
     rejections = [(each, _rejection(each, context)) for each in merged(findings)]
     held = [each for each, chance in rejections if chance > policy.hold_above]
     wanted = [(each, chance) for each, chance in rejections if chance <= policy.hold_above]
-    ranked = [each for each, _ in sorted(wanted, key=lambda pair: (strength(pair[0])[0], pair[1]))]
-    room = max(policy.max_findings, sum(each.verdict.label not in FILTERED_LABELS for each in ranked))
+    ranked = [each for each, _ in sorted(wanted, key=lambda pair: (standing(pair[0]), pair[1]))]
+    opinions = [each for each in ranked if each.verdict.label in FILTERED_LABELS]
+    taken = sum(each.verdict.label not in FILTERED_LABELS and not each.is_nit for each in ranked)
+    left_out = opinions[max(policy.max_findings - taken, 0) :]
+    shown = (each for each in ranked if all(each is not other for other in left_out))
 
     notes = list(context.feedback_filter.notes)
     if held:
         notes.append(f"Opinions held back, as they are like ones that were rejected: {len(held)}")
-    if len(ranked) > room:
-        left_out = len(ranked) - room
+    if left_out:
         notes.append(
-            f"{left_out} lesser findings are left out, as review.max_findings is {policy.max_findings}"
+            f"{len(left_out)} lesser findings are left out, as review.max_findings is {policy.max_findings}"
         )
-    return Ranking(tuple(best_first(ranked[:room])), tuple(held), tuple(notes))
+    placed = (replace(each, is_inline=policy.inline_nits or not each.is_nit) for each in shown)
+    return Ranking(tuple(best_first(placed)), tuple(held), tuple(notes))
 
 
 def _rejection(finding: Finding, context: ReviewContext) -> float:

@@ -99,8 +99,11 @@ class Reproduction:
         return {name: value for name, value in asdict(self).items() if name != "hidden"}
 
     def is_gone_in(self, result: ProbeResult) -> bool:
-        if self.oracle == "base":
-            return result.ran and same_output(result.shown, self.on_base or "")
+        is_as_before = result.ran and same_output(result.shown, self.on_base or "")
+        if self.oracle == "base" or (
+            self.oracle == "crash" and is_as_before
+        ):  # the base may refuse the input
+            return is_as_before
         return result.ran and not (result.error or result.hangs)
 
 

@@ -18,6 +18,7 @@ _MARKS = {
     "Make the smallest edit": "editor",
     "Say in one sentence": "explainer",
     "Write one call that": "prober",
+    "Write one more such call": "continuing",
     "The code above is part 1": "across",
     "and show each with a probe": "probing",
     "give all of your Problem": "probing",
@@ -32,7 +33,7 @@ _MARKS = {
     "Write one valid standard input": "writer",
     **{principle: "writer" for rubric in rubrics().values() for principle in rubric.principles},
 }
-_OF_A_WHOLE_CHANGE = ("probing", "reading", "intent", "refactors", "fixer")
+_OF_A_WHOLE_CHANGE = ("probing", "reading", "intent", "refactors", "fixer", "continuing")
 _ADAPTER_CHECK = "`mean` divides by zero"  # in the text that is read before a promotion
 _GREETING = "Hello"  # sent as the critic, to see that an endpoint answers
 
@@ -52,6 +53,15 @@ def opinion(path, line, kind="correctness", text="It checks no permission."):
 
 def edit(start, code, end=None, fence="```"):
     return f"Lines {start}-{end or start}\n{fence}python\n{code}\n{fence}"
+
+
+def judgements(*chances):
+    """The selector's reply. It leaves each claim the severity that it came with."""
+    return "\n".join(f"Claim {number} | Probability: {each}%" for number, each in enumerate(chances, 1))
+
+
+def is_control(prompt):
+    return "def discount(items)" in prompt
 
 
 def about(mark, reply, otherwise="No problem."):
@@ -76,7 +86,7 @@ class ModelServer(Server):
         self.fixer = "No change."
         self.selector = 0.99
         self.editor = "I cannot."
-        self.prober = self.across = self.judge = self.writer = "I cannot."
+        self.prober = self.continuing = self.across = self.judge = self.writer = "I cannot."
         self.tester = "No change."
         self.explainer = "The loop subtracted each value."
         self.preferences = None  # {token: the token that the model would rather see}; None refuses `echo`
@@ -87,10 +97,12 @@ class ModelServer(Server):
 
     def be_strong(self, fault=95):
         """It passes the selector's control, and gives any other difference that chance of being a fault."""
-        control = {"usual case first": 95, "free only above": 5}
-        self.intent = lambda prompt: (
-            f"Probability: {next((control[words] for words in control if words in prompt), fault)}%"
-        )
+
+        def judge(prompt):
+            claims = re.findall(r"^Claim \d+\. ", prompt, re.MULTILINE)
+            return judgements(*([5, 95, 5] if is_control(prompt) else [fault] * len(claims)))
+
+        self.intent = judge
         return self
 
     def prompts(self, role):

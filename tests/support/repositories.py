@@ -27,7 +27,7 @@ TOTAL_TEST = "\n\ndef test_total():\n    assert calc.total([1, 2]) == 3\n"
 FAULTY_LINE = 4  # of its function, as a prompt numbers it
 FAULTY_LINE_IN_FILE = 8
 # Mutations are off, as they would fix this fault whatever a test has the model say.
-QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\n"
+QUICK = "[tests]\nreruns = 1\n[sampling]\nmutations = 0\n[probes]\nmutants = 0\nvariants = 0\n"
 FIXED = (DOUBLE + FAULTY_TOTAL).replace("-=", "+=")
 
 

@@ -8,13 +8,18 @@ from unittest import mock
 import pytest
 
 from review.change.git import open_repository
+from review.context.calibration import find_calibration, save_calibration
 from review.runners.results import CheckRun
 from review.verify.calls.languages import language_for, show_call
 from tests.support.command import cupper, needs
+from tests.support.model_server import about, comment
 from tests.support.repositories import QUICK
+from training.benchmarks.escaped.calibration import calibrate
+from training.benchmarks.escaped.cases import EscapedCase, EscapedComment, EscapedResult
 from training.benchmarks.escaped.changes import Origin, merged_changes
 from training.benchmarks.escaped.replay import fails_alike
 from training.benchmarks.escaped.scoring import read_call
+from training.benchmarks.speed.pr_agent import PeerComment, comments_in
 
 slow = pytest.mark.slow
 
@@ -174,3 +179,52 @@ def test_with_no_model_an_input_and_an_example_count_where_the_later_fix_ends_th
     assert "caught 2 of 2 shipped bugs" in out and "median review made 0 requests" in out, out
     assert "Simplify the mean\n  Fixed by" in out and "Allow no values\n  Caught" in out
     assert "not complete: 0 of 2" in out
+
+
+def opinions(kind, is_on_fault, *confidences):
+    case = EscapedCase.model_construct(kind=kind)
+    comments = (
+        EscapedComment(label="unverified", is_on_fault=is_on_fault, confidence=e) for e in confidences
+    )
+    return [(case, EscapedResult(case="", model="", comments=[each])) for each in comments]
+
+
+def test_a_threshold_is_the_lowest_that_is_precise_and_quiet_and_is_kept_for_that_model(tmp_path):
+    noise = opinions("sound", False, *[0.5] * 10)
+    unsure = calibrate(opinions("regression", True, *[0.4] * 6) + noise, passes_control=True)
+    assert (unsure.threshold, unsure.precision, unsure.is_strong) == (None, 0.375, True)
+    sure = calibrate(opinions("regression", True, 0.9, 0.8, 0.8, 0.7, 0.7, 0.6) + noise, passes_control=False)
+    assert (sure.threshold, sure.precision, sure.is_strong) == (0.6, 1, False)
+    save_calibration(tmp_path, "big", sure)
+    assert find_calibration(tmp_path, "big", {"editor": "e"}) == sure
+    assert find_calibration(tmp_path, "big", {"selector": "s"}) is None
+
+
+@slow
+def test_a_model_is_calibrated_on_real_changes_with_nothing_run(history, model, tmp_path):
+    cases, base = [], history.commit({"README.md": "Tools\n"})
+    for number in range(20):
+        kind, path = ("sound", "regression")[number % 2], f"tool{number}.py"
+        head = history.commit({path: f"def {kind}():\n    return {number}\n"})
+        fault = {"fix": head, "path": path, "lines": [2, 2]} if number % 2 else {}
+        cases.append(json.dumps({"id": path, "kind": kind, "base": base, "head": head, **fault}))
+        base = head
+    (data := tmp_path / "cases.jsonl").write_text("\n".join(cases))
+    model.critic, model.selector = comment(2), about("def regression", 0.8, otherwise=0.3)
+    options = ["--data", data, "--endpoint", model.url, "--calibrate"]
+    bench(history, *options, "--case", "tool1.py").assert_one_line(2, "needs 20 cases")
+    done = cupper("bench", "escaped", "--project", history.repo.root, *options, CUPPER_HOME=str(tmp_path))
+    assert "100% precise" in done.out
+    assert find_calibration(tmp_path, "scripted", {}).threshold == pytest.approx(0.8)
+
+
+def test_pr_agents_comments_are_read_from_both_of_its_commands():
+    review = (
+        "### **Tests**\n### Recommended focus areas for review\n\n#### \n**Crash**\n\nOn an empty list.\n\n"
+    )
+    improve = "# Suggestions\n\n### a.py [3-4]\n\nGuard it.\n\n### b c.py [7]\n\nRename it."
+    assert comments_in(review, improve) == [
+        PeerComment("**Crash**\n\nOn an empty list."),
+        PeerComment("### a.py [3-4]\n\nGuard it.", "a.py", 3, 4),
+        PeerComment("### b c.py [7]\n\nRename it.", "b c.py", 7, 7),
+    ]

@@ -2,16 +2,15 @@ import json
 
 import pytest
 
-from review.context.calibration import find_calibration, save_calibration
 from review.verify.sandbox_config import SandboxConfig
 from tests.support.command import cupper
 from tests.support.model_server import about, comment
 from tests.support.verifying import bubblewrap
 from training.benchmarks.quality.ablations import ablation_rows
 from training.benchmarks.quality.building import build_cases
-from training.benchmarks.quality.cases import KINDS, Case
-from training.benchmarks.quality.results import Comment, Result, Samples
-from training.benchmarks.quality.scores import calibrate, share
+from training.benchmarks.quality.cases import KINDS
+from training.benchmarks.quality.results import Result, Samples
+from training.benchmarks.quality.scores import share
 
 TASK = {
     "task_id": "Python/2",
@@ -66,22 +65,6 @@ def test_a_projects_bug_fix_becomes_a_failing_a_hidden_and_a_control_case(repo):
         True,
     )
     assert (control.kind, control.fault, control.description.strip()) == ("bug-fix", None, "Fix odd numbers")
-
-
-def opinions(kind, is_on_fault, *confidences):
-    case = Case.model_construct(kind=kind)
-    comments = (Comment(label="unverified", is_on_fault=is_on_fault, confidence=each) for each in confidences)
-    return [(case, Result(case="", model="", comments=[each])) for each in comments]
-
-
-def test_a_threshold_is_the_lowest_that_is_precise_and_quiet_and_is_kept_for_that_model(tmp_path):
-    noise = opinions("new-code", False, *[0.5] * 10)
-    assert calibrate(opinions("hidden", True, *[0.4] * 6) + noise).threshold is None
-    strong = calibrate(opinions("hidden", True, 0.9, 0.8, 0.8, 0.7, 0.7, 0.6) + noise)
-    assert (strong.threshold, strong.precision) == (0.6, 1)
-    save_calibration(tmp_path, "big", strong)
-    assert find_calibration(tmp_path, "big", {"editor": "e"}) == strong
-    assert find_calibration(tmp_path, "big", {"selector": "s"}) is None
 
 
 def test_intervals_and_ablations_against_worked_numbers():

@@ -41,7 +41,9 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
-    _add_review_options(command("review", "review a branch, the index, the working tree or a pull request"))
+    review = command("review", "review a branch, the index, the working tree or a pull request")
+    _add_review_options(review)
+    review.add_argument("--no-model", action="store_true", help="run only the checks that need none")
     _add_review_options(fix := command("fix", "review, then apply the verified fixes to the working tree"))
     fix.add_argument("--interactive", action="store_true", help="accept, reject or edit each fix first")
 

@@ -86,9 +86,8 @@ def _add_escaped_bench_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--policy", type=Path, metavar="FILE", help="a .cupper.toml for the projects")
     parser.add_argument("--budget", type=as_seconds, default=1800, metavar="SECONDS", help="for each case")
-    parser.add_argument(
-        "--jobs", type=as_count, default=1, metavar="N", help="cases at once, with --endpoint"
-    )
+    parser.add_argument("--calibrate", action="store_true", help="instead, measure the model's opinions")
+    _add_peer_options(parser)
     parser.add_argument(
         "--results", type=Path, metavar="FILE", help="keep each result here, and resume from it"
     )

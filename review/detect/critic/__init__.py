@@ -28,15 +28,17 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
     is_read_whole = bool(code) and context.has_strong_model
     # A critic that was tuned on a team's votes learnt the prompt about one unit, so it gets that one.
     comments_on_units = gives_opinions and (not is_read_whole or "critic" in context.tuning.adapters)
+    known, unread = [context.exclusions.hide_in(each.in_brief) for each in found], list(supporting)
     if is_read_whole:
-        known = [f"{each.path}: {each.observation}" for each in found if each.tool_run]
-        yield from read_change(code, context, known, with_opinions=gives_opinions and not comments_on_units)
+        yield from read_change(
+            code, context, known, unread if gives_opinions and not comments_on_units else None
+        )
     elif code and gives_opinions and context.policy.probes.rounds:
         yield Note("The change was not probed: this model cannot tell intended differences from bugs")
     if comments_on_units:
         yield from comment_on_units(code, context)
-    if gives_opinions and supporting:
-        yield from read_tests_and_docs(list(supporting), context)
+    if gives_opinions and unread:
+        yield from read_tests_and_docs(unread, context, known)
 
 
 def _lies_in(finding: Finding, unit: Unit) -> bool:

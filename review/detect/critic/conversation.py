@@ -1,14 +1,12 @@
 """The critic reads a change, writes probes, sees what they do on both sides, and names the faults."""
 
-import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from review.change.exclusions import Exclusions
 from review.common.categories import Preference
-from review.common.lazy import lazy_property
 from review.common.progress import Progress
 from review.context.lookups import Lookups
+from review.detect.probe_site import ProbeSite
 from review.prompts.change.brief import Brief
 from review.prompts.change.conversation import Conversation
 from review.prompts.change.replies import (
@@ -22,9 +20,6 @@ from review.prompts.change.replies import (
     says_no_problem,
 )
 from review.prompts.unit.replies import NOT_IN_FORM, Unusable
-from review.verify.probe_runner import ProbeRunner
-from review.verify.probes.protocol import ProbeLanguage, Subject
-from review.verify.probes.sides import Sides
 from review.verify.reproduction import (
     IntendedChange,
     ProbeResult,
@@ -36,7 +31,6 @@ from review.verify.reproduction import (
 )
 
 MAX_PROBES = 20  # in one reply
-MAX_SCRIPT = 4000
 MAX_INTENDED = 4
 _SHORT_REPLY_TOKENS = 1024
 _SPARE_TURNS = 4  # for look-ups, and for a verdict that is put right
@@ -63,21 +57,6 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class ProbeSite:
-    """Where one brief's probes run."""
-
-    open_runner: Callable[[], ProbeRunner]  # not before there is a probe, as it may install the project
-    language: ProbeLanguage
-    subject: Subject
-    sides: Sides
-    exclusions: Exclusions
-
-    @lazy_property
-    def runner(self) -> ProbeRunner:
-        return self.open_runner()
-
-
-@dataclass(frozen=True)
 class CriticReport:
     reproduced: list[tuple[Claim, Reproduction]]  # whether the change means them is not judged here
     unproven: list[Claim]  # no probe bears these out
@@ -86,13 +65,19 @@ class CriticReport:
 
 
 def read_for_opinions(
-    brief: Brief, conversation: Conversation, kinds: Sequence[Preference], is_supporting: bool
+    brief: Brief,
+    conversation: Conversation,
+    kinds: Sequence[Preference],
+    known: Sequence[str],
+    is_supporting: bool,
 ) -> list[Opinion]:
     """With no probes. Tests and documentation get one short reply, and no look-ups."""
     if is_supporting:
         conversation = replace(conversation, max_tokens=_SHORT_REPLY_TOKENS, lookups_left=0)
     pattern = opinion_pattern(kinds) if is_supporting else None
-    reply = conversation.ask("reading", pattern, brief=brief, kinds=kinds, is_supporting=is_supporting)
+    reply = conversation.ask(
+        "reading", pattern, brief=brief, kinds=kinds, known=known, is_supporting=is_supporting
+    )
     opinions = opinions_in(reply)
     for _ in range(_SPARE_TURNS):
         if not (answers := conversation.look_up(reply)):
@@ -124,7 +109,9 @@ class Critic:
         self._brief, self._conversation, self._site = brief, conversation, site
         self._lookups, self._progress = lookups, progress
 
-    def probe(self, rounds: int, known: Sequence[str], kinds: Sequence[Preference]) -> CriticReport:
+    def probe(
+        self, rounds: int, known: Sequence[str], kinds: Sequence[Preference], reads_context: bool
+    ) -> CriticReport:
         """`known` are the claims reported so far, and `kinds` those of the opinions that it may give."""
         language = self._site.language.wording(self._site.subject)
         reply = self._conversation.ask(
@@ -135,6 +122,7 @@ class Critic:
             max_probes=MAX_PROBES,
             known=known,
             kinds=kinds,
+            reads_context=reads_context,
         )
         shown: dict[str, tuple[Claim, Reproduction]] = {}
         claims, intended, opinions = list[Claim](), list[str](), list[Opinion]()
@@ -172,7 +160,7 @@ class Critic:
         )
 
     def _run(self, scripts: Mapping[str, str]) -> list[Probe]:
-        probes = [Probe(name, script, self._refusal_of(script)) for name, script in scripts.items()]
+        probes = [Probe(name, script, self._site.refusal_of(script)) for name, script in scripts.items()]
         probes[MAX_PROBES:] = [replace(each, refusal="there were too many") for each in probes[MAX_PROBES:]]
         if runnable := [each.script for each in probes if not each.refusal]:
             self._progress(f"  running {len(runnable)} probes on base and head")
@@ -180,11 +168,6 @@ class Critic:
             probes = [p if p.refusal else self._with_results(p, *next(results)) for p in probes]
         self._probes |= {each.name: each for each in probes}
         return probes
-
-    def _refusal_of(self, script: str) -> str | None:
-        if len(script) > MAX_SCRIPT:
-            return f"it is longer than {MAX_SCRIPT:,} characters"
-        return self._site.language.refusal(script, self._site.subject, self._site.sides)
 
     def _with_results(self, probe: Probe, head: ProbeResult, base: ProbeResult) -> Probe:
         hide = self._site.exclusions.hide_in
@@ -232,17 +215,5 @@ class Critic:
         )
 
     def _reproduction(self, claim: Claim, probe: Probe) -> Reproduction:
-        runner = self._site.runner
-        directory = runner.environment.directory
-        path, command = self._site.language.saved_as(probe.script, self._site.subject, directory)
-        return Reproduction(
-            path,
-            probe.script,
-            f"cd {shlex.quote(directory)} && " * bool(directory) + command,
-            None if probe.base.lacks_a_name else probe.on_base,
-            probe.on_head,
-            claim.oracle,
-            claim.path,
-            claim.quote if claim.oracle == "docs" else "",
-            hidden=tuple(runner.hidden),
-        )
+        seen = self._site.reproduction(probe.script, probe.head, probe.base, claim.oracle)
+        return replace(seen, subject=claim.path, quote=claim.quote if claim.oracle == "docs" else "")

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from review.change.units import Unit
-from review.common.categories import PREFERENCES, Preference
+from review.common.categories import PREFERENCES, SEVERITIES, Preference
 from review.common.errors import PromptRefused
 from review.context.briefs import briefs_for
 from review.context.review_context import ReviewContext
-from review.detect.critic.conversation import Critic, Probe, ProbeSite, read_for_opinions
+from review.detect.critic.conversation import Critic, Probe, read_for_opinions
+from review.detect.probe_site import can_be_probed, site_for
 from review.prompts.change.brief import LARGE_CONTEXT, SMALL_CONTEXT, Brief
 from review.prompts.change.replies import Claim, Opinion
 from review.prompts.unit.replies import Unusable
@@ -17,11 +18,7 @@ from review.result.events import Note, Problem, Reviewed, ReviewEvent, Traced, U
 from review.result.suspicion import Suspicion
 from review.result.trace import Scored, UnitTrace
 from review.toolchains.project import SetupError
-from review.verify.guards.refusals import is_protected
-from review.verify.probe_runner import changed_lines
 from review.verify.probes import probe_language_for
-from review.verify.probes.protocol import Subject
-from review.verify.probes.sides import Sides
 from review.verify.reproduction import Reproduction
 
 Events = Iterator[Suspicion | ReviewEvent]
@@ -29,38 +26,34 @@ MAX_OPINIONS = 30  # of one bundle, as each costs a request
 
 
 def read_change(
-    units: Sequence[Unit], context: ReviewContext, known: Sequence[str], with_opinions: bool
+    units: Sequence[Unit], context: ReviewContext, known: list[str], unread: list[Unit] | None
 ) -> Events:
-    """What cannot be probed is only read. `known` describes the faults that other checks have reported."""
+    """What cannot be probed is only read. `known` describes the faults that have been reported, and grows.
+
+    Tests and documentation leave `unread` as the critic is shown them. None there asks for no opinions.
+    """
     by_suite = defaultdict[object, list[Unit]](list)
     for unit in units:
-        if _can_be_probed(unit, context):
+        if can_be_probed(unit, context):
             by_suite[context.verifier.suite_of(unit.path), probe_language_for(unit.path)].append(unit)
     limit = context.policy.probes.bundles
     briefs = [brief for own in by_suite.values() for brief in briefs_for(context.plan, own, context.guides)]
-    claims = list(known)  # one fault can show through the code of several bundles
 
-    yield from _each_bundle(briefs[:limit], context, lambda b: _probe(b, context, with_opinions, claims))
+    yield from _each_bundle(briefs[:limit], context, lambda brief: _probe(brief, context, known, unread))
     if left := sum(len(brief.units) for brief in briefs[limit:]):
         yield Note(f"{left:,} of {len(units):,} units were not probed, as probes.bundles is {limit}")
-    if with_opinions:
+    if unread is not None:
         probed = {unit for brief in briefs[:limit] for unit in brief.units}
         rest = briefs_for(context.plan, [unit for unit in units if unit not in probed], context.guides)
-        yield from _each_bundle(rest, context, lambda brief: _read(brief, context, is_supporting=False))
+        yield from _each_bundle(
+            rest, context, lambda brief: _read(brief, context, known, is_supporting=False)
+        )
 
 
-def read_tests_and_docs(units: Sequence[Unit], context: ReviewContext) -> Events:
+def read_tests_and_docs(units: Sequence[Unit], context: ReviewContext, known: Sequence[str]) -> Events:
     """One request for each bundle, with no look-ups."""
     briefs = briefs_for(context.plan, units, context.guides)
-    return _each_bundle(briefs, context, lambda brief: _read(brief, context, is_supporting=True))
-
-
-def _can_be_probed(unit: Unit, context: ReviewContext) -> bool:
-    has_sandbox = context.verifier.sandbox_name not in (None, "none")
-    language, tree = probe_language_for(unit.path), context.verifier.files
-    if not (has_sandbox and language) or is_protected(unit, tree) or context.tests.is_broken(unit):
-        return False
-    return language.wording(Subject(tree, unit.path)) is not None
+    return _each_bundle(briefs, context, lambda brief: _read(brief, context, known, is_supporting=True))
 
 
 def _each_bundle(briefs: Iterable[Brief], context: ReviewContext, work: Callable[[Brief], Events]) -> Events:
@@ -80,49 +73,44 @@ def _each_bundle(briefs: Iterable[Brief], context: ReviewContext, work: Callable
             yield Problem(f"no probe was run: {error}", brief.units)
 
 
-def _probe(brief: Brief, context: ReviewContext, with_opinions: bool, claims: list[str]) -> Events:
-    verifier, units, hidden = context.verifier, brief.units, context.exclusions.paths
+def _probe(brief: Brief, context: ReviewContext, known: list[str], unread: list[Unit] | None) -> Events:
     context.progress(f"Probing {_title(brief)}")
-    yield Traced(trace := UnitTrace.of(units[0]), is_of_one_unit=False)
-    language = probe_language_for(units[0].path)
-    assert language is not None
-    site = ProbeSite(
-        lambda: verifier.probe_runner(units[0].path, hidden, changed_lines(units)),
-        language,
-        Subject(verifier.files, units[0].path),
-        Sides(verifier.base_files() or {}, verifier.files.read, language.is_source, hidden),
-        context.exclusions,
+    yield Traced(trace := UnitTrace.of(brief.units[0]), is_of_one_unit=False)
+    supporting = [unit for unit in unread or () if unit in brief.context_units]
+    read = [*brief.units, *supporting]
+    conversation, site = (
+        context.conversation("critic", brief, trace.exchanges),
+        site_for(brief.units, context),
     )
-    critic = Critic(
-        brief, context.conversation("critic", brief, trace.exchanges), site, context.lookups, context.progress
-    )
-    report = critic.probe(
-        context.policy.probes.rounds, claims, _kinds(brief, context) if with_opinions else []
+    report = Critic(brief, conversation, site, context.lookups, context.progress).probe(
+        context.policy.probes.rounds, known, [] if unread is None else _kinds(read, context), bool(supporting)
     )
     yield from _summary_of(report.probes)
     for claim in report.unproven:
         refuted = UnitTrace(claim.path, claim.line, claim.line, feedback=[Scored(claim.text, 0, False)])
         yield Traced(refuted, is_of_one_unit=False)
-    for claim, seen in report.reproduced[: context.policy.review.max_findings]:
-        claims.append(claim.text)
+    worst_first = sorted(report.reproduced, key=lambda each: SEVERITIES.index(each[0].severity))
+    for claim, seen in worst_first[: context.policy.review.max_findings]:
+        known.append(claim.text)  # one fault can show through the code of several bundles
         yield _reproduced(claim, seen, brief)
-    if with_opinions:
-        yield from _opinions(report.opinions, brief, context)
+    if unread is not None:
+        unread[:] = [unit for unit in unread if unit not in supporting]
+        yield from _opinions(report.opinions, read, brief, context)
 
 
-def _read(brief: Brief, context: ReviewContext, is_supporting: bool) -> Events:
+def _read(brief: Brief, context: ReviewContext, known: Sequence[str], is_supporting: bool) -> Events:
     opinions: Sequence[Opinion] = ()
-    if kinds := _kinds(brief, context):
+    if kinds := _kinds(brief.units, context):
         context.progress(f"Reading {_title(brief)}")
         yield Traced(trace := UnitTrace.of(brief.units[0]), is_of_one_unit=False)
         conversation = context.conversation("critic", brief, trace.exchanges)
-        opinions = read_for_opinions(brief, conversation, kinds, is_supporting)
-    yield from _opinions(opinions, brief, context)
+        opinions = read_for_opinions(brief, conversation, kinds, known, is_supporting)
+    yield from _opinions(opinions, brief.units, brief, context)
 
 
-def _kinds(brief: Brief, context: ReviewContext) -> list[Preference]:
+def _kinds(units: Sequence[Unit], context: ReviewContext) -> list[Preference]:
     """Those that the team wants in any of these files."""
-    wanted = {kind for path in {u.path for u in brief.units} for kind in context.guides.for_path(path).kinds}
+    wanted = {kind for path in {u.path for u in units} for kind in context.guides.for_path(path).kinds}
     return [kind for kind in PREFERENCES if kind in wanted]
 
 
@@ -131,27 +119,31 @@ def _title(brief: Brief) -> str:
     return brief.units[0].title + (f" and {others} more" if others else "")
 
 
-def _nearest_change(path: str, line: int, brief: Brief) -> tuple[Unit, int] | None:
-    places = ((unit, changed) for unit in brief.units if unit.path == path for changed in unit.changed)
+def _nearest_change(path: str, line: int, units: Sequence[Unit]) -> tuple[Unit, int] | None:
+    places = ((unit, changed) for unit in units if unit.path == path for changed in unit.changed)
     return min(places, key=lambda place: abs(place[1] - line), default=None)
 
 
 def _reproduced(claim: Claim, seen: Reproduction, brief: Brief) -> Suspicion:
-    place = _nearest_change(claim.path, claim.line, brief)
+    place = _nearest_change(claim.path, claim.line, brief.units)
     assert place is not None  # a claim about another file is not accepted
     (unit, line), trace = place, UnitTrace(claim.path, claim.line, claim.line)
     return Suspicion((unit,), line, line, trace, seen, claim.text, severity=claim.severity, brief=brief)
 
 
-def _opinions(opinions: Sequence[Opinion], brief: Brief, context: ReviewContext) -> Events:
+def _opinions(
+    opinions: Sequence[Opinion], units: Sequence[Unit], brief: Brief, context: ReviewContext
+) -> Events:
     """One about lines that the model was not asked to review is dropped."""
     for opinion in opinions[:MAX_OPINIONS]:
         comment = opinion.comment
-        unit, _ = _nearest_change(opinion.path, comment.start, brief) or (None, 0)
-        if unit and comment.start <= unit.end and unit.start <= comment.end:
+        unit, _ = _nearest_change(opinion.path, comment.start, units) or (None, 0)
+        is_wanted = unit and comment.preference in context.guides.for_path(unit.path).kinds
+        if unit and is_wanted and comment.start <= unit.end and unit.start <= comment.end:
             inside = replace(comment, start=max(comment.start, unit.start), end=min(comment.end, unit.end))
-            yield Suspicion.of_comment(unit, inside, comment.text, UnitTrace.of(unit))
-    yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in brief.units)
+            suspicion = Suspicion.of_comment(unit, inside, comment.text, UnitTrace.of(unit))
+            yield replace(suspicion, brief=brief) if context.has_strong_model else suspicion
+    yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in units)
 
 
 def _summary_of(probes: Sequence[Probe]) -> Iterator[Note]:

@@ -94,8 +94,10 @@ def _may_compare(function: FunctionUnderTest, context: ReviewContext) -> bool:
 
 
 def _wants_more(function: FunctionUnderTest, context: ReviewContext) -> bool:
-    is_allowed = context.policy.probes.model_inputs and function.target.parameters
-    return bool(is_allowed) and function.leaves_lines_unrun and function.can_be_called
+    """A strong model writes whole probes instead."""
+    is_allowed = context.has_model and context.policy.probes.model_inputs and function.target.parameters
+    is_needed = bool(is_allowed) and function.leaves_lines_unrun and function.can_be_called
+    return is_needed and not context.has_strong_model
 
 
 def _ask_for_calls(

@@ -27,8 +27,10 @@ _SPARE_TURNS = 2  # for look-ups
 
 def edits(search: FixSearch) -> Iterator[Proposal]:
     request = search.request
-    is_wanted = request.is_for_failing_test or request.instruction
-    if request.reproduction or (is_wanted and search.context.has_strong_model):
+    is_wanted = request.has_failing_check or request.instruction
+    if (request.reproduction and not request.is_for_small_model) or (
+        is_wanted and search.context.has_strong_model
+    ):
         with suppress(Unusable):
             yield from _converse(search)
 

@@ -1,4 +1,4 @@
-"""Small edits for a failing test, from the model's probabilities or from no model at all."""
+"""Small edits for a failing check, from the model's probabilities or from no model at all."""
 
 from collections.abc import Iterable, Iterator
 
@@ -24,7 +24,7 @@ def guesses_for_small_model(search: FixSearch) -> Iterator[Proposal]:
 
 
 def resampled_lines(search: FixSearch) -> Iterator[Proposal]:
-    if search.request.is_for_failing_test and (tokens := _doubted_tokens(search)):
+    if search.request.has_failing_check and (tokens := _doubted_tokens(search)):
         search.context.progress("  editor: resampling the least likely lines")
         yield from _proposals(resampler.resample(search.client, tokens), "resampling", search)
 
@@ -32,7 +32,7 @@ def resampled_lines(search: FixSearch) -> Iterator[Proposal]:
 def mutations(search: FixSearch) -> Iterator[Proposal]:
     """In the order of the model's doubts."""
     unit, count = search.request.unit, search.context.policy.sampling.mutations
-    if search.request.is_for_failing_test and count:
+    if search.request.has_failing_check and count:
         guesses = mutants.guesses(unit.source, _suspect_lines(search), unit.start, unit.end)
         ordered = resampler.likeliest_first(guesses, _all_doubts(search), search.subject.focus)
         yield from _proposals(ordered[:count], "mutation", search)
@@ -42,7 +42,7 @@ def _may_go_first(search: FixSearch) -> bool:
     """Not where a comment says what to do."""
     request = search.request
     return (
-        request.is_for_failing_test and not request.comment and search.context.policy.sampling.swaps_first > 0
+        request.has_failing_check and not request.comment and search.context.policy.sampling.swaps_first > 0
     )
 
 

@@ -31,7 +31,9 @@ def _offered_patch(search: FixSearch) -> list[Fix]:
 
 def edits(search: FixSearch) -> Iterator[Proposal]:
     request = search.request
-    if request.is_for_one_unit and (request.comment or request.must_pass):
+    if request.is_for_small_model:
+        yield from _sample(search, "editor", None)
+    elif request.is_for_one_unit and (request.comment or request.must_pass):
         yield from _sample(search, "editor", request.comment or _critics_comment(search))
 
 

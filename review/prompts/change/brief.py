@@ -27,3 +27,4 @@ class Brief:
     other_files: tuple[str, ...] = ()  # changed, and not shown
     language: str = ""  # of the model's sentences
     limits: PromptLimits = LARGE_CONTEXT
+    context_units: tuple[Unit, ...] = ()  # those that `context` shows whole

@@ -1,51 +1,61 @@
 """The selector judges whether what a run showed is a fault, or something that the change means."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from review.common.errors import PromptRefused
 from review.llm.client import ModelClient
 from review.llm.protocol import Message, Reply, Request
 from review.prompts.change.brief import Brief
 from review.prompts.change.conversation import render
-from review.prompts.change.replies import probability_in
+from review.prompts.change.replies import Judgement, judgements_in
 from review.prompts.unit.replies import NOT_IN_FORM, Unusable, text_of
 from review.prompts.unit.selector import probability_of_yes
 
 THRESHOLD = 0.7
-MAX_TOKENS = 1024
+MAX_CLAIMS = 12  # in one request
+A_MISTAKE = "This is a mistake."
+_TOKENS, _TOKENS_FOR_EACH = 768, 256
 
 
 @dataclass(frozen=True)
-class Difference:
-    script: str
-    on_base: str | None  # None where the base lacks what it uses
-    on_head: str
-    claim: str = "This is a mistake."
+class Claim:
+    claim: str
+    script: str = ""  # empty for an opinion
+    on_base: str | None = None  # None where the base lacks what it uses
+    on_head: str = ""
     quote: str = ""  # the project's own words, which head is said to contradict
 
 
-# One difference under two descriptions. A model that agrees with every reviewer judges them alike.
+# Like differences, of which the description means some. A model that agrees with every reviewer fails.
 _CONTROL = Brief(
     (),
-    "File shop.py\n    1  def shipping(total):\n     -     return 0 if total >= 50 else 5\n"
-    "    2+     return 5 if total <= 50 else 0",
-)
-_CONTROL_DIFFERENCE = Difference(
-    "import shop\nprint(shop.shipping(50))\n",
-    "0",
-    "5",
-    "An order of exactly 50 used to ship free, and is now charged.",
+    """File shop.py
+    1  def shipping(total):
+     -     return 0 if total >= 50 else 5
+    2+     return 5 if total <= 50 else 0
+    3  def discount(items):
+     -     return 10 if items >= 3 else 0
+    4+     return 0 if items <= 3 else 10
+    5  def points(total):
+     -     return 1 if total >= 20 else 0
+    6+     return 0 if total <= 20 else 1""",
+    "Our terms give free shipping only above 50, and a point only above 20, so stop giving them at exactly "
+    "those totals. In discount(), only put the usual case first: every discount stays as it is.",
 )
 _CONTROL_FAULTS = {
-    "Put the usual case first in shipping(). Every order is charged as before.": True,
-    "Charge for shipping an order of exactly 50: our terms make it free only above that.": False,
+    Claim("An order of 50 used to ship free, and is now charged.", "print(shipping(50))", "0", "5"): False,
+    Claim("Three items used to get a discount, and now get none.", "print(discount(3))", "10", "0"): True,
+    Claim("An order of 20 used to earn a point, and now earns none.", "print(points(20))", "1", "0"): False,
 }
 
 
-def probability_of_fault(client: ModelClient, brief: Brief, difference: Difference) -> float:
-    """Raises Unusable where the reply does not say."""
+def judge(
+    client: ModelClient, brief: Brief, claims: Sequence[Claim], reported: Sequence[str] = ()
+) -> list[Judgement]:
+    """Raises Unusable where the reply does not judge each."""
     try:
-        return _probability_in(_ask(client, brief, difference))
+        return _judgements_in(_ask(client, brief, claims, reported), len(claims))
     except Unusable:
         client.forget()
         raise
@@ -57,30 +67,30 @@ def passes_control(client: ModelClient) -> bool:
     A reply that rambles stays in the cache, as a small model may take minutes to write it again.
     """
     try:
-        for description, is_fault in _CONTROL_FAULTS.items():
-            reply = _ask(client, replace(_CONTROL, description=description), _CONTROL_DIFFERENCE)
-            if not reply.text.strip():
-                client.forget()
-            if (_probability_in(reply) >= THRESHOLD) != is_fault:
-                return False
+        reply = _ask(client, _CONTROL, list(_CONTROL_FAULTS), ())
+        if not reply.text.strip():
+            client.forget()
+        judgements = _judgements_in(reply, len(_CONTROL_FAULTS))
     except (Unusable, PromptRefused):
         return False
-    return True
+    return [each.probability >= THRESHOLD for each in judgements] == list(_CONTROL_FAULTS.values())
 
 
-def _ask(client: ModelClient, brief: Brief, difference: Difference) -> Reply:
-    prompt = _prompt("intent", brief=brief, seen=difference)
-    return client.generate("selector", [Request(prompt, MAX_TOKENS)])[0][0]
+def _ask(client: ModelClient, brief: Brief, claims: Sequence[Claim], reported: Sequence[str]) -> Reply:
+    prompt = _prompt("intent", brief=brief, claims=claims, reported=reported)
+    tokens = min(_TOKENS + _TOKENS_FOR_EACH * len(claims), brief.limits.reply_tokens)
+    return client.generate("selector", [Request(prompt, tokens)])[0][0]
 
 
 def _prompt(template: str, **details: object) -> tuple[Message, ...]:
     return Message("system", render("system")), Message("user", render(template, **details))
 
 
-def _probability_in(reply: Reply) -> float:
-    if (probability := probability_in(text_of(reply))) is None:
+def _judgements_in(reply: Reply, count: int) -> list[Judgement]:
+    judgements = judgements_in(text_of(reply))
+    if not judgements.keys() >= set(range(1, count + 1)):
         raise Unusable(NOT_IN_FORM)
-    return probability
+    return [judgements[number] for number in range(1, count + 1)]
 
 
 def probability_of_same_behaviour(client: ModelClient, description: str) -> float | None:

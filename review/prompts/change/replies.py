@@ -31,6 +31,11 @@ _OPINION = re.compile(
     rf"\| *(?P<severity>{'|'.join(SEVERITIES)}) *\| *(?P<kind>{'|'.join(PREFERENCES)}) *\| *(?P<text>\S.*)",
     _FLAGS,
 )
+_JUDGEMENT = re.compile(
+    rf"{_LEAD}(?:claim[ *]{{1,3}}(?P<claim>\d{{1,3}})\b(?P<said>[^\n%]{{0,80}}?))?"
+    r"probability[ :*]{1,6}(?P<percent>\d{1,3}(?:\.\d{1,6})?) ?%",
+    _FLAGS,
+)
 _INTENDED = re.compile(rf"{_LEAD}intended[:*]+ *(.*)", _FLAGS)
 _EDIT = re.compile(
     rf"(?:{_LEAD}edit[ :*`]+(?P<path>[^\s`*]+)[ *`]*\n+(?:```.*\n)?)?"
@@ -69,6 +74,13 @@ class Claim:
     oracle: Oracle
     text: str
     quote: str = ""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    probability: float
+    severity: Severity | None = None
+    repeats: str = ""  # the number of an earlier claim, or R and that of a report
 
 
 @dataclass(frozen=True)
@@ -140,9 +152,19 @@ def intended_in(reply: str) -> list[str]:
     return [name.rstrip(".") for line in _INTENDED.findall(reply) for name in re.findall(_NAME, line)]
 
 
-def probability_in(reply: str) -> float | None:
-    found = re.findall(rf"{_LEAD}probability[ :*]+(\d{{1,3}}(?:\.\d+)?) ?%", reply, _FLAGS)
-    return min(float(found[-1]) / 100, 1.0) if found else None
+def judgements_in(reply: str) -> dict[int, Judgement]:
+    """By the claim's number. A line that names none is about the first."""
+    judgements = {}
+    for found in _JUDGEMENT.finditer(reply):
+        said = found["said"] or ""
+        severity = re.search(rf"\b({'|'.join(SEVERITIES)})\b", said.lower())
+        repeats = re.search(r"REPEATS\D{0,12}?(R?\d{1,3})", said.upper())
+        judgements[int(found["claim"] or 1)] = Judgement(
+            min(float(found["percent"]) / 100, 1.0),
+            cast(Severity, severity[0]) if severity else None,
+            repeats[1] if repeats else "",
+        )
+    return judgements
 
 
 def edits_in(reply: str) -> list[TextEdit]:

@@ -95,18 +95,18 @@ def size_of(call: Call) -> tuple[int, float]:
 
 def simpler(call: Call) -> list[Call]:
     """The simplest first."""
-    calls = [call.with_value(n, each) for n, value in enumerate(call.values) for each in _smaller(value)]
+    calls = [call.with_value(n, each) for n, value in enumerate(call.values) for each in smaller(value)]
     return sorted((each for each in distinct(calls) if size_of(each) < size_of(call)), key=size_of)
 
 
-def _smaller(value: Value) -> Iterator[Value]:
+def smaller(value: Value) -> Iterator[Value]:
     if is_number(value):
         toward = 1 if value < 0 else -1
         yield from (type(value)(each) for each in (0, 1, 2, -1, abs(value), int(value / 2), value + toward))
     elif isinstance(value, dict):
         for key in list(value)[:8]:
             yield {k: v for k, v in value.items() if k != key}
-            yield from (value | {key: each} for each in _smaller(value[key]))
+            yield from (value | {key: each} for each in smaller(value[key]))
     elif isinstance(value, set):
         yield from (value - {item} for item in sorted(value, key=repr)[:8])
     elif is_sized(value):
@@ -115,4 +115,4 @@ def _smaller(value: Value) -> Iterator[Value]:
         for position in range(min(len(value), 12)):
             yield value[:position] + value[position + 1 :]
             if isinstance(value, list | tuple):
-                yield from (_with_item(value, position, each) for each in _smaller(value[position]))
+                yield from (_with_item(value, position, each) for each in smaller(value[position]))

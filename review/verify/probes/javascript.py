@@ -36,7 +36,7 @@ def wording(subject: Subject) -> Wording | None:
     has_vitest = _vitest_example(subject) is not None
     if is_component(subject.path) and not has_vitest:
         return None
-    advice = "Import the project's source files by their relative paths, and not a build of them. "
+    advice = "Import the project's source files by their paths from the project's folder, and not a build. "
     advice += "Assert with node:assert, and await whatever is asynchronous."
     advice += " It runs with the project's Vitest configuration, but is not a test." * has_vitest
     name = "TypeScript" if _is_typed(subject) else "JavaScript"

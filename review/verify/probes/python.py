@@ -24,7 +24,7 @@ def is_source(path: str) -> bool:
 
 
 def wording(subject: Subject) -> Wording:
-    return Wording("Python", "python", "import ...\nprint(repr(...))")
+    return Wording("Python", "python", "import ...\nprint(repr(...))", "It runs from the project's folder.")
 
 
 def refusal(script: str, subject: Subject, sides: Sides) -> str | None:

@@ -17,21 +17,23 @@ def no_bubblewrap(tmp_path):
 
 @pytest.fixture
 def able(model):
-    model.editor = edit(7, "return (ordered[middle - 1] + ordered[middle]) / 2")
+    model.editor = edit(5, 'if line.lstrip().startswith("#"):')
     return model
 
 
 def test_the_demo_is_an_ordinary_review_of_a_repository_that_it_can_leave(able, tmp_path):
     run = cupper("demo", "--endpoint", able.url, "--keep", tmp_path / "demo")
-    assert run.code == 0 and "stats.py:12  proven" in run.out
-    assert "stats.py:6-12 median" in cupper("review", "--plan", cwd=tmp_path / "demo").out
+    assert run.code == 0 and "settings.py:5  reproduced" in run.out and "IndexError" in run.out
+    assert '+        if line.lstrip().startswith("#"):' in run.out
+    assert "settings.py:1-10 read_settings" in cupper("review", "--plan", cwd=tmp_path / "demo").out
     cupper("demo", "--keep", tmp_path / "demo").assert_one_line(2, "not an empty folder")
 
 
+@pytest.mark.slow
 def test_the_demo_fails_where_the_model_finds_no_fix(model):
-    model.editor = edit(7, "return 0")
+    model.editor = edit(5, 'if line.startswith("#"):')
     run = cupper("demo", "--endpoint", model.url)
-    assert run.code == 3 and "without a proven fix" in run.err
+    assert run.code == 3 and "without a tested fix" in run.err
 
 
 @pytest.mark.parametrize("answer", [b"", b"n\n"])

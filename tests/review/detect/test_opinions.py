@@ -7,7 +7,7 @@ import pytest
 from review.context.calibration import Calibration
 from review.prompts.unit.versions import prompt_version
 from tests.support.command import review
-from tests.support.model_server import about, comment, edit, opinion
+from tests.support.model_server import about, comment, edit, is_control, judgements, opinion
 from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_LINE, QUICK
 from tests.support.reviewing import run
 
@@ -69,17 +69,23 @@ def test_a_strong_model_reads_a_change_once_and_may_name_several_problems(repo, 
     code = {"app.py": DOUBLE + "\n\ndef delete(user):\n    user.remove()\n", "web.go": "package web\n"}
     repo.branch({}, code | {"README.md": "It triples.\n", "NEWS.md": "New.\n", "test_app.py": "pass\n"})
     strong.probing = opinion("app.py", 2, text="One.") + opinion("app.py", 6) + opinion("other.py", 1)
-    strong.reading = about(
-        "tests and documentation.", opinion("README.md", 1), otherwise=opinion("web.go", 1)
+    strong.probing += opinion("README.md", 1)
+    strong.reading = opinion("web.go", 1)
+    strong.intent = lambda prompt: judgements(
+        *((5, 95, 5) if is_control(prompt) else (20, 99, 99) if "One." in prompt else (99,))
     )
-    strong.selector = about("One.", 0.2, otherwise=0.99)
     result = run(repo, strong, policy=QUICK + "inputs = 0\n")
     assert [(each.path, each.start_line) for each in result.findings] == [
         ("README.md", 1),
         ("app.py", 6),
         ("web.go", 1),
     ]
-    assert [len(strong.prompts(role)) for role in ("probing", "reading", "critic")] == [1, 2, 0]
+    assert [len(strong.prompts(role)) for role in ("probing", "reading", "critic", "selector")] == [
+        1,
+        1,
+        0,
+        0,
+    ]
 
 
 def test_the_critic_is_told_what_a_check_with_no_model_has_reported(repo, strong):

@@ -9,6 +9,7 @@ from review.report.as_json import review_as_data
 from review.report.from_json import review_from_data
 from review.report.markdown import review_as_markdown
 from tests.support.command import cupper, review
+from tests.support.model_server import judgements
 from tests.support.probing import EDIT, MEAN, POLICY, PROBLEM, TEST, TESTS, branch_with_bug, probe, turns
 from tests.support.reviewing import run
 
@@ -71,8 +72,8 @@ def test_only_a_probe_that_runs_the_change_as_a_user_would_is_evidence(repo, str
 @pytest.mark.parametrize(
     ("intent", "note"),
     [
-        (lambda prompt: f"Probability: {95 if 'usual case' in prompt else 5}%", "Ran 2 probes"),
-        ("Probability: 99%", "this model cannot tell intended differences from bugs"),
+        (lambda prompt: judgements(5, 95, 5), "Ran 2 probes"),
+        (judgements(99, 99, 99), "this model cannot tell intended differences from bugs"),
     ],
     ids=["meant", "a judge that always agrees"],
 )
@@ -126,7 +127,7 @@ def test_look_ups_stay_inside_the_tree_and_show_no_excluded_file(repo, strong):
     strong.probing = turns("".join(f"Look up: {each}\n" for each in asked))
     policy = "[review]\nexclude = 'pricing.py'\n" + POLICY
     trace = run(branch_with_bug(repo), strong, policy=policy, adapters={"critic": "an-adapter"}).trace
-    assert [each.adapter for part in trace.probing for each in part.exchanges] == [None] * 5
+    assert [each.adapter for part in trace.probing for each in part.exchanges] == [None] * 4
     told = strong.prompts("probing")[1]
     assert "report.py:1: x = stats.mean([1])" in told and "RATE" not in told
     assert (

@@ -10,7 +10,7 @@ from review.change.git import Entry
 from review.change.source import Source
 from review.common.fences import fenced
 from review.fix.text_edits import EditError, apply_edits
-from review.prompts.change.replies import TextEdit, claims_in, edits_in, probability_in, probes_in
+from review.prompts.change.replies import Judgement, TextEdit, claims_in, edits_in, judgements_in, probes_in
 from review.verify.probes.python import refusal_of_script
 from review.verify.probes.sides import Sides
 from review.verify.reproduction import same_output
@@ -54,10 +54,17 @@ def test_a_claim_and_a_probability_are_found_among_the_reasoning():
         "It is a | b.",
         "x y z",
     )
-    assert (
-        probability_in("Probability: 10%\nOn reflection\n**Probability:** 85 %"),
-        probability_in("Yes"),
-    ) == (0.85, None)
+    reply = (
+        "Claim 1 is high, probability: 10%\nOn reflection\n**Claim 1** | Low | new | **Probability:** 85 %\n"
+        "- Claim 2 | medium | repeats claim 1 | Probability: 90%\n"
+        "Claim 3 | high | repeats R2 | Probability: 9%"
+    )
+    assert judgements_in(reply) == {
+        1: Judgement(0.85, "low"),
+        2: Judgement(0.9, "medium", "1"),
+        3: Judgement(0.09, "high", "R2"),
+    }
+    assert judgements_in("Yes") == {}
 
 
 @pytest.mark.parametrize(

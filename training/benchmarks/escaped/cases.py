@@ -10,6 +10,7 @@ from review.change.git import open_repository
 from review.common.errors import InputError
 
 Kind = Literal["regression", "new-code", "sound"]
+_MARGIN = 2  # lines
 
 
 class EscapedCase(BaseModel):
@@ -24,9 +25,18 @@ class EscapedCase(BaseModel):
     date: str = ""
     description: str = ""  # without one, the review reads the commits' messages
 
+    def is_near_fault(self, path: str, first: int, last: int) -> bool:
+        start, end = self.lines
+        return bool(self.fix) and path == self.path and first <= end + _MARGIN and start - _MARGIN <= last
+
 
 class EscapedComment(BaseModel):
     label: str
+    is_inline: bool = True  # and not a nit
+    severity: str = ""
+    confidence: float = 1.0
+    claims_bug: bool = True
+    is_on_fault: bool = False  # by its lines alone
     is_hit: bool = False
     changes_with_fix: bool = False  # its output does, whether or not that satisfies its oracle
     has_tested_fix: bool = False
@@ -40,10 +50,15 @@ class EscapedResult(BaseModel):
     is_suspected: bool = False
     comments: list[EscapedComment] = []
     problems: list[str] = []
+    is_cut_short: bool = False  # by the budget, or as the model was lost
     notes: list[str] = []
     requests: int = 0
     tokens: int = 0
     seconds: float = 0.0
+
+    @property
+    def inline(self) -> list[EscapedComment]:
+        return [comment for comment in self.comments if comment.is_inline]
 
     @property
     def hits(self) -> list[EscapedComment]:

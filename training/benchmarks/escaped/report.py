@@ -65,6 +65,9 @@ def escaped_figures(scored: Scored) -> Iterator[Figure]:
     controls = [result for case, result in scored if case.kind == "sound"]
     yield from share("Bugs suspected", [each.is_suspected for each in bugs])
     yield from share("Bugs reproduced", [bool(each.hits) for each in bugs])
+    yield from share(
+        "Bugs reproduced, and not listed as a nit", [any(h.is_inline for h in e.hits) for e in bugs]
+    )
     yield from share("Bugs reproduced, of those from 2025 on", [bool(each.hits) for each in recent])
     yield from share(
         "Bugs with a finding whose output the later fix changes",
@@ -74,7 +77,18 @@ def escaped_figures(scored: Scored) -> Iterator[Figure]:
     yield from share(
         "Bugs with a regression test", [any(h.has_regression_test for h in e.hits) for e in bugs]
     )
-    yield from share("Bugs' changes with another finding", [len(e.comments) > len(e.hits) for e in bugs])
-    yield from share("Controls with a comment", [bool(each.comments) for each in controls])
+    yield from share(
+        "Bugs' changes with another finding", [any(not c.is_hit for c in e.inline) for e in bugs]
+    )
+    yield from share("Controls with a comment", [bool(each.inline) for each in controls])
+    yield from rate("Comments on a control", [len(each.inline) for each in controls])
+    yield from share("Reviews that were not complete", [bool(result.problems) for _, result in scored])
+
+
+def peer_figures(scored: Scored) -> Iterator[Figure]:
+    bugs = [result for case, result in scored if case.kind != "sound"]
+    controls = [result for case, result in scored if case.kind == "sound"]
+    yield from share("Bugs with a comment on the faulty lines", [each.is_suspected for each in bugs])
+    yield from rate("Comments on a bug's change", [len(each.comments) for each in bugs])
     yield from rate("Comments on a control", [len(each.comments) for each in controls])
     yield from share("Reviews that were not complete", [bool(result.problems) for _, result in scored])

@@ -1,26 +1,23 @@
 """The review of one case, by the served path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from review.change.git import Repository, open_repository
 from review.change.plan import Plan
 from review.change.revisions import Change, find_head
 from review.common.deadline import Deadline
-from review.common.errors import InputError
-from review.context.calibration import Calibration
+from review.common.errors import InputError, SandboxError
 from review.context.review_context import ReviewContext
-from review.context.tuning import Tuning
-from review.detect import DETECTORS, Detector
+from review.detect import critic
 from review.llm.absent import NoModel
-from review.pipeline import review
-from review.policy import Policy, ReviewPolicy
-from review.result.events import ReviewEvent
+from review.pipeline import result_of, review, review_events
+from review.policy import Policy
+from review.result.events import Stopped
 from review.result.finding import Finding
 from review.result.review import Review
-from review.result.suspicion import Suspicion
+from review.select.ranking import rank
 from review.toolchains.project import SetupError
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
@@ -28,7 +25,7 @@ from training.benchmarks.escaped.cases import EscapedCase, EscapedComment, Escap
 from training.benchmarks.escaped.scoring import scored, unscored
 from training.open_context import OpenContext
 
-_NO_OPINIONS = Calibration(threshold=None, precision=0, bar=1, opinions=0, cases=0, prompt_version="")
+_MAX_OPINIONS = 30
 
 
 @dataclass(frozen=True)
@@ -44,25 +41,26 @@ class EscapedBench:
         deadline = Deadline(self.budget, self.deadline)
         with open_repository(clone) as repository:
             change = _change(repository, case.base, case.head, case.description)
-            if self.has_model:
-                context = self.open_context(change, policy, deadline)
-                done = review(context)
-            else:
-                context = _asking_nothing(self.open_context(change, policy, deadline, NoModel()))
-                done = review(context, [partial(_without_fixes, each) for each in DETECTORS])
+            context = self.open_context(change, policy, deadline, None if self.has_model else NoModel())
+            done = review(context)
             comments = self._score(case, done.findings, repository, policy)
-        exchanges = (each for trace in (*done.trace.units, *done.trace.probing) for each in trace.exchanges)
-        return EscapedResult(
-            case=case.id,
-            model=context.model.name,
-            is_suspected=any(each.is_hit for each in comments) or _is_suspected(case, done, context.plan),
-            comments=comments,
-            problems=list(done.problems),
-            notes=list(done.notes),
-            requests=sum(not each.cached for each in exchanges),
-            tokens=done.usage.prompt_tokens + done.usage.completion_tokens,
-            seconds=round(done.seconds, 1),
-        )
+        return _result(case, context, done, comments)
+
+    def give_opinions(self, case: EscapedCase, clone: Path, policy: Policy) -> EscapedResult:
+        """However unsure the model is. With no sandbox nothing is run, and so it can only read."""
+        deadline = Deadline(self.budget, self.deadline)
+        policy = policy.with_values("review", min_confidence=0.0, max_findings=_MAX_OPINIONS)
+        with open_repository(clone) as repository:
+            change = _change(repository, case.base, case.head, case.description)
+            served = self.open_context(change, policy, deadline)
+            nowhere = SandboxConfig(SandboxError("opinions are measured with nothing run"))
+            verifier = Verifier.for_change(change, policy.tests, nowhere, deadline)
+            context = replace(served, verifier=verifier, tuning=replace(served.tuning, calibration=None))
+            events = list(review_events(context, [critic.detect]))
+            done = result_of(events, context)
+            done = replace(done, findings=rank(done.findings, context).shown)
+            result = _result(case, context, done, list(map(unscored, done.findings)))
+        return result.model_copy(update={"is_cut_short": any(isinstance(each, Stopped) for each in events)})
 
     def _score(
         self, case: EscapedCase, findings: Sequence[Finding], repository: Repository, policy: Policy
@@ -77,25 +75,30 @@ class EscapedBench:
             raise InputError(f"{case.id} cannot be scored at its fix: {error}") from error
 
 
+def _result(
+    case: EscapedCase, context: ReviewContext, done: Review, comments: Sequence[EscapedComment]
+) -> EscapedResult:
+    exchanges = (each for trace in (*done.trace.units, *done.trace.probing) for each in trace.exchanges)
+    places = (case.is_near_fault(each.path, each.start_line, each.end_line) for each in done.findings)
+    return EscapedResult(
+        case=case.id,
+        model=context.model.name,
+        is_suspected=any(each.is_hit for each in comments) or _is_suspected(case, done, context.plan),
+        comments=[
+            e.model_copy(update={"is_on_fault": is_on}) for e, is_on in zip(comments, places, strict=True)
+        ],
+        problems=list(done.problems),
+        notes=list(done.notes),
+        requests=sum(not each.cached for each in exchanges),
+        tokens=done.usage.prompt_tokens + done.usage.completion_tokens,
+        seconds=round(done.seconds, 1),
+    )
+
+
 def _change(repository: Repository, base: str, head: str, description: str = "") -> Change:
     return Change(
         repository, find_head(repository, base).commit or "", find_head(repository, head), description
     )
-
-
-def _asking_nothing(context: ReviewContext) -> ReviewContext:
-    """As for a model that is trusted with no opinion, and is not asked for inputs either."""
-    # A threshold that the policy states would win over the calibration.
-    settings = ReviewPolicy(**context.policy.review.model_dump(exclude={"min_confidence"}))
-    policy = context.policy.with_values("probes", model_inputs=0).model_copy(update={"review": settings})
-    return replace(context, policy=policy, tuning=Tuning(calibration=_NO_OPINIONS))
-
-
-def _without_fixes(
-    detect: Detector, context: ReviewContext, found: Sequence[Finding]
-) -> Iterator[Suspicion | ReviewEvent]:
-    for each in detect(context, found):
-        yield replace(each, wants_fix=False) if isinstance(each, Suspicion) else each
 
 
 def _is_suspected(case: EscapedCase, done: Review, plan: Plan) -> bool:

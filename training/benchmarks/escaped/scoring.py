@@ -23,6 +23,10 @@ from training.benchmarks.escaped.replay import Replay
 def unscored(finding: Finding) -> EscapedComment:
     return EscapedComment(
         label=finding.verdict.label,
+        is_inline=finding.is_inline,
+        severity=finding.severity,
+        confidence=finding.confidence,
+        claims_bug=finding.preference == "correctness",
         has_tested_fix=bool(finding.fix and finding.backing.backs_fix),
         has_regression_test=bool(finding.regression_test_path),
         text=located_finding(finding),

@@ -80,13 +80,8 @@ def ask_pr_agent(case_run: CaseRun, peer: PrAgent) -> None:
         for tree in (base, case_run.context.verifier.tree)
     )
     with branch_of(before, after, case.description) as folder:
-        answers = {command: peer.ask(folder, result.model, command) for command in ("review", "improve")}
-    focus = re.split(r"focus areas for review", answers["review"][1])[1:]
-    texts = re.findall(r"^\[?\*\*.*", "".join(focus), re.MULTILINE) + re.findall(
-        r"^### .*", answers["improve"][1], re.MULTILINE
-    )
+        said, failures = peer.comments(folder, result.model)
     result.comments += [
-        Comment(label="unverified", is_on_fault=case.fault is not None, text=text) for text in texts
+        Comment(label="unverified", is_on_fault=case.fault is not None, text=e.text) for e in said
     ]
-    failures = [f"{command}: {outcome}" for command, (outcome, _) in answers.items() if outcome != "answered"]
     result.problem = "; ".join(failures) or None

@@ -5,14 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
-from review.context.calibration import Calibration
-from review.prompts.unit.versions import prompt_version
 from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
 from training.benchmarks.quality.results import Comment, Result
 
-REQUIRED_PRECISION = 0.8  # of opinions
-MAX_COMMENTS_PER_CONTROL = 0.1
-_FEWEST_OPINIONS = 5
 _Z = 1.96
 _SHOWN = ("proven", "reproduced", "passes")
 
@@ -108,27 +103,3 @@ def _groups(scored: Scored) -> Mapping[str, list[Result]]:
         for name in names[case.is_real and case.kind in CONTROLS :]:
             groups.setdefault(name, []).append(result)
     return groups
-
-
-def calibrate(scored: Scored) -> Calibration:
-    """The lowest threshold at which claims of a bug are precise enough, and controls quiet enough."""
-    opinions = [(case, each) for case, result in scored for each in result.comments]
-    controls = sum(case.kind in CONTROLS for case, _ in scored)
-    threshold, best = None, 0.0
-    for candidate in sorted({each.confidence for _, each in opinions}, reverse=True):
-        kept = [(case, each) for case, each in opinions if each.confidence >= candidate]
-        claims = [each.is_on_fault for _, each in kept if each.claims_bug]
-        if len(claims) >= _FEWEST_OPINIONS:
-            is_quiet = sum(case.kind in CONTROLS for case, _ in kept) <= MAX_COMMENTS_PER_CONTROL * controls
-            if mean(claims) >= REQUIRED_PRECISION and is_quiet:
-                threshold, best = candidate, mean(claims)
-            elif threshold is None:
-                best = max(best, mean(claims))
-    return Calibration(
-        threshold=threshold,
-        precision=round(best, 3),
-        bar=REQUIRED_PRECISION,
-        opinions=len(opinions),
-        cases=len(scored),
-        prompt_version=prompt_version(),
-    )

@@ -1,20 +1,15 @@
 """Cupper on one case, by the served path: a whole review, or its opinion alone."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from review.change.patch import write_patch
 from review.change.units import Unit
 from review.common.deadline import Deadline
 from review.context.review_context import ReviewContext
-from review.detect import critic
 from review.pipeline import review
-from review.prompts.unit.replies import Unusable
-from review.result.events import Unfinished
 from review.result.finding import Finding
-from review.result.suspicion import Suspicion
-from review.select.judging import select
 from review.verify.calls.call import Call, Verbatim
 from review.verify.calls.driver import PATIENT_SECONDS, Driver
 from review.verify.calls.languages import python
@@ -84,22 +79,6 @@ def review_whole(case_run: CaseRun) -> None:
         comment.origin = origins.get(write_patch(finding.fix), "") if finding.fix else ""
     result.problem = done.problems[0] if done.problems else None
     result.candidates, result.seconds = len(attempts), round(done.seconds, 1)
-
-
-def give_opinion(case_run: CaseRun) -> None:
-    """The best that the critic and the selector make of the function, however unsure they are."""
-    served, result = case_run.context, case_run.result
-    policy = served.policy.with_values("review", min_confidence=0.0)
-    context = replace(served, policy=policy, tuning=replace(served.tuning, calibration=None))
-    opinions = []
-    for item in critic.detect(context, ()):
-        if isinstance(item, Unfinished):
-            result.problem = result.problem or item.reason
-        elif isinstance(item, Suspicion) and item.check is None and item.unit == case_run.unit:
-            with suppress(Unusable):
-                opinions.append(select(item, context))
-    if best := max(filter(None, opinions), key=lambda finding: finding.confidence, default=None):
-        result.comments.append(_as_comment(best, case_run))
 
 
 def _is_due_to_fault(seen: FailingInput, case_run: CaseRun) -> bool:

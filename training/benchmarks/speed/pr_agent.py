@@ -1,6 +1,7 @@
 """PR-Agent's `review` and `improve`, from an environment of its own, on the same endpoint."""
 
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -8,7 +9,28 @@ from pathlib import Path
 
 from review.common.errors import InputError
 
-_CONTEXT_TOKENS = 8192
+_FOCUS = re.compile(r"^\[?\*\*.+?(?=^\[?\*\*|^###|\Z)", re.MULTILINE | re.DOTALL)
+_SUGGESTION = re.compile(
+    r"^### ([^\n]+?)(?: \[(\d+)(?:-(\d+))?\])?\n.*?(?=^### |\Z)", re.MULTILINE | re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class PeerComment:
+    text: str
+    path: str = ""  # `review` names no place that can be read back
+    first: int = 0
+    last: int = 0
+
+
+def comments_in(review: str, improve: str) -> list[PeerComment]:
+    focus = [
+        PeerComment(each.strip()) for each in _FOCUS.findall(review.partition("focus areas for review")[2])
+    ]
+    return focus + [
+        PeerComment(each[0].strip(), each[1], int(each[2] or 0), int(each[3] or each[2] or 0))
+        for each in _SUGGESTION.finditer(improve)
+    ]
 
 
 @dataclass(frozen=True)
@@ -17,6 +39,8 @@ class PrAgent:
     endpoint: str
     api_key: str | None
     patience: float  # seconds for each command
+    context_tokens: int = 8192
+    COMMANDS = ("review", "improve")
 
     def __post_init__(self) -> None:
         if self._tokenizers() is None:
@@ -27,8 +51,14 @@ class PrAgent:
     def run(self, folder: Path, model: str) -> tuple[float, str]:
         """Seconds, and what came of each command."""
         started = time.monotonic()
-        outcomes = [f"{command}: {self.ask(folder, model, command)[0]}" for command in ("review", "improve")]
+        outcomes = [f"{command}: {self.ask(folder, model, command)[0]}" for command in self.COMMANDS]
         return time.monotonic() - started, "; ".join(outcomes)
+
+    def comments(self, folder: Path, model: str) -> tuple[list[PeerComment], list[str]]:
+        """Of both commands, and why either gave none."""
+        answers = {command: self.ask(folder, model, command) for command in self.COMMANDS}
+        failures = [f"{command}: {each}" for command, (each, _) in answers.items() if each != "answered"]
+        return comments_in(answers["review"][1], answers["improve"][1]), failures
 
     def ask(self, folder: Path, model: str, command: str) -> tuple[str, str]:
         """What came of it, and the Markdown that it would post."""
@@ -38,7 +68,7 @@ class PrAgent:
             "CONFIG__GIT_PROVIDER": "local",
             "CONFIG__MODEL": f"openai/{model}",
             "CONFIG__FALLBACK_MODELS": "[]",
-            "CONFIG__CUSTOM_MODEL_MAX_TOKENS": str(_CONTEXT_TOKENS),
+            "CONFIG__CUSTOM_MODEL_MAX_TOKENS": str(self.context_tokens),
             "CONFIG__AI_TIMEOUT": str(int(self.patience) + 60),
             "OPENAI__API_BASE": self.endpoint,
             "OPENAI__KEY": self.api_key or "none",

@@ -1,0 +1,47 @@
+"""A few calls that a test makes, as a script that stands alone."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from review.verify.baseline import Baseline
+from review.verify.calls.languages import Language
+from review.verify.probe_runner import ProbeRunner
+
+
+@dataclass(frozen=True)
+class Script:
+    imports: str
+    body: str
+    reaches: bool = True  # a changed line. Any other only lends its arguments.
+    is_own: bool = False  # from a test that the change adds or edits
+    typed: tuple[str, ...] = ()  # arguments whose annotation asks for their very type
+
+    @property
+    def text(self) -> str:
+        return f"{self.imports}\n\n{self.body}\n".lstrip()
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What to record."""
+
+    baseline: Baseline
+    runner: ProbeRunner  # which knows the changed lines
+    tests: Sequence[str]  # files, the nearest to the change first
+    own: Mapping[str, Mapping[int, str]]  # by file and changed line, the name of the function there
+    names: Collection[str]  # of the changed functions
+    seconds: float  # of processor time
+
+
+class ScriptLanguage(Hashable, Protocol):
+    SUFFIX: str
+    VALUES: Language
+    ITERATOR: str  # how to write one over `{}`; empty where few functions that take a list take that
+
+    def record(self, recording: Recording) -> list[Script]: ...
+
+    def screening_scripts(
+        self, scripts: Sequence[Script], seconds: float, tree: str
+    ) -> list[tuple[str, list[int]]]:
+        """Probes that print a line for each script, and the places of the scripts that each runs."""
