@@ -11,7 +11,7 @@ from review.change.syntax import is_prose_file, outline, text_of
 from review.runners.results import WHOLE_SUITE, CheckRun
 from review.toolchains.project import SetupError
 from review.verify.baseline import Baseline
-from review.verify.guards.defined_tests import tests_named
+from review.verify.guards.defined_tests import tests_in, tests_named
 from review.verify.guards.protected import is_test_case_file
 from review.verify.verifier import NO_TESTS, Verifier
 from training.benchmarks.escaped.cases import Kind
@@ -138,8 +138,9 @@ class FixTrial:
     @cached_property
     def _test_files(self) -> list[str] | None:
         """None where it changes the tests' data or helpers, which any test may use."""
-        paths = [edit.new.path for edit in self.fix.tests]
-        return paths if all(map(is_test_case_file, paths)) else None
+        files = [edit.new for edit in self.fix.tests]
+        are_tests = all(is_test_case_file(each.path) and any(tests_in(each)) for each in files)
+        return [each.path for each in files] if are_tests else None
 
     @property
     def _on_parent(self) -> CheckRun:
@@ -197,7 +198,7 @@ def _baseline(verifier: Verifier, path: str) -> Baseline:
 
 def _conclusive(run: CheckRun) -> CheckRun:
     if run.problem:
-        raise LeftOut("a test run did not finish")
+        raise LeftOut(f"a test run {run.problem}")
     return run
 
 
