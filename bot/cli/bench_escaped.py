@@ -204,7 +204,8 @@ def _show_report(scored: Scored, clones: Mapping[str, Path], format_name: str, i
     requests = median(result.requests for _, result in scored)
     if format_name == "json":
         report = {"bugs": list(map(asdict, bugs)), "figures": list(map(asdict, figures))}
-        print(json.dumps(report | {"costs": costs | {"median_requests": requests}}, indent=2))
+        spent = None if is_peer else costs | {"median_requests": requests}
+        print(json.dumps(report | {"costs": spent}, indent=2))
         return
     if bugs:
         caught = sum(bool(result.hits) for _, result in scored)
@@ -214,4 +215,5 @@ def _show_report(scored: Scored, clones: Mapping[str, Path], format_name: str, i
         print(f"  Fixed by {one_line(bug.fix)}\n  {one_line(bug.outcome)}\n")
     print(*figures, sep="\n")
     means = ", ".join(f"{value:,g} {name}" for name, value in costs.items())
-    print(f"Mean cost of a review: {means}; the median review made {requests:g} requests")
+    if not is_peer:  # its requests are not seen
+        print(f"Mean cost of a review: {means}; the median review made {requests:g} requests")

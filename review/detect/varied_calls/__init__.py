@@ -68,7 +68,8 @@ def _vary(units: Sequence[Unit], context: ReviewContext) -> Iterator[Suspicion |
     yield Note(
         f"Ran {search.tried:,} variations of {len(search.seeds)} calls by which the tests reach the change"
     )
-    yield from [_suspicion(fault, units, site, context) for fault in faults]
+    suspicions = [_suspicion(fault, units, site, context) for fault in faults]
+    yield from {each.unit: each for each in reversed(suspicions)}.values()  # one for each, the plainest
 
 
 def _nearest_tests(units: Sequence[Unit], own: Sequence[str], site: ProbeSite) -> list[str]:

@@ -2,22 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-
-from pydantic import TypeAdapter
 
 from review.runners.pytest import PytestRunner
 from review.sandbox.scripts import script
 from review.verify.calls.languages import Language, python
-from review.verify.recording.script import Recording, Script
+from review.verify.recording.script import Recording, Script, read_scripts
 
 SUFFIX = ".py"
 VALUES: Language = python
 ITERATOR = "iter({})"
 _PARTS = ("cupper_recorder.py", "cupper_recorded_calls.py", "cupper_recorded_steps.py")
 _REPORT = "recorded.jsonl"
-_Script = TypeAdapter(Script)
 _MAX_FILES = 30  # of a slow suite, where even collecting them all is slow
 
 
@@ -43,12 +39,12 @@ def record(recording: Recording) -> list[Script]:
     if not passing:
         return []
     recorder = replace(suite, runner=PytestRunner("cupper_recorder", files))
-    _, outputs = recorder.run_for_outputs({}, baseline.select(passing), timeout=30 + 3 * recording.seconds)
-    scripts = []
-    for line in outputs.get(_REPORT, b"").splitlines():
-        with suppress(ValueError):  # the reviewed code ran beside the recorder
-            scripts.append(_Script.validate_json(line))
-    return scripts
+    # A test may pass on what it read from a file that no model may see.
+    hidden = dict.fromkeys(recording.runner.hidden)
+    _, outputs = recorder.run_for_outputs(
+        hidden, baseline.select(passing), timeout=30 + 3 * recording.seconds
+    )
+    return list(read_scripts(outputs.get(_REPORT, b"").decode(errors="replace")))
 
 
 def screening_scripts(scripts: Sequence[Script], seconds: float, tree: str) -> list[tuple[str, list[int]]]:

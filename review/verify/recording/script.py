@@ -1,8 +1,11 @@
 """A few calls that a test makes, as a script that stands alone."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
+
+from pydantic import TypeAdapter
 
 from review.verify.baseline import Baseline
 from review.verify.calls.languages import Language
@@ -20,6 +23,15 @@ class Script:
     @property
     def text(self) -> str:
         return f"{self.imports}\n\n{self.body}\n".lstrip()
+
+
+_Script = TypeAdapter(Script)
+
+
+def read_scripts(lines: str) -> Iterator[Script]:
+    for line in lines.split("\n"):
+        with suppress(ValueError):  # the reviewed code ran beside the recorder
+            yield _Script.validate_json(line)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from review.change.source import Source
 from review.detect.varied_calls.continuations import _calls_in
 from review.verify.recording import javascript, python
 from review.verify.recording.arguments import arguments_in, tree_of
+from review.verify.recording.javascript_tests import parse_tests, scripts_in
 from review.verify.recording.script import Script
 from review.verify.recording.values import Mixer
 from review.verify.recording.variants import Variants, simpler, without_unused_imports
@@ -88,6 +89,14 @@ def test_a_sound_twin_draws_nothing(repo, head):
 
 
 @slow
+def test_nothing_is_recorded_from_an_excluded_file(repo):
+    tests = TESTS.replace("cart.add(text)", "cart.add(open('prices.txt').read())")
+    policy = "[review]\nexclude = 'prices.txt'\n" + POLICY
+    base = {"shop.py": SHOP, "test_shop.py": tests, "prices.txt": "saffron 9", ".cupper.toml": policy}
+    assert findings(repo.branch(base, {"shop.py": with_guard('line[0] == "#"')})) == []
+
+
+@slow
 def test_a_hang_is_shown(repo):
     [finding] = findings(shop(repo, with_guard("line.isspace()", "while line: line = line.lower()")))
     assert finding["severity"] == "high" and "does not finish" in finding["reproduction"]["on_head"]
@@ -139,7 +148,8 @@ describe("cart", () => {
 
 
 def test_a_javascript_test_becomes_a_script_for_each_assertion():
-    first, second = javascript.scripts_in(Source("web/test/shop.test.js", JS_TESTS.encode()), "web", {11: ""})
+    tests = parse_tests(Source("web/test/shop.test.js", JS_TESTS.encode()), "web")
+    first, second = scripts_in(tests, {11: ""})
     assert first.imports == 'import { Cart } from "./shop.js";' and first.is_own
     assert first.body == 'let cart;\n{ cart = new Cart(); }\ncart.add("tea 4");\nconsole.log(cart.total());'
     assert second.body.endswith("console.log(await (() => cart.add())());")
@@ -155,6 +165,28 @@ def test_a_javascript_crash_is_shown(repo):
     files = {"shop.js": base, "test/shop.test.js": JS_TESTS, "package.json": manifest, ".cupper.toml": POLICY}
     [finding] = findings(repo.branch(files, {"shop.js": base.replace("d*", "d+")}))
     assert finding["reproduction"]["on_head"].startswith("raises TypeError") and finding["start_line"] == 4
+
+
+@slow
+@needs("node")
+def test_calls_that_a_javascript_test_makes_from_a_table_are_recorded(repo):
+    base = "exports.initials = (names) => names.map((name) => name.charAt(0).toUpperCase()).join('');\n"
+    tests = """\
+const { test } = require("node:test");
+const people = require("../people.js");
+for (const [names, wanted] of [[["ada", "king"], "AK"]]) {
+  test(wanted, (t) => require("node:assert").equal(people.initials(names), wanted));
+}
+"""
+    manifest = json.dumps({"scripts": {"test": "node --test"}})
+    files = {
+        "people.js": base,
+        "test/people.test.js": tests,
+        "package.json": manifest,
+        ".cupper.toml": POLICY,
+    }
+    [finding] = findings(repo.branch(files, {"people.js": base.replace(".charAt(0)", "[0]")}))
+    assert 'people.initials([""])' in finding["reproduction"]["script"]
 
 
 VALUES = st.recursive(

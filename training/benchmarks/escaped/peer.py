@@ -37,6 +37,5 @@ def ask_peer(peer: PrAgent, model: str, case: EscapedCase, clone: Path, policy: 
         is_suspected=any(each.is_on_fault for each in comments),
         comments=comments,
         problems=problems,
-        requests=len(peer.COMMANDS),
         seconds=round(time.monotonic() - started, 1),
     )
