@@ -56,3 +56,11 @@ def test_a_bug_comes_before_a_preference_under_the_cap_and_a_team_may_ask_for_ni
     assert [e.path for e in run(repo, model, policy="[review]\nmax_findings = 1").findings] == ["b.sql"]
     asked = run(repo, model, policy="[review]\ninline_nits = true")
     assert [each.path for each in asked.comments] == ["b.sql", "a.sql", "c.sql"]
+
+
+def test_a_crash_in_a_new_helper_is_a_nit_and_no_literal_is_asked_for_where_an_object_is_due(repo, model):
+    code = "def first(items: list[int]):\n    return items[0]\n\n\n"
+    code += "def head(node: 'ast.List', tree: Tree):\n    return first(node.elts) if node.elts else None\n"
+    repo.branch({}, {"nodes.py": "Tree = object\n\n\n" + code})
+    [finding] = run(repo, model).findings
+    assert (finding.definition, finding.is_inline, model.prompts("prober")) == ("first", False, [])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from review.change.units import Unit
+from review.common.categories import Severity
 from review.common.deadline import Deadline
 from review.common.errors import PromptRefused
 from review.context.review_context import ReviewContext
@@ -21,6 +22,7 @@ from review.verify.calls.call import Call
 from review.verify.evidence import FailingInput
 from review.verify.guards.protected import is_test_file
 from review.verify.inputs.function import FunctionUnderTest
+from review.verify.inputs.hints import asks_for_objects
 
 
 def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspicion | ReviewEvent]:
@@ -71,7 +73,9 @@ def _search(
     if fault is None:
         return
     causes = [each for each in faulty if _calls(function.unit, each)]
-    faulty[function] = suspicion = _suspicion(function, fault, confidence)
+    faulty[function] = suspicion = _suspicion(
+        function, fault, confidence, _severity(function, fault, context)
+    )
     # A difference that is yet to be judged may be meant, so it cannot stand in for a crash.
     if cause := next((each for each in causes if faulty[each].confidence or not confidence), None):
         if faulty[cause].confidence:
@@ -96,7 +100,9 @@ def _may_compare(function: FunctionUnderTest, context: ReviewContext) -> bool:
 def _wants_more(function: FunctionUnderTest, context: ReviewContext) -> bool:
     """A strong model writes whole probes instead."""
     is_allowed = context.has_model and context.policy.probes.model_inputs and function.target.parameters
-    is_needed = bool(is_allowed) and function.leaves_lines_unrun and function.can_be_called
+    if not is_allowed or (asks_for_objects(function.target) and not function.written):
+        return False
+    is_needed = function.leaves_lines_unrun and function.can_be_called
     return is_needed and not context.has_strong_model
 
 
@@ -139,7 +145,17 @@ def _calls(unit: Unit, function: FunctionUnderTest) -> bool:
     return unit != function.unit and bool(re.search(rf"\b{name}\b", "\n".join(unit.lines)))
 
 
-def _suspicion(function: FunctionUnderTest, fault: Fault, confidence: float | None) -> Suspicion:
+def _severity(function: FunctionUnderTest, fault: Fault, context: ReviewContext) -> Severity:
+    """A new function that the change calls, and no test or example does, may never get such an input."""
+    if fault.base:
+        return "high"
+    is_helper = not function.written and any(_calls(unit, function) for unit in context.source_units)
+    return "low" if is_helper else "medium"
+
+
+def _suspicion(
+    function: FunctionUnderTest, fault: Fault, confidence: float | None, severity: Severity
+) -> Suspicion:
     unit, head, base, driver = function.unit, fault.head, fault.base, function.driver
     run = [line for line in unit.changed if line in (head.reached or ()) and line > function.target.start]
     lines = [head.line] if head.line in unit.changed else run or unit.changed
@@ -152,7 +168,7 @@ def _suspicion(function: FunctionUnderTest, fault: Fault, confidence: float | No
         end,
         UnitTrace.of(unit),
         FailingInput(function.show(fault.call), str(head), str(base) if base else None),
-        severity="high" if base else "medium",
+        severity=severity,
         confidence=confidence,
         regression_test=driver.language.regression_test(
             function.target, driver.module, fault.call, head, base

@@ -42,6 +42,14 @@ def hinted_calls(target: Function, callee: str, language: Language) -> list[Call
     return calls
 
 
+def asks_for_objects(target: Function) -> bool:
+    """Whether a required parameter's hint names a class, for which no literal will do."""
+    hints = (each.hint for each in target.parameters if each.default is None)
+    return any(
+        re.fullmatch(r"(\w+\.)*[A-Z]\w+", hint) and hint != "Any" and not _samples(hint, 0) for hint in hints
+    )
+
+
 def _values_of(parameter: Parameter, language: Language) -> list[Value]:
     # A choice among words is not to be varied as a string would be.
     if re.search(r"Literal|['\"]\s*\|", parameter.hint):
