@@ -64,6 +64,11 @@ class Finding:
         return self.severity == "low"
 
     @property
+    def settles_its_cause(self) -> bool:
+        """So that another with that cause adds nothing. One could still outdo an opinion or a nit."""
+        return self.verdict.label in ("proven", "reproduced") and not self.is_nit
+
+    @property
     def backing(self) -> Verdict:
         """The verdict on its fix."""
         return self.fix_verdict or self.verdict

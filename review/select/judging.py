@@ -35,7 +35,7 @@ def select_together(
 ) -> Iterator[tuple[Suspicion, Finding]]:
     """In one request, so that the selector can weigh them against each other and see which share a cause."""
     brief = suspicions[0].brief or context.brief([unit for each in suspicions for unit in each.units])
-    said = [context.exclusions.hide_in(each.in_brief) for each in reported]
+    said = [context.exclusions.hide_in(each.in_brief) for each in reported if each.settles_its_cause]
     client = context.base_client(context.exchanges)
     judgements = intent.judge(client, brief, list(map(_as_claim, suspicions)), said)
 

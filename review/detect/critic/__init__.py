@@ -28,7 +28,8 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
     is_read_whole = bool(code) and context.has_strong_model
     # A critic that was tuned on a team's votes learnt the prompt about one unit, so it gets that one.
     comments_on_units = gives_opinions and (not is_read_whole or "critic" in context.tuning.adapters)
-    known, unread = [context.exclusions.hide_in(each.in_brief) for each in found], list(supporting)
+    known = [context.exclusions.hide_in(each.in_brief) for each in found if each.settles_its_cause]
+    unread = list(supporting)
     if is_read_whole:
         yield from read_change(
             code, context, known, unread if gives_opinions and not comments_on_units else None

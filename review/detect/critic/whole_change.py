@@ -90,7 +90,10 @@ def _probe(brief: Brief, context: ReviewContext, known: list[str], unread: list[
         refuted = UnitTrace(claim.path, claim.line, claim.line, feedback=[Scored(claim.text, 0, False)])
         yield Traced(refuted, is_of_one_unit=False)
     worst_first = sorted(report.reproduced, key=lambda each: SEVERITIES.index(each[0].severity))
-    for claim, seen in worst_first[: context.policy.review.max_findings]:
+    cap = context.policy.review.max_findings
+    if worst_first[cap:]:
+        yield Note(f"{len(worst_first) - cap} lesser claims were not judged, as review.max_findings is {cap}")
+    for claim, seen in worst_first[:cap]:
         known.append(claim.text)  # one fault can show through the code of several bundles
         yield _reproduced(claim, seen, brief)
     if unread is not None:
