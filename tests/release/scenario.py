@@ -61,12 +61,12 @@ def opinion(name):
     return f"Name the rate that {name} uses."
 
 
-def script(model):
+def script(model, severity="low"):
     """The critic has one opinion on each function of `rates`, and the editor fixes a faulty total."""
 
     def critic(prompt):
         found = re.search(r"^ *1\| def (\w+)\(amount\)", prompt, re.MULTILINE)
-        return f"Lines 2-2 | low | readability | {opinion(found[1])}" if found else "No problem."
+        return f"Lines 2-2 | {severity} | readability | {opinion(found[1])}" if found else "No problem."
 
     result = "Lines 4-4\n```python\nresult += value\n```"
     model.owner, model.critic = "vllm", critic

@@ -76,7 +76,7 @@ def adapter_files(model):
 
 @pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=needs(PG_CTL))])
 def test_the_apps_database_is_whole_and_its_queued_job_runs(database, github, model, tmp_path):
-    script(model)
+    script(model, severity="medium")  # a nit would not be posted
     pull = restore_project(github, "widgets").pulls[2]
     with ExitStack() as stack:
         postgresql = stack.enter_context(PostgreSQL()) if database == "postgresql" else None
@@ -145,7 +145,7 @@ def test_an_export_is_imported_whole(name):
 
 
 def test_the_action_serves_the_stored_model_and_repeats_no_finding(github, model, tmp_path):
-    script(model)
+    script(model, severity="medium")  # a nit would not be posted
     pull = restore_project(github, "widgets").pulls[2]
     for post in (*pull.comments, *pull.reviews):
         if post["user"]["type"] == "Bot":
@@ -160,7 +160,7 @@ def test_the_action_serves_the_stored_model_and_repeats_no_finding(github, model
 
 
 def test_a_proven_fix_is_not_posted_again_and_its_json_and_trace_keep_their_fields(github, model, tmp_path):
-    script(model)
+    script(model, severity="medium")  # a nit would not be posted
     pull = restore_project(github, "totals").pulls[1]
     options = ("--endpoint", model.url, "--format", "json", "--trace", trace := tmp_path / "trace.json")
     run = cupper("review", "--pr", pull.url, "--post", "--repo", tmp_path, *options, **github.variables)

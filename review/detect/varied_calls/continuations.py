@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from review.change.syntax import text_of, walk
 from review.change.units import Unit
@@ -53,7 +52,7 @@ def continue_tests(
         written = (
             call for each in replies for call in _calls_in(each.text, body[start:end].decode(), language)
         )
-        return [replace(with_code(seed, start, end, call), typed=()) for call in dict.fromkeys(written)]
+        return [with_code(seed, start, end, call) for call in dict.fromkeys(written)]
     return []
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import inspect
-import re
 from collections.abc import Iterator
 from types import FrameType, ModuleType
 from typing import Any
@@ -24,7 +23,6 @@ _SPECIAL = {
         for name, sign in map(str.split, ["add +", "sub -", "mul *", "truediv /", "or |", "and &", "lt <"])
     },
 }
-_TAKES_AN_ITERATOR = re.compile(r"\b(Iterable|Iterator)\b")
 
 
 def write_call(frame: FrameType, writer: Writer) -> Step:
@@ -130,7 +128,7 @@ def _arguments(
                 continue
             code = writer.write(value)
             hint = parameter.annotation if parameter else inspect.Parameter.empty
-            if hint is not inspect.Parameter.empty and not _TAKES_AN_ITERATOR.search(str(hint)):
-                writer.step.typed.add(code)
+            if hint is not inspect.Parameter.empty:
+                writer.step.hints.add((code, str(hint)))
             (named if can_be_named else in_order).append(f"{name}={code}" if can_be_named else code)
     return in_order + named

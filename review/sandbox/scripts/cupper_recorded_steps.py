@@ -35,7 +35,7 @@ class Step:
         self.number = next(_numbers)
         self.needs: list[Step] = []
         self.imports: set[str] = set()
-        self.typed: set[str] = set()  # arguments whose annotation asks for their very type
+        self.hints: set[tuple[str, str]] = set()  # arguments, and their parameters' annotations
         self.receiver: Any = None
         self.result: Any = None
         self.is_statement = self.is_constructor = self.is_lazy = False
@@ -244,8 +244,8 @@ def script_for(call: Step, calls: list[Step]) -> dict[str, Any] | None:
         if len(body) <= MAX_SCRIPT:
             imports = {each for step in chosen for each in step.imports}
             imports |= {"from itertools import islice"} if "islice(" in body else set()
-            typed = sorted(each for step in chosen for each in step.typed)
-            return {"imports": "\n".join(sorted(imports)), "body": _renumbered(body), "typed": typed}
+            hints = sorted(each for step in chosen for each in step.hints)
+            return {"imports": "\n".join(sorted(imports)), "body": _renumbered(body), "hints": hints}
     return None
 
 

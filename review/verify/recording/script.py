@@ -18,7 +18,11 @@ class Script:
     body: str
     reaches: bool = True  # a changed line. Any other only lends its arguments.
     is_own: bool = False  # from a test that the change adds or edits
-    typed: tuple[str, ...] = ()  # arguments whose annotation asks for their very type
+    hints: tuple[tuple[str, str], ...] = ()  # arguments, and their parameters' annotations
+
+    def hint_for(self, code: str) -> str:
+        """Of the argument that is or holds this literal. Empty where it has none."""
+        return next((hint for argument, hint in self.hints if code in argument), "")
 
     @property
     def text(self) -> str:

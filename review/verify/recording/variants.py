@@ -57,14 +57,15 @@ class Variants:
             if isinstance(value, str) and "\n" in value and "\r" not in value:
                 yield Variant(self._with(seed, argument, value.replace("\n", "\r\n")), seed)
             is_passed = bool(argument.slot[0])  # one that is held in a variable may be used twice
-            is_typed = any(argument.code in each for each in seed.typed)
+            hint = seed.hint_for(argument.code)
+            is_typed = hint and not re.search(r"\b(Iterable|Iterator)\b", hint)
             if isinstance(value, list | tuple) and self._language.ITERATOR and is_passed and not is_typed:
                 code = self._language.ITERATOR.format(argument.code)
                 yield Variant(with_code(seed, argument.start, argument.end, code), seed, False)
 
     def _loose(self, seed: Script) -> Iterator[Variant]:
         for argument in arguments_in(seed.body, self._language):
-            if isinstance(argument.value, dict) or argument.code not in seed.typed:
+            if isinstance(argument.value, dict) or not seed.hint_for(argument.code):
                 others = loosely_typed(argument.value)
                 yield from (Variant(self._with(seed, argument, each), keeps_types=False) for each in others)
 

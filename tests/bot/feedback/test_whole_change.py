@@ -35,7 +35,7 @@ def test_a_probed_finding_and_an_opinion_both_train_and_are_forgotten(repo, stro
     said = {row["label"]: row["completion"][0]["content"] for row in exported("kto")}
     assert said[True] == f"Lines 2-2 | high | correctness | {CLAIM}" and said[False].endswith("It is empty.")
     verdicts = {row["completion"][0]["content"]: row["prompt"][-1]["content"] for row in exported("selector")}
-    assert CLAIM in verdicts["Yes"] and verdicts["No"] in strong.prompts("selector")
+    assert CLAIM in verdicts["Yes"] and "It is empty." in verdicts["No"]
     rows = [*exported("kto"), *exported("selector")]
     system = SubjectInputs("", "", "", "").render("critic")[0].content
     assert len(rows) == 4 and {row["prompt"][0]["content"] for row in rows} == {system}

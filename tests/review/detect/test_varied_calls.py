@@ -219,6 +219,16 @@ def test_only_inputs_are_varied_and_only_used_imports_kept():
     assert without_unused_imports(script, python).imports == "from shop import f"
 
 
+@pytest.mark.parametrize(
+    ("hint", "wanted"),
+    [("", ["f(iter([1]))", "f([None])"]), ("Iterable[int]", ["f(iter([1]))"]), ("list[int]", [])],
+)
+def test_no_variant_goes_against_an_annotation(hint, wanted):
+    seed = Script("", "f([1])", hints=(("[1]", hint),) if hint else ())
+    bodies = [each.script.body for each in Variants(python, [seed], []).make(40, False)]
+    assert [each for each in ("f(iter([1]))", "f([None])") if each in bodies] == wanted
+
+
 def test_a_model_may_write_only_literals():
     reply = "f(open('x'))\n```python\nprint(f('a)', strict=True))  # ok\nf(1); g()\nf(lambda: 1 / z)"
     assert list(_calls_in(reply, "f('b')", python)) == ["f('a)', strict=True)", "f(1)"]

@@ -12,6 +12,7 @@ from review.llm.endpoint import GREETING, EndpointModel
 from review.llm.protocol import Message, ModelCall, Request
 from review.pipeline import review
 from review.policy import Policy
+from review.prompts.change.intent import MAX_CLAIMS
 from review.prompts.unit.selector import probability_of_yes
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
@@ -72,7 +73,7 @@ def test_a_strong_model_counts_as_strong_and_its_finding_is_shown(plan, server):
     server.be_strong().reading = opinion("users.rb", 1)
     result = run(plan, server)
     assert (result.status, result.problems) == ("complete", ())
-    assert [each.confidence for each in result.findings] == [pytest.approx(DIALECTS[type(server)][0])]
+    assert [each.confidence for each in result.findings] == [0.95]
 
 
 @pytest.mark.slow
@@ -84,9 +85,10 @@ def test_a_small_model_gets_its_samples(plan, server):
 
 @pytest.mark.parametrize("status", [401, 402, 403])
 def test_a_key_that_stops_working_loses_no_finding(plan, strong, status):
+    texts = [*(f"Number {number}." for number in range(MAX_CLAIMS)), "Later."]  # the last is judged apart
     strong.must_be_named, strong.reading = (
         False,
-        opinion("users.rb", 1) + opinion("users.rb", 1, text="Later."),
+        "".join(opinion("users.rb", 1, text=text) for text in texts),
     )
     strong.intercept = lambda request: b"Later." in request.body and (status, {})
     result = run(plan, strong)
