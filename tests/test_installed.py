@@ -12,7 +12,16 @@ from uv import find_uv_bin
 from tests.support.command import needs, wait_until
 from tests.support.deployment import DATABASES, deployed
 from tests.support.pulls import FIXING_EDIT, OPINION, untested_branch
-from tests.support.repositories import DOUBLE, DOUBLE_TEST, FAULTY_TOTAL, FIXED, QUICK, TOTAL_TEST, Repo
+from tests.support.repositories import (
+    DOUBLE,
+    DOUBLE_TEST,
+    FAULTY_TOTAL,
+    FIXED,
+    QUICK,
+    TOTAL_TEST,
+    Repo,
+    make_faulty_branch,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.registry]
 CHECKOUT = Path(__file__).parents[1]
@@ -144,8 +153,9 @@ def before_the_last_migration(tmp_path_factory):
 
 @pytest.mark.parametrize("database", DATABASES)
 def test_an_upgrade_keeps_the_log_and_finishes_the_review_that_was_under_way(
-    before_the_last_migration, from_wheel, faulty, database, tmp_path, bare_python
+    before_the_last_migration, from_wheel, repo, database, tmp_path, bare_python
 ):
+    faulty = make_faulty_branch(repo, quick="[tests]\nreruns = 1\n")  # only settings that both versions know
     older, newer = before_the_last_migration / "cupper", from_wheel / "cupper"
     with deployed(tmp_path, database, 1, older, VIRTUAL_ENV=str(bare_python)) as app:
         own = app.variables | {"CUPPER_HOME": str(tmp_path / "server"), "CUPPER_NO_LOG": ""}

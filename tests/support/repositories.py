@@ -109,8 +109,8 @@ class Repo:
             return {file.path: file for file in plan.files}
 
 
-def make_faulty_branch(repo, policy=""):
+def make_faulty_branch(repo, policy="", quick=QUICK):
     return repo.branch(
-        {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, ".cupper.toml": policy + QUICK},
+        {"calc.py": DOUBLE, "test_calc.py": DOUBLE_TEST, ".cupper.toml": policy + quick},
         {"calc.py": DOUBLE + FAULTY_TOTAL, "test_calc.py": DOUBLE_TEST + TOTAL_TEST},
     )
