@@ -10,9 +10,9 @@ from bot.handlers.job import FinishedReview, JobContext
 from bot.handlers.settling import changes_in, settle
 from review.change.plan import Plan
 from review.policy import Policy
-from review.report.markdown import located_finding, summary
-from review.report.safe_text import markdown_code, markdown_prose
-from review.report.wording import count, headline, place
+from review.report.markdown import listed_findings, located_finding, summary
+from review.report.safe_text import markdown_code
+from review.report.wording import count, headline
 from review.result.review import Review
 
 MAX_LISTED_FILES = 100
@@ -86,10 +86,8 @@ def _still_open(history: History, review: Review) -> int:
 
 
 def _held_back(review: Review) -> str:
-    lines = [
-        f"- {markdown_code(place(e))}: {markdown_prose(e.explanation or e.observation)}" for e in review.held
-    ]
-    return "\n".join(["Held back, as they are like opinions that were rejected:", *lines]) if lines else ""
+    listing = listed_findings(review.held)
+    return f"Held back, as they are like opinions that were rejected:\n{listing}" if listing else ""
 
 
 def _reviewed_files(review: Review) -> str:

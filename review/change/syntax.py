@@ -133,6 +133,11 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def field_of(node: Node, name: str) -> str:
+    child = node.child_by_field_name(name)
+    return text_of(child) if child else ""
+
+
 def lines_of(node: Node) -> range:
     (first, _), (last, column) = node.start_point, node.end_point
     return range(first + 1, last + (2 if column or last == first else 1))

@@ -39,12 +39,15 @@ def summary(review: Review) -> str:
 
 
 def listed_nits(review: Review) -> str:
-    rows = [
+    title, listing = count(len(review.nits), "nit"), listed_findings(review.nits)
+    return f"<details><summary>{title}</summary>\n\n{listing}\n\n</details>" if listing else ""
+
+
+def listed_findings(findings: Sequence[Finding]) -> str:
+    return "\n".join(
         f"- {markdown_code(place(each))}: {markdown_prose(each.explanation or each.observation)}"
-        for each in review.nits
-    ]
-    listing = "\n".join(rows)
-    return f"<details><summary>{count(len(rows), 'nit')}</summary>\n\n{listing}\n\n</details>" if rows else ""
+        for each in findings
+    )
 
 
 def located_finding(finding: Finding, fix_block: str | None = None) -> str:

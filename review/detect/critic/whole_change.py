@@ -22,7 +22,7 @@ from review.verify.probes import probe_language_for
 from review.verify.reproduction import Reproduction
 
 Events = Iterator[Suspicion | ReviewEvent]
-MAX_OPINIONS = 30  # of one bundle, as each costs a request
+MAX_OPINIONS = 30  # of one bundle, as each must be judged
 
 
 def read_change(

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from review.change.syntax import language_of
 from review.change.units import Unit
 from review.common.errors import ModelError, SandboxError
 from review.context.review_context import ReviewContext
@@ -113,7 +112,7 @@ def _place_of(fault: Fault, units: Sequence[Unit], site: ProbeSite) -> tuple[Uni
         traced = site.language.traced(site.subject, runner.changed)
         return runner.run([fault.reproduction.script], traced)[0].executes_change
 
-    nearest = sorted((each for each in units if each.is_function and language_of(each.path)), key=distance)
+    nearest = sorted((each for each in units if each.is_function), key=distance)
     nearest = nearest or list(units)
     unit = nearest[0]
     if nearest[1:] and not (unit.path == path and unit.start <= int(number) <= unit.end):

@@ -79,12 +79,14 @@ def _variants(value: Value, constants: Sequence[Value]) -> list[Value]:
     for position in (
         sorted({0, len(value) // 2, len(value) - 1}) if value and not isinstance(value, bytes) else ()
     ):
-        variants += [_with_item(value, position, each) for each in _variants(value[position], constants)[:14]]
+        variants += [with_item(value, position, each) for each in _variants(value[position], constants)[:14]]
     return variants
 
 
-def _with_item(sequence: Value, position: int, item: Value) -> Value:
-    return type(sequence)([*sequence[:position], item, *sequence[position + 1 :]])
+def with_item(value: Value, place: Value, item: Value) -> Value:
+    if isinstance(value, dict):
+        return value | {place: item}
+    return type(value)([*value[:place], item, *value[place + 1 :]])
 
 
 def size_of(call: Call) -> tuple[int, float]:
@@ -115,4 +117,4 @@ def smaller(value: Value) -> Iterator[Value]:
         for position in range(min(len(value), 12)):
             yield value[:position] + value[position + 1 :]
             if isinstance(value, list | tuple):
-                yield from (_with_item(value, position, each) for each in smaller(value[position]))
+                yield from (with_item(value, position, each) for each in smaller(value[position]))

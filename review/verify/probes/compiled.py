@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import code_tokens, lines_of, parse, text_of, walk
+from review.change.syntax import code_tokens, field_of, lines_of, parse, text_of, walk
 from review.runners.protocol import Invocation
 from review.sandbox.scripts import script as sandbox_script
 from review.verify.markers import Unmarkable, mark
@@ -281,11 +281,6 @@ def _code_of(node: Node) -> str:
         if not each.type.endswith(("_content", "_fragment", "escape_sequence"))
     )
     return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(text_of(each).strip() or ";" for each in tokens))
-
-
-def field_of(node: Node, name: str) -> str:
-    child = node.child_by_field_name(name)
-    return text_of(child) if child else ""
 
 
 def found_in(code: str, pattern: str, reason: str) -> str | None:

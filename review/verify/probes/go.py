@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from review.change.syntax import text_of
+from review.change.syntax import field_of, text_of
 from review.verify.probes.compiled import (
     INSPECTS,
     PATCHES,
@@ -13,7 +13,6 @@ from review.verify.probes.compiled import (
     Failure,
     ProbeFile,
     Run,
-    field_of,
     folder_with,
     found_in,
     text_at,

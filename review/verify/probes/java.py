@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import PurePosixPath
 
-from review.change.syntax import text_of
+from review.change.syntax import field_of, text_of
 from review.common.sequences import shared_length
 from review.toolchains.java import GRADLE_FILES
 from review.verify.probes.compiled import (
@@ -15,7 +15,6 @@ from review.verify.probes.compiled import (
     Failure,
     ProbeFile,
     Run,
-    field_of,
     found_in,
     text_at,
 )

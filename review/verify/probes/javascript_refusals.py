@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from review.change.source import Source
-from review.change.syntax import lines_of, outline, parse, script_of, text_of, walk
+from review.change.syntax import field_of, lines_of, outline, parse, script_of, text_of, walk
 from review.verify.probes.sides import Sides
 
 _REPLACES = re.compile(
@@ -38,16 +38,11 @@ def refusal_of_script(script: Source, sides: Sides) -> str | None:
     return None
 
 
-def _field(node: Node, name: str) -> str:
-    child = node.child_by_field_name(name)
-    return text_of(child) if child else ""
-
-
 def _imported(nodes: list[Node]) -> Iterator[str]:
     """The names that are bound to a file of the project, or to an export of one."""
     for node in nodes:
-        is_import = node.type == "import_statement" and re.match(r""".[.~#@][./]""", _field(node, "source"))
-        is_required = re.match(r"""(require|await import)\(.\.[^)]*\)$""", _field(node, "value"))
+        is_import = node.type == "import_statement" and re.match(r""".[.~#@][./]""", field_of(node, "source"))
+        is_required = re.match(r"""(require|await import)\(.\.[^)]*\)$""", field_of(node, "value"))
         if is_import or (node.type == "variable_declarator" and is_required):
             yield from re.findall(r"[\w$]+", text_of(node.named_children[0]))
 
@@ -56,12 +51,12 @@ def _patches(node: Node, imported: set[str]) -> bool:
     """To set `client.defaults.timeout` is to configure it, and is allowed."""
     owner = ""
     if node.type in _ASSIGNMENTS or text_of(node).startswith("delete "):
-        owner = _field(node.named_children[0], "object")
+        owner = field_of(node.named_children[0], "object")
     elif node.type == "call_expression":
-        if _MOCKS_A_MODULE.fullmatch(_field(node, "function")):
+        if _MOCKS_A_MODULE.fullmatch(field_of(node, "function")):
             return True
-        if _REPLACES.fullmatch(_field(node, "function")):
-            owner = _field(node, "arguments").strip("()").partition(",")[0]
+        if _REPLACES.fullmatch(field_of(node, "function")):
+            owner = field_of(node, "arguments").strip("()").partition(",")[0]
     name, _, rest = owner.partition(".")
     return owner == "require.cache" or (name in imported and (not rest or rest.endswith("prototype")))
 
@@ -83,9 +78,9 @@ def _looks_for(node: Node, added: set[str]) -> bool:
     """Whether it carries on where the base lacks something, and so can print what it likes for that side."""
     text = text_of(node)
     if node.type == "try_statement":
-        text = _field(node, "body")
-    elif node.type == "binary_expression" and _field(node, "operator") == "in":
-        text = _field(node, "left")
+        text = field_of(node, "body")
+    elif node.type == "binary_expression" and field_of(node, "operator") == "in":
+        text = field_of(node, "left")
     elif not (text.startswith("typeof ") and node.type == "unary_expression" and not text.endswith(")")):
         return False
     return not added.isdisjoint(re.findall(r"\w+", text))
@@ -97,6 +92,6 @@ def _fails_regardless(statement: Node) -> bool:
         return True
     call = statement.named_children[0] if statement.type == "expression_statement" else statement
     arguments = call.child_by_field_name("arguments")
-    if not (arguments and re.fullmatch(r"assert(\.\w+)*", _field(call, "function"))):
+    if not (arguments and re.fullmatch(r"assert(\.\w+)*", field_of(call, "function"))):
         return False
     return not any(node.type.endswith("identifier") or node.type in _CALLS for node in walk(arguments))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from review.verify.calls.call import Value, is_number
+from review.verify.inputs.variation import with_item
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _MAX_ITEMS = 6
@@ -31,7 +32,7 @@ def edges_of(value: Value) -> Iterator[Value]:
     elif isinstance(value, list | tuple):
         yield from (value[:0], value[:1], type(value)([*value, *value[-1:]]), value[::-1])
         for place in sorted({0, len(value) - 1}) if value else ():
-            yield from (_with_item(value, place, each) for each in edges_of(value[place]))
+            yield from (with_item(value, place, each) for each in edges_of(value[place]))
 
 
 def loosely_typed(value: Value) -> Iterator[Value]:
@@ -40,13 +41,7 @@ def loosely_typed(value: Value) -> Iterator[Value]:
     for place in places[:_MAX_ITEMS]:
         item = value[place]
         others = [None, *([str(item)] if is_number(item) else []), *loosely_typed(item)]
-        yield from (_with_item(value, place, each) for each in others)
-
-
-def _with_item(value: Value, place: Value, item: Value) -> Value:
-    if isinstance(value, dict):
-        return value | {place: item}
-    return type(value)([*value[:place], item, *value[place + 1 :]])
+        yield from (with_item(value, place, each) for each in others)
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,7 @@ class Mixer:
             return self.dice.choice([other | value, value | {key: mixed}])
         if isinstance(value, list | tuple) and value and self.dice.random() < 0.7:
             place = self.dice.randrange(len(value))
-            return self.dice.choice([value + other, _with_item(value, place, self.mix(value[place], other))])
+            return self.dice.choice([value + other, with_item(value, place, self.mix(value[place], other))])
         return self.dice.choice(list(edges_of(value)) or [value])
 
     def _mix_text(self, text: str, other: str) -> str:
