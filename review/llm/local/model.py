@@ -20,8 +20,9 @@ from review.common.progress import Progress
 from review.llm.adapters import identity_of
 from review.llm.local.batches import Batch, batch_for
 from review.llm.local.catalog import choose_model, download
-from review.llm.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.llm.local.hardware import Hardware, detect_hardware
 from review.llm.local.lora import Lora
+from review.llm.local.packing import pack_linear_layers
 from review.llm.local.rounds import Rounds
 from review.llm.local.sampling import Sample, likeliest
 from review.llm.protocol import ModelCall, Reply, Request, Token, Usage
@@ -174,8 +175,8 @@ def _load(folder: Path, hardware: Hardware, deadline: Deadline) -> _Engine:
         )
     except (OSError, ValueError, ImportError) as error:
         raise ModelError(f"cannot load the model: {str(error).strip().splitlines()[0]}") from error
-    if hardware.packed:
-        pack_linear_layers(network, deadline)
+    if hardware.packs_weights:
+        pack_linear_layers(network, hardware.dtype, deadline)
     config = network.config.get_text_config()
     vocabulary = llguidance.hf.from_tokenizer(
         tokenizer, max(config.vocab_size, len(tokenizer)), endings_of(tokenizer, network)

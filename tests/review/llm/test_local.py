@@ -11,9 +11,10 @@ from review.common.errors import InputError, OutOfTime, PromptRefused
 from review.common.progress import silent
 from review.llm.local import catalog
 from review.llm.local.batches import BranchingBatch, PaddedBatch, batch_for
-from review.llm.local.hardware import Hardware, detect_hardware, pack_linear_layers
+from review.llm.local.hardware import Hardware, detect_hardware
 from review.llm.local.lora import Lora
 from review.llm.local.model import LocalModel
+from review.llm.local.packing import pack_linear_layers
 from review.llm.local.sampling import is_looping
 from review.llm.protocol import Message, ModelCall, Request
 from tests.support.command import cupper_in_process
@@ -74,9 +75,20 @@ def test_a_batch_gives_each_row_the_logits_that_it_gets_alone(name):
 def test_packed_weights_give_the_same_logits_as_float32():
     network, ids = random_network("full attention").bfloat16().float(), torch.arange(20)[None]
     expected = network(ids).logits
-    pack_linear_layers(network, Deadline())
+    pack_linear_layers(network, torch.float32, Deadline())
     assert not any(type(module) is torch.nn.Linear for module in network.modules())
     torch.testing.assert_close(network(ids).logits, expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.skipif(not Hardware("cpu", torch.bfloat16, 0).packs_weights, reason="needs bfloat16 on x86")
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@torch.inference_mode()
+def test_packed_weights_give_the_same_logits_as_bfloat16(name):
+    network, ids = random_network(name).bfloat16(), torch.arange(40).view(2, 20)
+    expected = network(ids).logits
+    pack_linear_layers(network, torch.bfloat16, Deadline())
+    assert not any(type(module) is torch.nn.Linear for module in network.modules())
+    assert (network(ids).logits - expected).abs().mean() < 0.02 * expected.abs().mean()
 
 
 def test_an_adapter_gives_the_logits_that_peft_gives_and_only_while_applied(tmp_path):
