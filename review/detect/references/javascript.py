@@ -1,6 +1,5 @@
 """Relative imports in JavaScript and TypeScript, held against the files and exports of base and head."""
 
-import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from review.change.javascript_modules import ENDINGS, files_at, path_from
 from review.change.source import Source
 from review.change.syntax import lines_of, name_of, parse, text_of, walk
 from review.context.review_context import ReviewContext
@@ -16,8 +16,6 @@ from review.detect.tool_runs import ChangedFile
 from review.verify.guards.bindings import declared_by
 from review.verify.guards.names import arguments_of, callee_of, names_in
 
-_ENDINGS = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts")
-_IMPLIED = (*_ENDINGS, ".d.ts", ".json", ".vue", ".svelte", ".node", ".coffee")
 _NEED_A_VALUE = ("call_expression", "new_expression", "member_expression", "arguments")
 _COMMONJS_EXPORT = re.compile(r"(?:module\.)?exports\.([\w$]+)")
 
@@ -47,7 +45,7 @@ def stale_uses(files: Sequence[ChangedFile], context: ReviewContext) -> Iterator
         *map(module_name, altered),
         *(["index", ".", ".."] if any("index." in p for p in altered) else []),
     }
-    users = [*files_naming(words, _ENDINGS, context), *(path for path in moved if path.endswith(_ENDINGS))]
+    users = [*files_naming(words, ENDINGS, context), *(path for path in moved if path.endswith(ENDINGS))]
     base_files = frozenset(tree.repository.list_files(context.plan.change.base) if users else ())
     for user in reportable(users, context):
         context.deadline.check()
@@ -76,10 +74,7 @@ def _lacks(module: Source, exported: set[str] | None, use: Import) -> bool:
 
 
 def _resolve(specifier: str, user: str, files: Collection[str]) -> str | None:
-    path = posixpath.normpath(posixpath.join(posixpath.dirname(user), specifier.partition("?")[0]))
-    stems = [path, re.sub(r"\.[cm]?jsx?$", "", path), posixpath.normpath(f"{path}/index")]
-    options = [path, *(stem + ending for stem in stems for ending in _IMPLIED), f"{path}/package.json"]
-    return next((each for each in options if each in files), None)
+    return next(iter(files_at(path_from(user, specifier), files)), None)
 
 
 def _imports_in(source: Source) -> Iterator[Import]:
@@ -109,7 +104,7 @@ def _imports_in(source: Source) -> Iterator[Import]:
 
 def exports_of(source: Source | None) -> set[str] | None:
     """None where they cannot all be known, as with `export *` or an object that is built at run time."""
-    root = parse(source) if source and source.path.endswith(_ENDINGS) else None
+    root = parse(source) if source and source.path.endswith(ENDINGS) else None
     if root is None or root.has_error:
         return None
     names = set[str]()

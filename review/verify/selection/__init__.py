@@ -1,0 +1,1 @@
+"""Which tests can reach a change."""
