@@ -1,15 +1,13 @@
-"""Python projects, tested with pytest, which also runs unittest's cases."""
+"""Python projects, tested with pytest, unittest or Django's runner."""
 
 import os
-import re
 import shlex
 from contextlib import suppress
-from fnmatch import fnmatch
 from functools import cache
 from importlib.metadata import distribution
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from review.runners.pytest import PytestRunner
+from review.runners.unittest import UnittestRunner
 from review.toolchains.interpreters import Interpreter
 from review.toolchains.project import Project
 from review.toolchains.python_choice import (
@@ -18,6 +16,7 @@ from review.toolchains.python_choice import (
     is_ready,
     own_environment,
 )
+from review.toolchains.python_command import detect_command, django_variables
 from review.toolchains.python_install import plan_install
 from review.toolchains.python_prebuilt import installed_projects, plan_prebuilt
 from review.toolchains.python_requirements import read_needs
@@ -26,12 +25,16 @@ from review.toolchains.recipe import Step, SuiteRecipe, in_directory
 
 _PYTEST_AND_ITS_NEEDS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 _OWN_PACKAGES = ("bot", "review", "training")
-_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 _FILES_WORTH_COMPILING = 10
+# Jobs cannot keep bytecode. Test modules are left out, as pytest compiles them in its own way.
+_COMPILE = (
+    "git ls-files -z '*.py' ':!:*test_*.py' ':!:*_test.py'"
+    " | xargs -0r python -m compileall -qq --invalidation-mode checked-hash"
+)
 
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
-    recipe.command, recipe.runner = _test_command(project), PytestRunner()
+    recipe.command, recipe.runner = detect_command(project), UnittestRunner()
     if not (recipe.command or project.settings.command):
         return
     own = own_environment(recipe, project)
@@ -52,22 +55,9 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     ]
     recipe.variables["PYTHONPATH"] = os.pathsep.join(map(str, import_path))
     recipe.variables["PYTHONHASHSEED"] = "0"  # test ids that come from a set must be the same in every run
-    if recipe.command and sum(file.endswith(".py") for file in project.files) > _FILES_WORTH_COMPILING:
-        compile_once = in_directory(
-            project.directory, f"{recipe.command} --collect-only -q -p no:cacheprovider"
-        )
-        recipe.steps.append(Step("", compile_once, is_optional=True))
-
-
-def _test_command(project: Project) -> str | None:
-    names = {PurePosixPath(file).name for file in project.files}
-    if any(fnmatch(name, "test_*.py") or fnmatch(name, "*_test.py") for name in names):
-        return "python -m pytest"
-    if any(re.search(r"^\[.*pytest", project.text(name), re.M) for name in _PYTEST_SETTINGS):
-        return "python -m pytest"
-    if any(fnmatch(name, "test*.py") for name in names):
-        return "python -m pytest -o 'python_files=test*.py'"  # unittest's own pattern
-    return None
+    recipe.variables |= django_variables(project)
+    if sum(file.endswith(".py") for file in project.files) > _FILES_WORTH_COMPILING:
+        recipe.steps.append(Step("", in_directory(project.directory, _COMPILE), is_optional=True))
 
 
 def _borrow(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> None:

@@ -20,7 +20,7 @@ _JUMPS = re.compile(r"(return|raise|throw|break|continue)_(statement|expression)
 # What can be reached, or is written by habit, after a jump.
 _MAY_FOLLOW_A_JUMP = re.compile(r"label|function|_item|^preproc|^case|^(break|empty)_statement")
 _BLOCKS = ("block", "statement_block", "statement_list", "compound_statement")
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "cupper_pytest"}
+_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "cupper_pytest", "cupper_unittest"}
 
 
 def trick_in(before: Source | None, after: Source) -> str | None:

@@ -1,0 +1,54 @@
+"""The command that tests a Python project, judged by its files."""
+
+import re
+import shlex
+from fnmatch import fnmatch
+from pathlib import PurePosixPath
+
+from review.toolchains.project import Project
+
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_MANIFESTS = ("*requirements*.txt", "requirements/", "/pyproject.toml", "/setup.cfg", "/setup.py", "/Pipfile")
+_SETTINGS_MODULE = "DJANGO_SETTINGS_MODULE"
+
+
+def detect_command(project: Project) -> str | None:
+    names = {PurePosixPath(file).name for file in project.files}
+    has_unittest_files = any(fnmatch(name, "test*.py") for name in names)
+    manage = _django_script(project)
+    if manage and has_unittest_files and "conftest.py" not in names and not _uses_pytest_django(project):
+        # Django looks for tests below the working folder.
+        folder = manage.rpartition("/")[0]
+        return f"cd {shlex.quote(folder)} && python manage.py test" if folder else "python manage.py test"
+    if any(fnmatch(name, "test_*.py") or fnmatch(name, "*_test.py") for name in names):
+        return "python -m pytest"
+    if any(re.search(r"^\[.*pytest", project.text(name), re.M) for name in _PYTEST_SETTINGS):
+        return "python -m pytest"
+    return "python -m pytest -o 'python_files=test*.py'" if has_unittest_files else None
+
+
+def django_variables(project: Project) -> dict[str, str]:
+    """manage.py's settings, for a pytest-django that the project leaves to its developers' shells."""
+    manage = _django_script(project)
+    if not manage or not _uses_pytest_django(project):
+        return {}
+    own = b"".join(project.contents(*_PYTEST_SETTINGS, "conftest.py").values()).decode(errors="replace")
+    default = re.search(rf"{_SETTINGS_MODULE}['\"],\s*['\"]([\w.]+)['\"]", project.text(manage))
+    is_configured = re.search(rf"{_SETTINGS_MODULE}|--ds\b|settings\.configure", own)
+    return {_SETTINGS_MODULE: default[1]} if default and not is_configured else {}
+
+
+def _django_script(project: Project) -> str | None:
+    """An application's. A library's example project is not what its tests run in."""
+    scripts = [file for file in project.files if re.fullmatch(r"([^/]+/)?manage\.py", file)]
+    for script in sorted(scripts, key=len):
+        folder = script.removesuffix("manage.py")
+        tests = [file for file in project.files if fnmatch(PurePosixPath(file).name, "test*.py")]
+        holds_the_tests = 2 * sum(file.startswith(folder) for file in tests) >= len(tests)
+        if holds_the_tests and "django" in project.text(script):
+            return script
+    return None
+
+
+def _uses_pytest_django(project: Project) -> bool:
+    return any(re.search(rb"(?i)pytest[-_]django", text) for text in project.contents(*_MANIFESTS).values())
