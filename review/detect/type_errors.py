@@ -6,7 +6,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from review.change.source import Source
 from review.common.errors import SandboxError
@@ -72,9 +72,10 @@ def _checkers(
             tested = verifier.baselines_for(own[0].path)
             suite = tested[0].suite if tested else verifier.environment_for(own[0].path)
             for tool in suite.recipe.linters if suite else ():
-                checked = [each for each in own if each.path.endswith(tool.extensions)]
+                start = f"{tool.directory}/" if tool.directory else ""
+                checked = [e for e in own if e.path.endswith(tool.extensions) and e.path.startswith(start)]
                 if suite and checked and tool.name in _CHECKERS:
-                    yield suite, tool, checked
+                    yield replace(suite, directory=tool.directory or suite.directory), tool, checked
 
 
 def _run(suite: Suite, tool: Tool, paths: Sequence[str], files: Files) -> list[CheckerError] | None:

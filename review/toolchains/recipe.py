@@ -55,12 +55,14 @@ class Tool:
     command: str
     extensions: tuple[str, ...] = ()
     ignored: frozenset[str] = frozenset()  # paths that the project never shows it
+    directory: str | None = None  # where it runs and applies, if that is a member of the suite's workspace
 
 
 @dataclass
 class SuiteRecipe:
     command: str | None = None
     runner: Runner | None = None
+    members: dict[str, str] = field(default_factory=dict)  # of a workspace: each folder's own command
     programs: list[Path] = field(default_factory=list)  # folders that go first on PATH
     readable: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)

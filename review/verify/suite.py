@@ -33,6 +33,12 @@ class Suite:
     def name(self) -> str:
         return f"{self.command} in {self.directory}" if self.directory else self.command
 
+    def member_holding(self, path: str) -> "Suite":
+        """In a workspace, the same environment as seen from the file's own package."""
+        folders = (folder for folder in self.recipe.members if path.startswith(f"{folder}/"))
+        folder = max(folders, key=len, default=None)
+        return replace(self, directory=folder, command=self.recipe.members[folder]) if folder else self
+
     def run(
         self,
         files: Files | None = None,

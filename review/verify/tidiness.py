@@ -18,7 +18,7 @@ _HAS_POSITION = re.compile(r"\d[:,]\d|:\d+:")
 class Tidiness:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        self._on_head: dict[tuple[str, tuple[str, ...]], JobResult] = {}
+        self._on_head: dict[tuple[Tool, tuple[str, ...]], JobResult] = {}
         self._formatted: dict[Fix, Fix] = {}
         self.unavailable: set[str] = set()
 
@@ -40,9 +40,9 @@ class Tidiness:
                 continue
             after = self._run(tool, paths, fix.files)
             if self._is_usable(tool, after) and after.exit_code:
-                old_paths = self._old_paths(paths, fix)
+                old_paths = self._old_paths(tool, paths, fix)
                 before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
-                new = _problems(after.output) - _problems(self._with_new_names(before.output, fix))
+                new = _problems(after.output) - _problems(self._with_new_names(tool, before.output, fix))
                 if new or not before.exit_code:
                     line = next((line for line in after.output.splitlines() if _problems(line) & new), "")
                     return f"{tool.name} finds a new problem: {line.strip() or after.last_words}"
@@ -71,7 +71,7 @@ class Tidiness:
 
     def _format_with(self, tool: Tool, fix: Fix) -> Fix:
         paths = self._paths(tool, fix)
-        old_paths = self._old_paths(paths, fix)
+        old_paths = self._old_paths(tool, paths, fix)
         before = self._run_on_head(tool, old_paths) if old_paths else JobResult(0, "", 0)
         if not paths or not self._is_usable(tool, before):
             return fix
@@ -98,36 +98,40 @@ class Tidiness:
         return tuple(
             path
             for path, content in fix.files.items()
-            if content is not None and self._is_inside(path)
+            if content is not None and self._is_inside(tool, path)
             if path not in tool.ignored and (not tool.extensions or path.endswith(tool.extensions))
         )
 
-    def _old_paths(self, paths: tuple[str, ...], fix: Fix) -> tuple[str, ...]:
+    def _old_paths(self, tool: Tool, paths: tuple[str, ...], fix: Fix) -> tuple[str, ...]:
         edits = (edit for edit in fix.edits if edit.target in paths and edit.before is not None)
-        return tuple(edit.path for edit in edits if self._is_inside(edit.path))
+        return tuple(edit.path for edit in edits if self._is_inside(tool, edit.path))
 
-    def _is_inside(self, path: str) -> bool:
-        return PurePosixPath(path).is_relative_to(self._suite.directory)
+    def _is_inside(self, tool: Tool, path: str) -> bool:
+        return PurePosixPath(path).is_relative_to(self._folder_of(tool))
 
-    def _with_new_names(self, output: str, fix: Fix) -> str:
+    def _folder_of(self, tool: Tool) -> str:
+        return tool.directory or self._suite.directory
+
+    def _with_new_names(self, tool: Tool, output: str, fix: Fix) -> str:
         """A problem that moves with its file is not new."""
         for edit in (each for each in fix.edits if each.new_path):
-            old, new = (posixpath.relpath(end.path, self._suite.directory or ".") for end in edit.ends)
+            old, new = (posixpath.relpath(end.path, self._folder_of(tool) or ".") for end in edit.ends)
             output = re.sub(rf"(?<![\w-]){re.escape(old)}\b", new.replace("\\", r"\\"), output)
         return output
 
     def _run_on_head(self, tool: Tool, paths: tuple[str, ...]) -> JobResult:
-        if (tool.command, paths) not in self._on_head:
-            self._on_head[tool.command, paths] = self._run(tool, paths, {})
-        return self._on_head[tool.command, paths]
+        if (tool, paths) not in self._on_head:
+            self._on_head[tool, paths] = self._run(tool, paths, {})
+        return self._on_head[tool, paths]
 
     def _run(self, tool: Tool, paths: tuple[str, ...], files: Files) -> JobResult:
         """The files, as the tool leaves them, come back as numbered outputs."""
-        names = [shlex.quote(f"./{PurePosixPath(path).relative_to(self._suite.directory)}") for path in paths]
+        suite = replace(self._suite, directory=self._folder_of(tool))
+        names = [shlex.quote(f"./{PurePosixPath(path).relative_to(suite.directory)}") for path in paths]
         outputs = shlex.quote(str(self._suite.workspace.places.outputs))
         copies = [f"cat {name} >{outputs}/{number}" for number, name in enumerate(names)]
         command = tool.command.replace("{files}", " ".join(names))
-        return self._suite.shell("\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files)
+        return suite.shell("\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files)
 
     def _contents(self, paths: tuple[str, ...], result: JobResult) -> dict[str, bytes]:
         outputs = {path: result.outputs.get(str(number)) for number, path in enumerate(paths)}

@@ -136,13 +136,13 @@ class Verifier:
         if not (language or probe_language_for(path)) or self.sandbox_name in (None, "none"):
             return None
         if tested := self.baselines_for(path):
-            return tested[0].suite
+            return tested[0].suite.member_holding(path)
         if language is None:
             return None
         bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
         settings = self._reach.owners(path)[0].settings.model_copy(update=bare)
         prepared = self._baseline(self._reach.spec(settings, path))
-        return prepared.suite if prepared else None
+        return prepared.suite.member_holding(path) if prepared else None
 
     def suite_of(self, path: str) -> SuiteSpec:
         """Files with the same one share an environment. Nothing is prepared."""
