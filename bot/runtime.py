@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from bot.cache import open_cache
 from bot.sandboxing import configure_sandbox
@@ -23,6 +24,9 @@ from review.policy import Policy
 from review.result.fold import not_started
 from review.result.review import Review
 from review.verify.verifier import Verifier
+
+if TYPE_CHECKING:
+    from bot.github.pull import Pull
 
 Tuner = Callable[[Model, Deadline], Tuning]  # finds the adapters that were promoted for a repository
 
@@ -54,9 +58,10 @@ class Runtime:
         deadline: Deadline,
         progress: Progress = silent,
         clone: Repository | None = None,
+        pull: "Pull | None" = None,
     ) -> Verifier:
-        """The clone's installed environment may be borrowed."""
-        config = configure_sandbox(self._sandbox or "bwrap", self.settings, clone, bool(self._sandbox))
+        """The clone's installed environment may be borrowed. A pull request's code must come with `pull`."""
+        config = configure_sandbox(self._sandbox or "bwrap", self.settings, clone, bool(self._sandbox), pull)
         return Verifier.for_change(change, policy.tests, config, deadline, progress)
 
     def context(

@@ -14,6 +14,7 @@ from pydantic import (
     AliasChoices,
     BeforeValidator,
     Field,
+    PlainValidator,
     PositiveInt,
     ValidationError,
 )
@@ -29,6 +30,8 @@ from review.context.tuning import Tuning
 from review.llm.opening import open_model
 from review.llm.protocol import Model, Role
 from review.sandbox.egress import REGISTRIES, Egress
+from review.sandbox.git_hosts import GIT_HOSTS
+from review.sandbox.private_registries import PrivateRegistry, parse_registries
 from review.sandbox.protocol import Caps
 
 _REGISTRIES = "registries"  # in CUPPER_INSTALL_HOSTS, it stands for all of them
@@ -90,6 +93,7 @@ _Path = Annotated[Path, AfterValidator(_absolute)]
 _Owners = Annotated[frozenset[str], BeforeValidator(_owners)]
 _Hosts = Annotated[tuple[str | tuple[str, int], ...], BeforeValidator(_hosts)]
 _Address = Annotated[tuple[str, int], BeforeValidator(_address)]
+_Registries = Annotated[tuple[PrivateRegistry, ...], PlainValidator(parse_registries)]
 
 
 class Settings(BaseSettings):
@@ -124,6 +128,7 @@ class Settings(BaseSettings):
     processes: PositiveInt = _variable("CUPPER_SANDBOX_PROCESSES", default=Caps.processes)
     output_mib: PositiveInt = _variable("CUPPER_SANDBOX_OUTPUT_MIB", default=Caps.output_mib)
     install_hosts: _Hosts = _variable("CUPPER_INSTALL_HOSTS", default=(_REGISTRIES,))
+    private_registries: _Registries = _variable("CUPPER_PRIVATE_REGISTRIES", default=(), secret=True)
     https_proxy: _Address | None = _variable("HTTPS_PROXY", "https_proxy")
 
     app_id: str | None = _variable("CUPPER_APP_ID")
@@ -198,8 +203,8 @@ class Settings(BaseSettings):
         patterns = tuple(
             entry for entry in self.install_hosts if isinstance(entry, str) and entry != _REGISTRIES
         )
-        registries = REGISTRIES if _REGISTRIES in self.install_hosts else ()
-        return Egress(trusted, patterns, registries, upstream=self.https_proxy)
+        registries, git_hosts = (REGISTRIES, GIT_HOSTS) if _REGISTRIES in self.install_hosts else ((), ())
+        return Egress(trusted, patterns, registries, git_hosts=git_hosts, upstream=self.https_proxy)
 
 
 def read_settings(as_app: bool = False) -> Settings:
@@ -214,6 +219,7 @@ def read_settings(as_app: bool = False) -> Settings:
         settings.webhook_secret,
         settings.dashboard_password,
         *passwords,
+        *(secret for registry in settings.private_registries for secret in registry.secrets),
     )
     return settings
 

@@ -50,7 +50,7 @@ def review_and_act(arguments: Namespace, is_logged: bool = True) -> Review:
             target.policy,
             progress_since(deadline),
         )
-        verifier = runtime.verifier(target.change, policy, deadline, progress, target.local)
+        verifier = runtime.verifier(target.change, policy, deadline, progress, target.local, target.pull)
         log = _open_log(target, arguments, settings) if is_logged else None
         tune, feedback = partial(local_tuning, settings, target), log.feedback_model if log else None
         result = runtime.review(plan_review(target.change, policy), policy, verifier, tune, feedback)
@@ -98,7 +98,7 @@ def _working_tree_verifier(
     change = replace(
         target.change, repository=local, head=head, base=target.change.base if has_base else "HEAD"
     )
-    return runtime.verifier(change, target.policy, deadline, clone=target.local)
+    return runtime.verifier(change, target.policy, deadline, clone=target.local, pull=target.pull)
 
 
 def _fix(

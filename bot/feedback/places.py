@@ -4,8 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
+from bot.addresses import github_host, origin_of
 from bot.settings import Settings
 from review.change.git import Repository
 from review.report.safe_text import one_line
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from bot.github.pull import Pull
 
 LOCAL = "@"  # begins the name of a local branch
-_SCP_STYLE = re.compile(r"((?:[^/@]+@)?(?:\[[^/\]]+\]|[^/:]+)):(?!:|//)(.+)")
-_SAME_HOSTS = dict.fromkeys(["api.github.com", "ssh.github.com", "www.github.com"], "github.com")
 
 
 def digest(*parts: object) -> str:
@@ -48,7 +46,7 @@ def short_name(repository: str) -> str:
 
 def github_place(settings: Settings, name: str, github_id: int | None = None) -> Place:
     """The repository as a whole."""
-    return Place(name.lower(), "", github_id, address=f"{_github_host(settings)}/{name.lower()}")
+    return Place(name.lower(), "", github_id, address=f"{github_host(settings)}/{name.lower()}")
 
 
 def place_of(pull: "Pull") -> Place:
@@ -60,7 +58,7 @@ def place_of(pull: "Pull") -> Place:
 def local_place(clone: Repository) -> Place:
     """A clone shares the votes of the repository that it came from."""
     branch = LOCAL + one_line(clone.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD")
-    address = address_of(clone.ask("config", "remote.origin.url") or "")
+    address = origin_of(clone)
     return Place(address or folder_name(clone), branch, address=address, clone=clone)
 
 
@@ -73,24 +71,3 @@ def github_name(settings: Settings, address: str) -> str | None:
 def folder_name(clone: Repository) -> str:
     folder = re.sub(r"[^a-z0-9_.-]", "-", clone.root.name.lower())
     return f"local/{folder}-{digest(str(clone.root))[:6]}"
-
-
-def address_of(remote: str) -> str:
-    """HOST/PATH, the same over HTTPS and SSH, and so without a port. Empty for a path on this machine."""
-    remote = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in remote.strip().lower())
-    scp_style = _SCP_STYLE.fullmatch(remote)
-    try:
-        url = urlsplit(f"ssh://{scp_style[1]}/{scp_style[2]}" if scp_style else remote)
-    except ValueError:
-        return ""
-    parts = [each for each in url.path.rstrip("/").removesuffix(".git").split("/") if each not in ("", ".")]
-    if url.scheme == "file" or not (url.hostname and parts):
-        return ""
-    # HOST/NAME could be taken for OWNER/NAME.
-    return "/".join([_SAME_HOSTS.get(url.hostname, url.hostname), *["-"] * (len(parts) == 1), *parts])
-
-
-def _github_host(settings: Settings) -> str:
-    api = urlsplit((settings.github_api_url or "https://api.github.com").rstrip("/"))
-    host = api.hostname or ""
-    return host if api.path else host.removeprefix("api.")

@@ -107,7 +107,7 @@ class JobContext:
     @contextmanager
     def verifier(self, change: Change, policy: Policy) -> Iterator[Verifier]:
         with clone_of(change, self.clone) as clone:
-            yield self.runtime.verifier(change, policy, self.deadline, self.progress, clone)
+            yield self.runtime.verifier(change, policy, self.deadline, self.progress, clone, self.pull)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,10 @@ import h11
 import httpx
 
 from review.sandbox.certificates import operators_trust
-from review.sandbox.egress import HTTPS_PORT, Address, Denied, Egress
+from review.sandbox.egress import Denied, Egress
+from review.sandbox.masking import masked_response
+from review.sandbox.private_registries import Address, host_and_port
+from review.sandbox.registry_errors import RegistryErrors
 
 TIMEOUT_SECONDS = 180
 _MAX_REDIRECTS = 10
@@ -25,6 +28,11 @@ _REQUEST_HEADERS = {
     *(b"git-protocol", b"content-type", b"content-encoding"),
 }
 _CONNECTION_HEADERS = {b"connection", b"keep-alive", b"transfer-encoding", b"upgrade", b"alt-svc"}
+_REPLACED_WITH_CREDENTIALS = {b"authorization", b"accept-encoding", b"range", b"if-range"}
+# Someone who is logged in to a git host, or who owns a repository there, may see these in its logs.
+_REPLACED_AT_GIT_HOSTS = {b"authorization", b"user-agent"}
+
+Headers = list[tuple[bytes, bytes]]
 
 
 class Downloader:
@@ -33,6 +41,7 @@ class Downloader:
         self._route, self._trust = cache(egress.route), cache(operators_trust)
         self._transports: dict[bool, httpx.HTTPTransport] = {}
         self._lock = threading.Lock()
+        self.errors = RegistryErrors(egress.private)
 
     def close(self) -> None:
         with self._lock:
@@ -45,9 +54,10 @@ class Downloader:
         if received:
             connection.receive_data(received)
         while isinstance(request := _next_event(connection, client), h11.Request):
+            url = _url(scheme, address, request.target)
             try:
                 body = self._body(request, address, connection, client)
-                response = self._fetch(request, body, _url(scheme, address, request.target))
+                response, secrets = self._fetch(request, body, url)
             except Denied as refusal:
                 self._report(str(refusal))
                 client.sendall(refusal_response(refusal))
@@ -56,8 +66,10 @@ class Downloader:
                 self._report(f"{address[0]} could not be reached: {error}")
                 client.sendall(UNREACHABLE)
                 return
+            self.errors.record(str(url), response.status_code)
             with closing(response):
-                _answer(response, connection, client, is_last=bool(received))
+                shown = masked_response(response, secrets) if secrets else response
+                _answer(shown, connection, client, is_last=bool(received))
             if connection.our_state is not h11.DONE:
                 return
             connection.start_next_cycle()
@@ -68,7 +80,7 @@ class Downloader:
         # Git fetches with a POST, and Cargo's mirrors can be git repositories.
         is_git_fetch = (
             request.method == b"POST"
-            and address in self._egress.mirrors
+            and (address in self._egress.mirrors or address[0] not in self._egress.registries)
             and request.target.partition(b"?")[0].endswith(b"/git-upload-pack")
             and (b"content-type", b"application/x-git-upload-pack-request") in request.headers
         )
@@ -82,26 +94,41 @@ class Downloader:
                 raise upload
         return bytes(body)
 
-    def _fetch(self, request: h11.Request, body: bytes, url: httpx.URL) -> httpx.Response:
-        """A redirect to a host that the job may not ask itself is followed here."""
-        origin, method = _address(url), request.method.decode()
+    def _fetch(self, request: h11.Request, body: bytes, url: httpx.URL) -> tuple[httpx.Response, set[str]]:
+        """With the secrets that were sent. A redirect that the job may not follow itself is followed here."""
+        origin, method, private = host_and_port(str(url)), request.method.decode(), self._egress.private
+        if not self._egress.allows_download(str(url)):
+            raise Denied("a download from", *origin, advice=private.why_unused(origin, str(url)))
         headers = [(name, value) for name, value in request.headers if name in _REQUEST_HEADERS]
-        response = self._send(httpx.Request(method, url, headers=headers, content=body), None)
-        headers = [(name, value) for name, value in headers if name != b"authorization"]
-        for hop in range(_MAX_REDIRECTS):
+        secrets: set[str] = set()
+        for hop in range(_MAX_REDIRECTS + 1):
+            if registry := private.registry_for(str(url)):
+                secrets |= registry.secrets
+            outgoing = httpx.Request(method, url, headers=self._headers_for(str(url), headers), content=body)
+            response = self._send(outgoing, origin if hop else None)
             if body or not response.has_redirect_location:
                 break
             url = url.join(response.headers["location"])
-            if hop == 0 and self._egress.allows(*_address(url)):
+            if hop == _MAX_REDIRECTS or (hop == 0 and self._egress.allows_download(str(url))):
                 break
             response.close()
-            response = self._send(httpx.Request(method, url, headers=headers), origin)
-        return response
+            headers = _without(headers, {b"authorization", *(_REPLACED_WITH_CREDENTIALS if secrets else ())})
+        return response, secrets
+
+    def _headers_for(self, url: str, headers: Headers) -> Headers:
+        registry = self._egress.private.registry_for(url)
+        if authorization := registry and registry.authorization(url):
+            added = [(b"authorization", authorization.encode()), (b"accept-encoding", b"gzip")]
+            return _without(headers, _REPLACED_WITH_CREDENTIALS) + added
+        host, port = host_and_port(url)
+        if host in self._egress.git_hosts and not self._egress.allows(host, port):
+            return [*_without(headers, _REPLACED_AT_GIT_HOSTS), (b"user-agent", b"git/2 (Cupper)")]
+        return headers
 
     def _send(self, request: httpx.Request, redirected_by: Address | None) -> httpx.Response:
         request.extensions["timeout"] = httpx.Timeout(TIMEOUT_SECONDS).as_dict()
         upstream = self._egress.upstream
-        is_proxied = self._route(*_address(request.url), redirected_by) == upstream
+        is_proxied = self._route(*host_and_port(str(request.url)), redirected_by) == upstream
         with self._lock:
             if is_proxied not in self._transports:
                 self._transports[is_proxied] = httpx.HTTPTransport(
@@ -149,5 +176,5 @@ def _url(scheme: str, address: Address, target: bytes) -> httpx.URL:
     return httpx.URL(scheme=scheme, host=address[0], port=address[1], raw_path=path)
 
 
-def _address(url: httpx.URL) -> Address:
-    return url.host, url.port or (HTTPS_PORT if url.scheme == "https" else 80)
+def _without(headers: Headers, names: set[bytes]) -> Headers:
+    return [(name, value) for name, value in headers if name not in names]

@@ -2,8 +2,11 @@
 
 import ipaddress
 import socket
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
+
+from review.sandbox.git_hosts import GIT_HOSTS, is_repository_download
+from review.sandbox.private_registries import SETTING, Address, PrivateAccess, host_and_port
 
 HTTPS_PORT = 443
 # These contact whatever host a module's name spells, so they are open only to projects that use Go.
@@ -31,19 +34,20 @@ _INTERNAL_NETWORKS = [
     )
 ]
 
-Address = tuple[str, int]
-
 
 class Denied(Exception):
     """The message names the host, and the entry that would allow it."""
 
-    def __init__(self, request: str, host: str, port: int, is_internal: bool = False) -> None:
+    def __init__(
+        self, request: str, host: str, port: int, is_internal: bool = False, advice: str | None = None
+    ) -> None:
         name = f"[{host}]" if ":" in host else host
         entry = f"{name}:{port}" if is_internal or port != HTTPS_PORT else name
-        super().__init__(
-            f"the sandbox refused {request} {entry} (to allow it, add it to CUPPER_INSTALL_HOSTS, "
-            "whose default is `registries`)"
+        advice = advice or (
+            "to allow it, add it to CUPPER_INSTALL_HOSTS, whose default is `registries`; "
+            f"for a private registry or git host, add its URL to {SETTING}"
         )
+        super().__init__(f"the sandbox refused {request} {entry} ({advice})")
 
 
 def is_internal(address: str) -> bool:
@@ -59,19 +63,30 @@ class Egress:
     # Open to downloads alone:
     registries: tuple[str, ...] = REGISTRIES
     mirrors: frozenset[Address] = frozenset()  # wherever they are
+    # Open to some downloads alone:
+    git_hosts: tuple[str, ...] = GIT_HOSTS  # of a public repository's content
+    private: PrivateAccess = field(default_factory=PrivateAccess)  # below their URLs, wherever they are
 
     upstream: Address | None = None  # the operator's own proxy
 
     @property
     def download_hosts(self) -> frozenset[Address]:
-        registries = {(host, HTTPS_PORT) for host in self.registries if not self._is_named(host)}
-        return (self.mirrors | registries) - self.trusted
+        """Those whose requests the proxy reads. It cannot add credentials in a tunnel."""
+        public = {(host, HTTPS_PORT) for host in self.registries + self.git_hosts if not self._is_named(host)}
+        return ((self.mirrors | public) - self.trusted) | self.private.addresses
 
     def for_project(self, mirrors: frozenset[Address], uses_go: bool) -> "Egress":
         registries = tuple(host for host in self.registries if uses_go or host not in _GO_REGISTRIES)
         return replace(self, registries=registries, mirrors=mirrors)
 
+    def allows_download(self, url: str) -> bool:
+        address = host_and_port(url)
+        if self.allows(*address) or self.private.registry_for(url):
+            return True
+        return self._is_git_host(*address) and is_repository_download(url)
+
     def allows(self, host: str, port: int) -> bool:
+        """At any path."""
         is_listed = port == HTTPS_PORT and (host in self.registries or self._is_named(host))
         return is_listed or (host, port) in self.trusted | self.mirrors
 
@@ -79,10 +94,14 @@ class Egress:
         """Where to connect: the very address that was checked, so that a second look-up cannot differ."""
         if (host, port) in self.trusted | self.mirrors:
             return host, port
-        is_storage = redirected_by in self.mirrors or (redirected_by and host in _REGISTRY_STORAGE)
+        is_private = (host, port) in self.private.addresses
+        is_storage = redirected_by in self.mirrors | self.private.addresses or (
+            redirected_by and host in _REGISTRY_STORAGE
+        )
+        is_known = is_private or self.allows(host, port) or self._is_git_host(host, port)
         # Before any look-up, as a name can carry data to its own DNS server.
-        if not (self.allows(host, port) or (is_storage and port == HTTPS_PORT)):
-            raise Denied("a connection to", host, port)
+        if not (is_known or (is_storage and port == HTTPS_PORT)):
+            raise Denied("a connection to", host, port, advice=self.private.why_unused((host, port)))
         try:
             addresses = [
                 str(entry[4][0]) for entry in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -92,8 +111,13 @@ class Egress:
                 raise
             addresses = []  # behind a proxy, public names often do not resolve
         if any(map(is_internal, addresses)):
+            if is_private:
+                return host, port
             raise Denied("a connection to the internal host", host, port, is_internal=True)
         return self.upstream or (min(addresses, key=lambda address: ":" in address), port)
+
+    def _is_git_host(self, host: str, port: int) -> bool:
+        return port == HTTPS_PORT and host in self.git_hosts
 
     def _is_named(self, host: str) -> bool:
         return any(fnmatch(host, pattern) for pattern in self.public_hosts)

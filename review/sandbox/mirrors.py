@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from review.common.texts import as_text
 
-_URL = re.compile(r"https?://[^\s,|\"']+")
+URL = re.compile(r"https?://[^\s,|\"']+")
 _PASSED_ON = (
     *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
     *("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE"),
@@ -35,28 +35,45 @@ class Mirrors:
     @property
     def hosts(self) -> frozenset[tuple[str, int]]:
         text = " ".join([*self.variables.values(), *(url for _, url in self.maven), self.cargo])
-        urls = map(urlsplit, _URL.findall(text))
+        urls = map(urlsplit, URL.findall(text))
         return frozenset(
             (url.hostname or "", url.port or (80 if url.scheme == "http" else 443)) for url in urls
         )
 
 
 def read_mirrors() -> Mirrors:
-    variables = _pip() | _npm() | {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    variables = mirror_variables()
     if certificates := next(filter(None, map(os.environ.get, CERTIFICATE_VARIABLES)), None):
         variables |= dict.fromkeys(CERTIFICATE_VARIABLES, certificates)
     maven = _maven()
     words = re.split(r"[\s,]+", " ".join([*variables.values(), *(url for _, url in maven)]))
     paths = {Path(word.removeprefix("file://")) for word in words}
     return Mirrors(
-        {name: _without_credentials(value) for name, value in variables.items()},
+        {name: without_credentials(value) for name, value in variables.items()},
         tuple(sorted(path for path in paths if path.is_absolute() and path.exists())),
         maven,
-        _without_credentials(_cargo()),
+        without_credentials(_cargo()),
     )
 
 
-def _without_credentials(text: str) -> str:
+def mirror_variables() -> dict[str, str]:
+    """With their credentials."""
+    return _pip() | _npm() | {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+
+
+def read_npmrc() -> dict[str, str]:
+    """The user's own, with its `${VARIABLE}`s filled in."""
+    path = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or "~/.npmrc").expanduser()
+    try:
+        text = as_text(path.read_bytes())
+    except OSError:
+        return {}
+    text = re.sub(r"\$\{(\w+)\??\}", lambda found: os.environ.get(found[1], ""), text)
+    settings = re.findall(r"^[ \t]*([^\s=;#]+)[ \t]*=[ \t]*(\S+)", text, re.MULTILINE)
+    return {key: value.strip("\"'") for key, value in settings}
+
+
+def without_credentials(text: str) -> str:
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
@@ -73,7 +90,7 @@ def _pip() -> dict[str, str]:
 
     index, links = " ".join(setting("index-url")), setting("find-links")
     # A local index links to files elsewhere on the host, which the sandbox would not see.
-    extra = " ".join(url for url in setting("extra-index-url") if _URL.match(url))
+    extra = " ".join(url for url in setting("extra-index-url") if URL.match(url))
     variables = {"UV_DEFAULT_INDEX": index, "UV_INDEX": extra, "UV_FIND_LINKS": ",".join(links)}
     variables |= {"PIP_INDEX_URL": index, "PIP_EXTRA_INDEX_URL": extra, "PIP_FIND_LINKS": " ".join(links)}
     return {name: value for name, value in variables.items() if value}
@@ -81,11 +98,7 @@ def _pip() -> dict[str, str]:
 
 def _npm() -> dict[str, str]:
     registry = os.environ.get("npm_config_registry") or os.environ.get("NPM_CONFIG_REGISTRY")  # noqa: SIM112
-    with suppress(OSError):
-        listed = re.findall(
-            r"^\s*registry\s*=\s*(\S+)", as_text(Path("~/.npmrc").expanduser().read_bytes()), re.MULTILINE
-        )
-        registry = registry or next(iter(listed), None)
+    registry = registry or read_npmrc().get("registry")
     names = ("npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "BUN_CONFIG_REGISTRY")
     return dict.fromkeys(names, registry) if registry else {}
 
@@ -98,7 +111,7 @@ def _maven() -> tuple[tuple[str, str], ...]:
     return tuple(
         (
             mirror.findtext("{*}mirrorOf", "*").strip(),
-            _without_credentials(mirror.findtext("{*}url", "").strip()),
+            without_credentials(mirror.findtext("{*}url", "").strip()),
         )
         for mirror in mirrors
     )

@@ -16,7 +16,8 @@ import httpx
 
 from review.sandbox.certificates import JobAuthority
 from review.sandbox.downloads import TIMEOUT_SECONDS, UNREACHABLE, Downloader, refusal_response
-from review.sandbox.egress import HTTPS_PORT, Address, Denied, Egress
+from review.sandbox.egress import HTTPS_PORT, Denied, Egress
+from review.sandbox.private_registries import Address
 
 _MAX_REQUEST_HEAD = 65_536
 _MAX_PROBLEMS = 3

@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 from semantic_version import NpmSpec, Version
 
 from review.runners.node import NodeRunner
+from review.toolchains.cutoff import cutoff_caveat, dated_or_latest
 from review.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest, test_command
+from review.toolchains.npm_registries import cutoff_variables
 from review.toolchains.programs import ask_program, find_program, use_program
 from review.toolchains.project import Project, SetupError, dig
 from review.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
@@ -152,6 +154,10 @@ def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -
         script, without_scripts = _MODERN_YARN, "--mode=skip-build"
     # An install script often downloads a browser or the like, which the tests may well not need.
     script = f"{script} || {script} {without_scripts}"
+    cutoff = None if workspace.has(*_LOCKS) else workspace.cutoff
+    if cutoff and (variables := cutoff_variables(_manager_package(workspace, manager), cutoff)):
+        script = dated_or_latest(variables, script)
+        recipe.caveats.append(cutoff_caveat(cutoff))
     manifests = workspace.contents(*_MANIFESTS)
     manifests |= {
         path: _without_scripts(content) for path, content in workspace.contents("package.json").items()

@@ -3,7 +3,8 @@
 import json
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,6 +17,7 @@ from review.change.source import Source
 from review.common.errors import CupperError
 from review.policy import SuitePolicy
 from review.sandbox.mirrors import Mirrors
+from review.sandbox.private_registries import PrivateAccess
 from review.sandbox.protocol import Places
 
 _AUTOMATION = """
@@ -28,7 +30,7 @@ class SetupError(CupperError):
     """The project's tests cannot be made ready to run."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     repository: Repository
     id: str
@@ -112,6 +114,8 @@ class Project:
     places: Places
     settings: SuitePolicy
     mirrors: Mirrors
+    private: PrivateAccess = field(default_factory=PrivateAccess)
+    cutoff: datetime | None = None  # for an old commit: nothing that was released later is installed
 
     @property
     def root(self) -> Path:

@@ -4,12 +4,15 @@ import os
 import re
 import shlex
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from uv import find_uv_bin
 
+from review.toolchains.cutoff import cutoff_caveat, dated_or_latest
 from review.toolchains.interpreters import Interpreter
 from review.toolchains.project import Project, dig
+from review.toolchains.python_indexes import index_script
 from review.toolchains.python_requirements import Needs
 from review.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
 
@@ -20,13 +23,14 @@ _MANIFESTS = (
     "*requirements*.txt",
     "*requirements*.in",
     "constraints*.txt",
+    "**/requirements/*.txt",
 )
 _NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
 _NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
 # Jobs cannot keep bytecode. Starting pytest compiles what it uses, and not Pygments' hundreds of lexers.
 _ADD_PYTEST = """\
 if ! {python} -Ic 'import pytest' 2>/dev/null; then
-    {uv} pip install -q --python {python} pytest
+    {install}
     {python} -Im pytest -c /dev/null --noconftest --help >/dev/null 2>&1 || true
 fi
 """
@@ -63,19 +67,25 @@ def uv_command(recipe: SuiteRecipe) -> str:
     return shlex.quote(str(program))
 
 
-def new_environment(recipe: SuiteRecipe, interpreter: Interpreter, name: str) -> str:
+def new_environment(recipe: SuiteRecipe, interpreter: Interpreter, name: str, cutoff: datetime | None) -> str:
     """A script that makes it, after which `install` installs into it."""
     uv, folder = uv_command(recipe), f'"$CUPPER_TOOLS/{name}"'
     python = shlex.quote(str(interpreter.executable))
+    install = _as_of(cutoff, interpreter, f'{uv} pip install -q --compile-bytecode --python {folder} "$@"')
     return (
         f"set -e\n{uv} venv -q --no-project --relocatable --python {python} {folder}\n"
-        f'install() {{ {uv} pip install -q --compile-bytecode --python {folder} "$@"; }}\n'
+        f"install() {{ {install}; }}\n"
     )
 
 
 def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
     uv = uv_command(recipe)
-    script = new_environment(recipe, interpreter, "python")
+    is_locked = project.has("uv.lock", "poetry.lock")
+    has_own_cutoff = dig(project.table("pyproject.toml"), "tool", "uv", "exclude-newer")
+    cutoff = None if is_locked or has_own_cutoff else project.cutoff
+    recipe.caveats += [cutoff_caveat(_usable_cutoff(cutoff, interpreter))] if cutoff else []
+    indexes = index_script(project, needs.files)
+    script = indexes + new_environment(recipe, interpreter, "python", cutoff)
     environment = project.places.tools / "python"
     recipe.programs += [environment / "bin", project.places.tools / "bin"]
     recipe.variables |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment)}
@@ -98,7 +108,9 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
         )
         files = [argument for file in needs.files for argument in ("-r", file)]
         script += f'install -c "$CUPPER_TOOLS/pins.txt" {shlex.join([*files, "--", *needs.requirements])}\n'
-    script += _ADD_PYTEST.format(uv=uv, python='"$CUPPER_TOOLS/python/bin/python"')
+    python = '"$CUPPER_TOOLS/python/bin/python"'
+    add_pytest = _as_of(cutoff, interpreter, f"{uv} pip install -q --python {python} pytest")
+    script += _ADD_PYTEST.format(install=add_pytest, python=python)
     script += "install pip\n" if project.settings.setup else ""
     script = in_directory(project.directory, script)
     recipe.installs.append(
@@ -113,6 +125,7 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
     if targets:
         follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
         script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
+        script = indexes + _as_of(cutoff, interpreter, script)
         step = Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)
         recipe.steps.append(replace(step, is_editable_install=not has_extensions(project)))
 
@@ -124,6 +137,21 @@ def build_in_place(recipe: SuiteRecipe, project: Project, interpreter: Interpret
     # Without an index, the environment's own build tools may do.
     script = f"{build} --no-build-isolation >/dev/null 2>&1 || {build}"
     return Step("build the project", in_directory(project.directory, script), is_online=True)
+
+
+def _as_of(cutoff: datetime | None, interpreter: Interpreter, command: str) -> str:
+    if cutoff is None:
+        return command
+    return dated_or_latest(f"UV_EXCLUDE_NEWER={_usable_cutoff(cutoff, interpreter).isoformat()}", command)
+
+
+def _usable_cutoff(cutoff: datetime, interpreter: Interpreter) -> datetime:
+    """Packages from before an interpreter's time have no wheels for it, and often do not run on it.
+
+    Python 3.11 came out in October 2022, as one does each October, and projects catch up by the new year.
+    """
+    caught_up = datetime(2012 + interpreter.version[1], 1, 1, tzinfo=UTC)
+    return max(cutoff, caught_up)
 
 
 def _manifest_text(project: Project) -> str:

@@ -133,7 +133,10 @@ def _resolved(
 def _git_url(source: Mapping[str, Any]) -> str:
     revision = next(filter(None, map(source.get, ("resolved_reference", "rev", "tag", "branch"))), None)
     folder = f"#subdirectory={source['subdirectory']}" if source.get("subdirectory") else ""
-    return f"git+{source.get('git') or source['url']}{f'@{revision}' if revision else ''}{folder}"
+    url = re.sub(
+        r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", source.get("git") or source["url"]
+    )  # as scp writes it
+    return f"git+{url}{f'@{revision}' if revision else ''}{folder}"
 
 
 def _poetry(manifest: Mapping[str, Any], needs: Needs, is_locked: bool) -> Iterator[str]:

@@ -59,7 +59,7 @@ def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, 
             missing |= set() if is_present else {package}
     if missing:
         pinned = shlex.join(package + _pin(project, package) for package in sorted(missing))
-        script = f"{new_environment(recipe, interpreter, 'linters')}install {pinned}"
+        script = f"{new_environment(recipe, interpreter, 'linters', project.cutoff)}install {pinned}"
         recipe.installs.append(
             Install("install the linters", script, {}, str(interpreter.version), is_optional=True)
         )

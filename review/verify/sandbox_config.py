@@ -17,3 +17,4 @@ class SandboxConfig:
     cache: Path | None = None  # for installed dependencies; without it they last for one review
     mirrors: Mirrors = field(default_factory=Mirrors)
     egress: Egress = field(default_factory=Egress)
+    may_be_old: bool = True  # whether an old commit gets the dependencies of its time

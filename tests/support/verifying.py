@@ -1,9 +1,11 @@
 """A verifier on a repository's committed head, for tests that judge several fixes in one environment."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from bot.cli.target import local_policy
+from bot.sandboxing import private_access
 from bot.settings import read_settings
 from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
@@ -44,8 +46,9 @@ class Bench:
 def verifying(repo, sandbox=None):
     settings = read_settings()
     with open_repository(repo.root) as repository:
+        egress = replace(settings.egress, private=private_access(settings, repository, None))
         sandbox_config = SandboxConfig(
-            sandbox or bubblewrap(), repository, settings.home / "installed", read_mirrors(), settings.egress
+            sandbox or bubblewrap(), repository, settings.home / "installed", read_mirrors(), egress
         )
         policy = local_policy(repository).with_tests(reruns=1).tests
         yield Bench(

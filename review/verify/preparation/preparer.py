@@ -13,7 +13,9 @@ from review.runners.junit import JUnitRunner
 from review.runners.pytest import PytestRunner
 from review.sandbox.mounts import SYSTEM_PATH
 from review.sandbox.protocol import Sandbox
+from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import Toolchains
+from review.toolchains.npm_registries import token_placeholders
 from review.toolchains.programs import use_programs_in
 from review.toolchains.project import Project, SetupError, Tree
 from review.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
@@ -42,12 +44,18 @@ class Preparer:
         first = self.sandbox.open(folder, tree.local.root if tree.local else None)
         is_placed = settings.command is not None or settings.directory != ""
         directory = settings.directory if is_placed else toolchains[0][1]
+        config = self.sandbox_config
+        # Head's date serves the base too, so that the two differ only by the change.
+        cutoff = find_cutoff(tree) if config.may_be_old else None
+        head = Project(tree, directory, first.places, settings, config.mirrors, config.egress.private, cutoff)
 
         def plan(planned: Tree) -> tuple[SuiteRecipe, Services] | None:
-            project = Project(planned, directory, first.places, settings, self.sandbox_config.mirrors)
+            project = replace(head, tree=planned)
             recipe = _plan(project, toolchains)
             if (settings.command or recipe.command) is None:
                 return None
+            if self.sandbox.name != "none":  # with no sandbox, the user's own variables hold the tokens
+                recipe.variables = token_placeholders(project) | recipe.variables
             services = plan_services(recipe, project)
             _apply_settings(recipe, project, services)
             return recipe, services
@@ -67,10 +75,9 @@ class Preparer:
         workspace = CheckoutWorkspace(builder, builder.build_head(first))
         command = settings.command or recipe.command or ""
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
-        project = Project(tree, directory, first.places, settings, self.sandbox_config.mirrors)
-        gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, project)))
+        gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, head)))
         if recipe.borrowed or recipe.copied:
-            gaps = replace(gaps, outdated_by=cache(partial(outdated_manifest, project)))
+            gaps = replace(gaps, outdated_by=cache(partial(outdated_manifest, head)))
         timeout = self.policy.timeout
         return Suite(
             command, directory, runner, recipe, workspace, timeout, self.deadline, services.start, gaps

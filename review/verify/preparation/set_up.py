@@ -10,6 +10,7 @@ from review.common.progress import Progress
 from review.policy import ChecksPolicy
 from review.sandbox.files import write_files
 from review.sandbox.protocol import JobResult, Sandbox, Workspace
+from review.toolchains.cutoff import NOT_DATED
 from review.toolchains.project import SetupError
 from review.toolchains.recipe import Install, Step, SuiteRecipe
 from review.verify.preparation.install_cache import InstallCache
@@ -59,6 +60,7 @@ class SetUp:
             recipe.tools,
             neutral.programs,
             neutral.variables,
+            *self.sandbox_config.egress.private.cache_key,
         )
 
         def run_apart(apart: Path) -> None:
@@ -106,7 +108,7 @@ class SetUp:
     def _run_set_up(
         self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
     ) -> tuple[str, ...]:
-        """What the proxy refused although the script succeeded: a test may fail without it."""
+        """What the script did without, although it succeeded: a test may fail for it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
         job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
@@ -120,4 +122,4 @@ class SetUp:
         result = workspace.run(job, self.deadline)
         if result.exit_code or result.stopped:
             raise ScriptFailed(purpose, result)
-        return result.network_problems
+        return (*result.network_problems, *([NOT_DATED] if NOT_DATED in result.output else []))

@@ -120,11 +120,19 @@ def test_a_refused_name_is_not_even_looked_up_and_storage_is_reached_only_by_a_r
     egress = Egress().for_project(frozenset({mirror}), uses_go=False)
     assert not egress.allows("proxy.golang.org", 443)
     assert Egress().for_project(frozenset(), uses_go=True).allows("proxy.golang.org", 443)
-    for host, origin in [("data.example", None), ("github.com", None), ("data.example", registry)]:
+    for host, origin in [
+        ("data.example", None),
+        ("storage.googleapis.com", None),
+        ("data.example", registry),
+    ]:
         with pytest.raises(Denied, match=f"{host} .*CUPPER_INSTALL_HOSTS"):
             egress.route(host, 443, origin)
     assert asked == []
-    for host, origin in [("pypi.org", None), ("github.com", registry), ("bucket.example", mirror)]:
+    for host, origin in [
+        ("pypi.org", None),
+        ("storage.googleapis.com", registry),
+        ("bucket.example", mirror),
+    ]:
         assert egress.route(host, 443, origin) == ("192.0.2.1", 443)
 
 
