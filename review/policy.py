@@ -47,11 +47,18 @@ def _inner_path(path: str) -> str:
     return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
+def _python_version(version: object) -> str:
+    if not (isinstance(version, str) and re.fullmatch(r"3\.[0-9]{1,2}(\.[0-9]{1,2})?", version)):
+        raise ValueError('it must be a version in quotes, such as "3.12"')
+    return version
+
+
 _NO_NUL = r"^[^\x00]*$"
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 PathPattern = Annotated[str, AfterValidator(_checked_pattern)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+ServiceName = Literal["postgresql", "mysql", "redis"]
 Weight = Annotated[float, Field(ge=0, le=100)]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=_NO_NUL)]
 
@@ -125,10 +132,12 @@ class SuitePolicy(Section):
     command: Command | None = None
     directory: InnerPath = ""
     junit: Annotated[list[InnerPath], _ONE_OR_MORE] = []
+    ci: bool = True
+    python: Annotated[str, BeforeValidator(_python_version)] | None = None
     install: bool = True
     setup: Annotated[list[Command], _ONE_OR_MORE] = []
     env: dict[VariableName, Annotated[str, StringConstraints(pattern=_NO_NUL)]] = {}
-    services: list[Literal["postgresql"] | ServicePolicy] = []
+    services: list[ServiceName | ServicePolicy] = []
     format: Annotated[str, StringConstraints(pattern=_NO_NUL)] | None = None  # None detects; empty turns off
     lint: Annotated[list[Command], _ONE_OR_MORE] | None = None
 

@@ -18,7 +18,9 @@ slow_tools="
     gradle:gradle
     javac:default-jdk-headless
     mvn:maven
+    redis-server:redis-server
     sqlite3:sqlite3
+    /usr/sbin/mariadbd:mariadb-server
     /usr/bin/python3-config:python3-dev
     /usr/share/java/junit4.jar:junit4
     $maven/plugins/maven-compiler-plugin:libmaven-compiler-plugin-java

@@ -107,6 +107,7 @@ def _apply_settings(recipe: SuiteRecipe, project: Project, services: Services) -
         use_programs_in(recipe, project, "git")
     if not settings.install:
         recipe.installs.clear()
+    recipe.variables |= services.urls
     recipe.settings_variables = dict(settings.env)
     for command in settings.setup:
         script = "\n".join([*services.start, f"(\n{command}\n)", "status=$?", *services.stop, "exit $status"])
