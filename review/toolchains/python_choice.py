@@ -15,6 +15,7 @@ from review.toolchains.project import Project, SetupError, dig
 from review.toolchains.python_install import needs_build
 from review.toolchains.python_requirements import Needs, parsed, poetry_range
 from review.toolchains.recipe import SuiteRecipe
+from review.toolchains.uv_workspace import uv_lock_root
 
 OLDEST_FOR_LENT_PYTEST = (3, 11)
 _LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
@@ -72,7 +73,8 @@ def is_ready(interpreter: Interpreter, project: Project, needs: Needs) -> bool:
     if project.tree.local and interpreter.has_installed(project.tree.local.root / project.directory):
         return "pytest" in interpreter.packages
     lines = [line.strip() for file in needs.files for line in project.text(file).splitlines()]
-    is_locked = project.has("uv.lock", "poetry.lock") and needs.requirements
+    is_member = not project.has("uv.lock") and uv_lock_root(project)  # its root may list the test tools
+    is_locked = is_member or (project.has("uv.lock", "poetry.lock") and needs.requirements)
     names_files_or_urls = needs.local_paths or any(re.match(r"-[er]|[./]|\w+\+\w+:", line) for line in lines)
     runs_pip = any(re.search(r"\b(pip|uv|poetry)\b", command) for command in project.settings.setup)
     if is_locked or names_files_or_urls or runs_pip or needs.is_dynamic or needs_build(project):

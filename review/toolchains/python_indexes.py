@@ -8,6 +8,7 @@ from typing import Any
 
 from review.sandbox.mirrors import without_credentials
 from review.sandbox.private_registries import is_plain_url
+from review.toolchains.pipfile import pipfile_indexes
 from review.toolchains.project import Project, dig
 
 _PYPI = ("https://pypi.org/", "https://pypi.python.org/")
@@ -26,6 +27,7 @@ def index_script(project: Project, requirements_files: list[str]) -> str:
     settings = project.table("uv.toml") or dig(manifest, "tool", "uv") or {}
     options = (url for file in requirements_files for url in _INDEX_OPTION.findall(project.text(file)))
     indexes = [*_of_uv(project, settings), *_of_poetry(project), *(_Index(url, True) for url in options)]
+    indexes += [] if requirements_files else [_Index(*source) for source in pipfile_indexes(project)]
     urls = dict.fromkeys(
         index.url
         for index in indexes
@@ -33,7 +35,7 @@ def index_script(project: Project, requirements_files: list[str]) -> str:
         if not index.may_be_mirror or project.private.registry_for(plain)
     )
     script = f'export UV_INDEX={shlex.quote(" ".join(urls))}"${{UV_INDEX:+ $UV_INDEX}}"\n' if urls else ""
-    if urls and project.has("uv.lock", "poetry.lock"):
+    if urls and project.has("uv.lock", "poetry.lock", "Pipfile.lock"):
         # One of these may have a public package too, but not at the locked version.
         script += "export UV_INDEX_STRATEGY=unsafe-first-match\n"
     for index in settings.get("index", []):

@@ -15,6 +15,7 @@ from review.toolchains.project import Project, dig
 from review.toolchains.python_indexes import index_script
 from review.toolchains.python_requirements import Needs
 from review.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
+from review.toolchains.uv_workspace import locked_folders, uv_lock_root
 
 _MANIFESTS = (
     "pyproject.toml",
@@ -80,27 +81,29 @@ def new_environment(recipe: SuiteRecipe, interpreter: Interpreter, name: str, cu
 
 def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, needs: Needs) -> None:
     uv = uv_command(recipe)
-    is_locked = project.has("uv.lock", "poetry.lock")
+    lock_root = uv_lock_root(project)
+    is_locked = lock_root or project.has("poetry.lock", "Pipfile.lock")
     has_own_cutoff = dig(project.table("pyproject.toml"), "tool", "uv", "exclude-newer")
     cutoff = None if is_locked or has_own_cutoff else project.cutoff
     recipe.caveats += [cutoff_caveat(_usable_cutoff(cutoff, interpreter))] if cutoff else []
-    indexes = index_script(project, needs.files)
+    indexes = index_script(lock_root or project, [] if lock_root else needs.files)
     script = indexes + new_environment(recipe, interpreter, "python", cutoff)
     environment = project.places.tools / "python"
     recipe.programs += [environment / "bin", project.places.tools / "bin"]
     recipe.variables |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment)}
     recipe.tools["bin/uv"] = os.fsencode(f'#!/bin/sh\nexec {uv} "$@"\n')
-    manifests = project.contents(*_MANIFESTS)
+    manifests = (lock_root or project).contents(*_MANIFESTS)
     local_paths = needs.local_paths
-    if project.has("uv.lock"):
+    if lock_root:
         # Exported rather than synced, as the lock's own URLs would pass the operator's mirror by.
         options = [f"--extra={name}" for name in needs.extras] + [f"--group={name}" for name in needs.groups]
         options += ["--frozen", "--no-emit-local", f"--python={interpreter.executable}"]
+        if lock_root.directory != project.directory and not (needs.extras or needs.groups):
+            options.append("--all-packages")  # the test tools are then among the root's groups
         script += f"{uv} export -q {shlex.join(options)} -o .locked.txt\n"
         script += "install --no-deps --no-config -r .locked.txt\nrm .locked.txt\n"
-        sources = [package.get("source", {}) for package in project.table("uv.lock").get("package", [])]
         local_paths = [
-            path for s in sources if (path := s.get("editable") or s.get("directory")) not in (None, ".")
+            path for path in locked_folders(lock_root, project, ("editable", "directory")) if path != "."
         ]
     elif needs.requirements or needs.files:
         script += (
@@ -123,7 +126,7 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
     if needs.is_dynamic or needs_build(project):
         targets.append(f"--editable {shlex.quote(f'.[{extras}]' if extras else '.')}")
     if targets:
-        follows_dependencies = needs.is_dynamic or (local_paths and not project.has("uv.lock"))
+        follows_dependencies = needs.is_dynamic or (local_paths and not lock_root)
         script = f"{install} {'' if follows_dependencies else '--no-deps'} {' '.join(targets)}"
         script = indexes + _as_of(cutoff, interpreter, script)
         step = Step("build the project", in_directory(project.directory, script), True, not needs.is_dynamic)

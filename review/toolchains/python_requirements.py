@@ -12,11 +12,19 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from review.toolchains.pipfile import pipfile_entries
 from review.toolchains.project import Project, dig
+from review.toolchains.uv_workspace import uv_lock_root
 
 _TEST_NAMES = ("test", "tests", "testing", "unit", "pytest")
 _DEVELOPMENT_NAMES = ("dev", "develop", "development")
-_RUNTIME_FILES = ("requirements.txt", "requirements/base.txt", "requirements/main.txt")
+_RUNTIME_FILES = (
+    "requirements.txt",
+    "requirements/base.txt",
+    "requirements/main.txt",
+    "requirements/common.txt",
+)
+_LAST_RESORT_FILES = ("requirements/local.txt", "requirements/production.txt", "requirements/prod.txt")
 _FILE_PATTERNS = ("requirements[-_./]{}.txt", "{}[-_/]requirements.txt")
 
 
@@ -43,7 +51,7 @@ def read_needs(project: Project) -> Needs:
     ):
         groups["dev"] = [*groups.get("dev", []), *legacy]
     # With a lock file the development group is what the project's own CI installs, whatever else there is.
-    is_locked = project.has("uv.lock")
+    is_locked = uv_lock_root(project) is not None
     needs.extras = _for_tests(extras, groups)
     needs.groups = _for_tests(groups, extras) + (["dev"] if is_locked and "dev" in groups else [])
 
@@ -54,6 +62,10 @@ def read_needs(project: Project) -> Needs:
     listed += [line for name in wanted for line in _group(groups, name, set())]
     listed += _poetry(manifest, needs, project.has("poetry.lock"))
     needs.files = _requirements_files(project)
+    if not (
+        needs.files or project.has("poetry.lock")
+    ):  # those are often exported from a Pipfile, or replace it
+        listed += _pipfile(project, needs)
     if not (needs.extras or needs.groups or set(needs.files) - set(_RUNTIME_FILES)):
         listed += _test_environment(project, manifest)
     own_name = dig(manifest, "project", "name") or settings.get("metadata", {}).get("name", "")
@@ -185,6 +197,19 @@ def _poetry_pins(lock: Mapping[str, Any]) -> list[str]:
     return pins
 
 
+def _pipfile(project: Project, needs: Needs) -> Iterator[str]:
+    for name, entry in pipfile_entries(project).items():
+        where = entry.get("path") or entry.get("file")
+        if where and "://" not in where:
+            needs.local_paths.append(where)
+            continue
+        if "git" in entry:
+            where = _git_url({**entry, "git": entry["git"].removeprefix("git+"), "rev": entry.get("ref")})
+        version = f" @ {where} " if where else poetry_range(entry.get("version", "*"))
+        markers = f"; {entry['markers']}" if "markers" in entry else ""
+        yield f"{name}[{','.join(entry.get('extras', []))}]{version}{markers}"
+
+
 def _requirements_files(project: Project) -> list[str]:
     candidates = [file for file in project.files if "requirements" in file and file.count("/") < 2]
     by_purpose = {
@@ -193,7 +218,8 @@ def _requirements_files(project: Project) -> list[str]:
         if (found := [f for f in candidates if any(fnmatch(f, p.format(name)) for p in _FILE_PATTERNS)])
     }
     runtime = [file for file in _RUNTIME_FILES if project.has(file)]
-    return runtime + [file for name in _for_tests(by_purpose) for file in by_purpose[name]]
+    for_tests = [file for name in _for_tests(by_purpose) for file in by_purpose[name]]
+    return runtime + (for_tests or [file for file in _LAST_RESORT_FILES if project.has(file)][:1])
 
 
 def _test_environment(project: Project, manifest: Mapping[str, Any]) -> list[str]:

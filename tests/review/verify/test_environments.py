@@ -79,8 +79,17 @@ def judge(repo, path="calc.py"):
             "pyproject.toml": POETRY + 'cupper-dummy = "^1.0"',
             "poetry.lock": '[[package]]\nname = "cupper-dummy"\nversion = "1.0"',
         },
+        {"requirements/local.txt": "cupper-dummy==1.0", "requirements/production.txt": "cupper-dummy==1.5"},
+        {"Pipfile": '[dev-packages]\ncupper-dummy = "<1.1"'},
+        {
+            "Pipfile": '[packages]\ncupper_dummy = "*"',
+            "Pipfile.lock": '{"default": {"cupper-dummy": {"version": "==1.0"}}}',
+        },
     ],
-    ids=["extras", "groups", "requirements", "uv default", "uv all", "poetry", "poetry qa", "poetry lock"],
+    ids=[
+        *("extras", "groups", "requirements", "uv default", "uv all", "poetry", "poetry qa", "poetry lock"),
+        *("local.txt", "pipfile", "pipfile lock"),
+    ],
 )
 @pytest.mark.slow
 def test_declared_dependencies_come_from_the_operators_mirror(repo, index, manifests):
@@ -107,6 +116,17 @@ def test_a_uv_lock_is_kept_to_and_cached(repo, index):
     index.received.clear()
     repo.commit({"calc.py": FAULTY + "# Another change, with the same lock.\n"})
     assert judge(repo).startswith("proven") and index.received == []
+
+
+@pytest.mark.slow
+@pytest.mark.registry
+def test_a_member_of_a_uv_workspace_keeps_to_the_lock_at_the_root(repo, index):
+    root = '[dependency-groups]\ndev = ["cupper-dummy"]\n[tool.uv.workspace]\nmembers = ["backend"]\n'
+    repo.write({"pyproject.toml": root, "backend/pyproject.toml": PROJECT})
+    options = ["--no-cache", f"--default-index={index.origin}/simple", "-Pcupper-dummy==1.0"]
+    subprocess.run([sys.executable, "-m", "uv", "lock", "-q", *options], cwd=repo.root, check=True)
+    repo.commit({"backend/calc.py": FAULTY, "backend/test_calc.py": USES_HELPER})
+    assert judge(repo, "backend/calc.py").startswith("proven")
 
 
 @pytest.mark.registry
