@@ -17,6 +17,9 @@ inputs:
   github-token:
     description: The token that reads, comments and pushes.
     default: ${{ github.token }}
+  private-registries:
+    description: Registries and git hosts that need credentials, written as in CUPPER_PRIVATE_REGISTRIES.
+    default: ""
   budget:
     description: Seconds after which a review stops and reports what it has found.
     default: "1800"
@@ -69,12 +72,14 @@ runs:
         ENDPOINT: ${{ inputs.endpoint }}
         API_KEY: ${{ inputs.api-key }}
         MODEL: ${{ inputs.model }}
+        PRIVATE_REGISTRIES: ${{ inputs.private-registries }}
         BUDGET: ${{ inputs.budget }}
         FAIL_ON: ${{ inputs.fail-on }}
         LEARN: ${{ inputs.learn }}
         REPORT: ${{ inputs.report }}
       run: |
         export CUPPER_ENDPOINT="$ENDPOINT" CUPPER_API_KEY="$API_KEY" CUPPER_MODEL="$MODEL"
+        export CUPPER_PRIVATE_REGISTRIES="${PRIVATE_REGISTRIES:-${CUPPER_PRIVATE_REGISTRIES:-}}"
         exec "$GITHUB_ACTION_PATH/.venv/bin/python" -I "$GITHUB_ACTION_PATH/.venv/bin/cupper" action \
           ${BUDGET:+"--budget=$BUDGET"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${REPORT:+"--report=$REPORT"} \
           ${LEARN:+"--learn=$LEARN"}

@@ -36,6 +36,7 @@ jobs:
           endpoint: ${{ vars.CUPPER_ENDPOINT }}
           api-key: ${{ secrets.CUPPER_API_KEY }}
           model: ${{ vars.CUPPER_MODEL }}
+          private-registries: ${{ secrets.CUPPER_PRIVATE_REGISTRIES }}
 
   command:
     name: Command
@@ -59,3 +60,4 @@ jobs:
           endpoint: ${{ vars.CUPPER_ENDPOINT }}
           api-key: ${{ secrets.CUPPER_API_KEY }}
           model: ${{ vars.CUPPER_MODEL }}
+          private-registries: ${{ secrets.CUPPER_PRIVATE_REGISTRIES }}
