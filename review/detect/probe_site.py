@@ -9,6 +9,7 @@ from review.change.units import Unit
 from review.common.categories import Oracle
 from review.common.lazy import lazy_property
 from review.context.review_context import ReviewContext
+from review.verify.guards.protected import is_test_file
 from review.verify.guards.refusals import is_protected
 from review.verify.probe_runner import ProbeRunner, changed_lines
 from review.verify.probes import probe_language_for
@@ -38,7 +39,7 @@ class ProbeSite:
 
     def reproduction(self, script: str, head: ProbeResult, base: ProbeResult, oracle: Oracle) -> Reproduction:
         directory, hide = self.runner.environment.directory, self.exclusions.hide_in
-        path, command = self.language.saved_as(script, self.subject, directory)
+        path, command = self.language.saved_as(script, self.subject, self.runner.environment)
         return Reproduction(
             path,
             script,
@@ -64,10 +65,15 @@ def site_for(units: Sequence[Unit], context: ReviewContext) -> ProbeSite:
     verifier, path, hidden = context.verifier, units[0].path, context.exclusions.paths
     language = probe_language_for(path)
     assert language is not None
+
+    def is_under_review(path: str) -> bool:
+        """A changed fixture is not, and must not tell the sides apart."""
+        return language.is_source(path) and not is_test_file(path, verifier.files)
+
     return ProbeSite(
         lambda: verifier.probe_runner(path, hidden, changed_lines(units)),
         language,
         Subject(verifier.files, path),
-        Sides(verifier.base_files() or {}, verifier.files.read, language.is_source, hidden),
+        Sides(verifier.base_files() or {}, verifier.files.read, is_under_review, hidden),
         context.exclusions,
     )

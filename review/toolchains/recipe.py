@@ -75,6 +75,8 @@ class SuiteRecipe:
     tool_links: dict[str, Path] = field(default_factory=dict)
     installs: list[Install] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    # What stops each service, by its folder among the tools. None for one of the project's own.
+    service_stops: dict[str, str | None] = field(default_factory=dict)
     formatters: list[Tool] = field(default_factory=list)
     linters: list[Tool] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # said beside every label

@@ -11,9 +11,13 @@ from review.change.syntax import lines_of, parse, walk
 from review.change.units import Unit
 from review.runners.protocol import Invocation, Order, Report
 from review.sandbox.protocol import JobResult
+from review.verify.calls.conditions import conditions_of
+from review.verify.probes import python
+from review.verify.probes.compiled import CompiledLanguage
 from review.verify.probes.protocol import ChangedLines, ProbeJob, ProbeLanguage, Subject
+from review.verify.probes.services import can_restore
 from review.verify.probes.sides import SIDE_FILE, Sides
-from review.verify.reproduction import ProbeResult
+from review.verify.reproduction import ProbeResult, same_output
 from review.verify.suite import Files, Suite
 
 PROBES = "the probes"  # stands for their command
@@ -40,13 +44,14 @@ class ProbeRunner:
     language: ProbeLanguage
     subject: Subject
     environment: Suite
-    exports: Sequence[str]  # what the test command sets for its tests
     hidden: Collection[str]
     changed: ChangedLines = field(default_factory=ChangedLines)
     scripts: Sequence[str] = ()
     can_select = False
 
     def run(self, scripts: Sequence[str], files: Files, seed: int = 0) -> list[ProbeResult]:
+        if scripts[1:] and self._needs_a_job_each:
+            return [self.run([script], files, seed)[0] for script in scripts]
         run, outputs = self.as_suite(scripts).run_for_outputs(files, None, seed=seed)
         # A probe that kills the script has the last word in its report.
         results = [] if run.exit_code and SIDE_FILE in files else self.language.results(outputs, self.subject)
@@ -63,9 +68,7 @@ class ProbeRunner:
         """On head and on the base, with another hash seed. `opened` are the base's own data files."""
         blind_files = self.language.blind_files(sides, opened)
         on_head, on_base = (self.run(scripts, files, seed=1) for files in blind_files)
-        if all(
-            each.fails_to_import and each.crashes for each in on_base
-        ):  # a dependency that the change drops
+        if all(map(_needs_its_own_files, on_base, on_head)):
             on_base = self.run(scripts, sides.base_files, seed=1)
         return list(zip(on_head, on_base, strict=True))
 
@@ -82,7 +85,7 @@ class ProbeRunner:
         )
         lines = [
             f"xargs -0 rm -rf -- <{shlex.quote(str(folder / 'removed'))} || exit 1",
-            *self.exports,
+            *self._exports,
             f"{start.script} </dev/null",
         ]
         inputs = {**start.inputs, "removed": removed.encode(errors="surrogateescape")}
@@ -96,6 +99,24 @@ class ProbeRunner:
         return report
 
     @property
+    def _needs_a_job_each(self) -> bool:
+        """A job starts the services afresh. Compiled probes would each pay for a build."""
+        if self.language is python:
+            return not can_restore(self.environment)
+        return bool(self.environment.preamble) and not isinstance(self.language, CompiledLanguage)
+
+    @property
+    def _exports(self) -> list[str]:
+        """What the test command sets for its tests. Only Python's and Node's runners report that."""
+        return [] if isinstance(self.language, CompiledLanguage) else conditions_of(self.environment).exports
+
+    @property
     def _bytecode(self) -> list[str]:
         modules = (PurePosixPath(path) for path in self.hidden if path.endswith(".py"))
         return sorted({str(path.with_name("__pycache__")) for path in modules})
+
+
+def _needs_its_own_files(base: ProbeResult, head: ProbeResult) -> bool:
+    """As where the change drops a dependency, or its fixtures use something that it adds."""
+    is_unfit = base.fails_in_helpers and not same_output(base.shown, head.shown)
+    return is_unfit or (base.fails_to_import and base.crashes)

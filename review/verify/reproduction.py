@@ -34,6 +34,7 @@ class ProbeResult:
     reads_source: bool = False
     inspects: bool = False  # it was stopped as it reached for code objects, frames or private names
     fails_by_itself: bool = False  # the exception or the endless loop is in the probe's own code
+    fails_in_helpers: bool = False  # the exception passed through the tests' own code, or their set-up
     cannot_load: bool = False  # a module or an export is missing, and the error's type does not say so
     opened: tuple[str, ...] = ()  # the data files that the project's code read
 

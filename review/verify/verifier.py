@@ -18,7 +18,6 @@ from review.toolchains.detection import detect
 from review.toolchains.project import SetupError, Tree
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
-from review.verify.calls.conditions import conditions_of
 from review.verify.calls.documented import ExampleRunner, Examples, sessions_for
 from review.verify.calls.languages import language_for
 from review.verify.comparison import Comparison
@@ -31,7 +30,6 @@ from review.verify.preparation.checkout import base_as_edits
 from review.verify.preparation.preparer import Preparer
 from review.verify.probe_runner import ProbeRunner
 from review.verify.probes import probe_language_for
-from review.verify.probes.compiled import CompiledLanguage
 from review.verify.probes.protocol import ChangedLines, Subject
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
@@ -155,11 +153,7 @@ class Verifier:
         language, suite = probe_language_for(path), self.environment_for(path)
         if language is None or suite is None:
             raise SetupError("probes need the sandbox" if language else f"{path} cannot be probed")
-        # To learn the conditions takes a run of the tests, and only Python's and Node's report any.
-        exports = [] if isinstance(language, CompiledLanguage) else conditions_of(suite).exports
-        return ProbeRunner(
-            language, Subject(self._tree, path), suite, exports, hidden, changed or ChangedLines()
-        )
+        return ProbeRunner(language, Subject(self._tree, path), suite, hidden, changed or ChangedLines())
 
     def examples_for(self, path: str, lines: Collection[int]) -> Examples | None:
         """The documented examples that bear on these lines of head."""

@@ -1,7 +1,6 @@
 """A change whose tests pass and that breaks iterators, and the replies that find and fix that."""
 
-from review.verify.probe_runner import changed_lines
-from review.verify.probes.sides import Sides
+from review.detect.probe_site import site_for
 from review.verify.reproduction import why_no_fault, why_not_confirmed
 from tests.support.repositories import QUICK
 from tests.support.reviewing import context_of
@@ -48,12 +47,11 @@ def turns(*replies):
     return lambda prompt: waiting.pop(0) if waiting else "No problem."
 
 
-def judge_probes(repo, server, path, claims, start=""):
+def judge_probes(repo, server, path, claims, start="", policy=POLICY):
     """Each claim's name, why it is refused under all its oracles, and its results. They share four runs."""
-    with context_of(repo, server, policy=POLICY) as context:
-        verifier, scripts = context.verifier, [start + script for _, script in claims.values()]
-        runner = verifier.probe_runner(path, (), changed_lines([u for u in context.units if u.path == path]))
-        sides = Sides(verifier.base_files(), verifier.files.read, runner.language.is_source, ())
+    with context_of(repo, server, policy=policy) as context:
+        site = site_for([unit for unit in context.units if unit.path == path], context)
+        runner, sides, scripts = site.runner, site.sides, [start + script for _, script in claims.values()]
         firsts = runner.run_on_both(scripts, sides)
         blinds = runner.run_blind(scripts, sides, {each for _, base in firsts for each in base.opened})
         for name, script, first, blind in zip(claims, scripts, firsts, blinds, strict=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from review.common.categories import Preference
 from review.common.progress import Progress
 from review.context.lookups import Lookups
+from review.detect.critic.fixtures import fixtures_for
 from review.detect.probe_site import ProbeSite
 from review.prompts.change.brief import Brief
 from review.prompts.change.conversation import Conversation
@@ -118,6 +119,7 @@ class Critic:
             "critic",
             brief=self._brief,
             language=language,
+            fixtures=fixtures_for(self._site.subject, self._brief, self._lookups),
             rounds=rounds,
             max_probes=MAX_PROBES,
             known=known,

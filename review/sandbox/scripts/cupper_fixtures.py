@@ -13,7 +13,6 @@ class InPlaceOfTests:
         """The function gets the fixtures of the file `beside`, or else of the first test's file."""
         self._function, self._beside = function, beside
         self._parent: Any = None
-        self.collected: list[Any] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -27,7 +26,6 @@ class InPlaceOfTests:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, session: Any, items: list[Any]) -> Any:
         yield
-        self.collected = list(items)
         first = items[0].getparent(pytest.Module) if items and not self._beside else None
         parent = self._parent or first or session
         items[:] = [pytest.Function.from_parent(parent, name="cupper", callobj=self._function)]

@@ -9,6 +9,7 @@ import ast
 import importlib._bootstrap_external as finding
 import inspect
 import json
+import pkgutil
 import sys
 import threading
 from contextlib import suppress
@@ -60,7 +61,7 @@ def blind(side: dict[str, Any], finish: Callable[..., NoReturn]) -> Callable[[st
     own, other = ({TREE + path: text for path, text in side[key].items()} for key in ("own", "other"))
     private, lacking = {"__dict__", *side["private"]}, set(side["lacking"])
     get_code, is_file = SourceFileLoader.get_code, finding._path_isfile  # type: ignore[attr-defined]
-    busy = set()
+    iter_modules, busy = pkgutil.iter_modules, set()
 
     def is_the_probes(trusted: tuple[str, ...] = _TRUSTED) -> bool:
         if threading.get_ident() in busy:  # looking at the stack is itself announced
@@ -96,6 +97,13 @@ def blind(side: dict[str, Any], finish: Callable[..., NoReturn]) -> Callable[[st
         ask_for(Path(path).stem, trusted=())
         return False
 
+    def modules_on_this_side(*arguments: Any, **keywords: Any) -> Any:
+        """Django imports every migration that this lists."""
+        for each in iter_modules(*arguments, **keywords):
+            path = f"{getattr(each.module_finder, 'path', '')}/{each.name.rpartition('.')[2]}.py"
+            if own.get(path, "") is not None or is_the_probes(()):
+                yield each
+
     def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
         poses_as_a_file = event == "compile" and arguments[1] not in (None, "<string>", "<unknown>")
         if (poses_as_a_file or event.startswith(_INSPECTING)) and is_the_probes((*_TRUSTED, "runpy")):
@@ -103,4 +111,5 @@ def blind(side: dict[str, Any], finish: Callable[..., NoReturn]) -> Callable[[st
 
     SourceFileLoader.get_code = code_from_memory  # type: ignore[assignment,method-assign]
     finding._path_isfile = is_on_this_side  # type: ignore[attr-defined]
+    pkgutil.iter_modules = modules_on_this_side
     return on_audit

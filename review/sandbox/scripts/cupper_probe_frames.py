@@ -1,4 +1,4 @@
-"""Whose code a frame runs: the probe's, the project's or a library's."""
+"""Whose code a frame runs: the probe's, the project's, its tests' or a library's."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from types import FrameType
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 TREE = ORDER["tree"] + "/"
 PROBE_FILE = "<probe>"
-PROBE, PROJECT, LIBRARY = "probe", "project", "library"
+PROBE, PROJECT, TESTS, LIBRARY = "probe", "project", "tests", "library"
 
 Path(ORDER["report"]).touch()
 _STARTED = Path(ORDER["report"]).stat().st_ctime_ns
 _STANDARD_LIBRARY = str(Path(os.__file__).parent) + "/"
+_LENT = os.environ["CUPPER_TOOLS"] + "/lent/"  # pytest, where the project has none
+_TEST_FILES = {TREE + path for path in ORDER["test_files"]}
 
 
 @lru_cache(maxsize=None)  # noqa: UP033 (Python 3.8)
@@ -27,8 +29,10 @@ def owner_of(path: str) -> str | None:
         return None
     if is_new:  # a module that the probe wrote is the probe's, wherever it lies
         return PROBE
-    if "site-packages" in path or "dist-packages" in path:
+    if "site-packages" in path or "dist-packages" in path or path.startswith(_LENT):
         return LIBRARY
+    if path in _TEST_FILES:
+        return TESTS
     return PROJECT if path.startswith(TREE) else None
 
 

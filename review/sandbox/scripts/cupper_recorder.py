@@ -95,7 +95,14 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
     """Time is short, so the change's own tests go first, then those that name what it changes."""
     global _deadline
     _deadline = _now() + ORDER["seconds"]
+    items[:] = [item for item in items if not _needs_django_database(item)]
     items.sort(key=lambda item: (not _is_own(item), not _names_the_change(item), _file_rank(item)))
+
+
+def _needs_django_database(item: Any) -> bool:
+    """Its calls cannot stand alone, and would be paid for with the migrations."""
+    asks = item.get_closest_marker("django_db") or getattr(getattr(item, "cls", None), "databases", None)
+    return bool(asks) or "django_db_setup" in getattr(item, "fixturenames", ())
 
 
 def _file_rank(item: Any) -> int:

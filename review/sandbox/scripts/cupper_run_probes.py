@@ -1,118 +1,152 @@
-"""Runs probes, each in a process of its own. It runs in the reviewed project's interpreter."""
+"""Runs probes, each in a process of its own. It runs in the reviewed project's interpreter.
+
+A script is forked from a bare interpreter. A test is forked from the project's test runner, once that has
+loaded its settings and migrated its databases, so that those are paid for once.
+"""
 
 from __future__ import annotations
 
-import inspect
+import importlib
 import json
 import os
 import signal
 import sys
 import tempfile
-import threading
 import time
-import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from types import FrameType
-from typing import IO, Any, NoReturn
+from typing import IO, Any, Callable, NoReturn  # noqa: UP035 (Python 3.8)
 
-from cupper_probe_blinding import blind, take_side
-from cupper_probe_frames import ORDER, PROBE, PROBE_FILE, PROJECT, TREE, caller_of, owner_of, stack_of
+from cupper_probe_frames import ORDER, PROBE_FILE, TREE
+from cupper_probe_watcher import MAX_OUTPUT, Watcher
 
-IN_FUNCTIONS = {TREE + path: set(lines) for path, lines in ORDER["in_functions"].items()}
-AT_IMPORT = {TREE + path: set(lines) for path, lines in ORDER["at_import"].items()}
-SIDE = take_side()
 SEAL = os.urandom(16).hex()  # a report without it is one that the probe wrote
-MAX_OUTPUT = 100_000
-# These read source to import it, or to quote a line in a warning or a traceback.
-_MAY_READ_SOURCE = ("importlib", "_frozen_importlib", "warnings", "_py_warnings", "traceback")
+VARIABLES, FOLDER = dict(os.environ), Path.cwd()
+TESTS = {int(number): test for number, test in ORDER["tests"].items()}
+RESULTS: list[dict[str, Any]] = [{} for _ in ORDER["probes"]]
+_MAX_LAST_WORDS = 800
+_own_modules: list[object] = []
+
+Send = Callable[["dict[str, Any]"], None]
 
 
-class Watcher:
-    def __init__(self, report: IO[bytes]) -> None:
-        self.facts: dict[str, Any] = {"opened": []}
-        self._report = report
-        self._blind_audit = blind(SIDE, self.finish) if SIDE else None
-        self._running_at_half_time: list[FrameType] | None = None
+def hide_own_modules() -> None:
+    """No probe may import these, and their globals must outlive that."""
+    names = [name for name in sys.modules if name.startswith("cupper_") or name == "__main__"]
+    _own_modules.extend(sys.modules.pop(name) for name in names)
+    sys.modules["__main__"] = type(sys)("__main__")  # where pickle and dataclasses look for a class
+    sys.path[0] = str(Path.cwd())
 
-    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        path = frame.f_code.co_filename
-        if path not in IN_FUNCTIONS or "executes_change" in self.facts:
-            return None
-        # Importing a module runs each `def` line, which shows nothing of the function.
-        is_in_function = frame.f_code.co_flags & inspect.CO_NEWLOCALS
-        if frame.f_lineno in AT_IMPORT[path] or (is_in_function and frame.f_lineno in IN_FUNCTIONS[path]):
-            self.facts["executes_change"] = True
-            sys.settrace(None)  # or head would be slower than the base
-            return None
-        return self.on_call
 
-    def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._blind_audit:
-            self._blind_audit(event, arguments)
-        elif event == "open" and isinstance(arguments[0], (str, os.PathLike)):
-            path = os.path.normpath(str(Path.cwd() / arguments[0]))
-            is_data = path.startswith(TREE) and not path.endswith((".py", ".pyc"))
-            if path in IN_FUNCTIONS:
-                modules = (frame.f_globals.get("__name__", "") for frame in stack_of(inspect.currentframe()))
-                if not any(str(name).startswith(_MAY_READ_SOURCE) for name in modules):
-                    self.facts["reads_source"] = True
-            elif is_data and caller_of(inspect.currentframe()) != PROBE:
-                self.facts["opened"].append(path[len(TREE) :])
+def run_script(number: int, send: Send) -> None:
+    hide_own_modules()
+    sys.argv = ["probe.py"]
+    compiled = compile(ORDER["probes"][number], PROBE_FILE, "exec", dont_inherit=True)
+    watcher = Watcher(send)
+    watcher.watch_probe(PROBE_FILE, send)
+    try:
+        exec(compiled, vars(sys.modules["__main__"]))
+    except BaseException as error:
+        if not (isinstance(error, SystemExit) and not error.code):
+            watcher.report(error)
+    watcher.report()
 
-    def on_timer(self, number: int, frame: FrameType | None) -> None:
-        """The project hangs if one call of it spans half the time. Otherwise the loop is the probe's."""
-        blind_audit, self._blind_audit = self._blind_audit, None
-        running = [each for each in stack_of(frame) if owner_of(each.f_code.co_filename) == PROJECT]
-        if self._running_at_half_time is not None:
-            is_one_call = any(each in self._running_at_half_time for each in running)
-            self.finish(hangs=True, fails_by_itself=not is_one_call or caller_of(frame) == PROBE)
-        self._running_at_half_time, self._blind_audit = running, blind_audit
 
-    def on_error(self, error: BaseException) -> NoReturn:
-        text = f"{type(error).__name__}: {error}".rstrip(": ")[:MAX_OUTPUT]  # may run the probe's code
-        self._blind_audit = None
-        frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
-        ours = [(path, line) for path, line in frames if owner_of(path) in (PROBE, PROJECT)]
-        own = [(path, line) for path, line in ours if owner_of(path) == PROJECT]
-        in_probe = [line for path, line in frames if path == PROBE_FILE]
-        self.finish(
-            error=text,
-            raised_at=f"{own[-1][0][len(TREE) :]}:{own[-1][1]}" if own else "",
-            probe_line=in_probe[-1] if in_probe else 0,
-            fails_by_itself=bool(own) and own[-1] != ours[-1],
-        )
+def run_tests() -> None:
+    start = ORDER["runner"]
+    runner = importlib.import_module(f"cupper_probe_{start['kind']}")
+    os.chdir(start["directory"])
+    hide_own_modules()
+    # The runner keeps these streams, so what it prints is no probe's output.
+    log = sys.stdout = sys.stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+    watcher = Watcher(lambda facts: record({n: {**facts, "fails_in_helpers": True} for n in TESTS}))
 
-    def finish(self, **facts: object) -> NoReturn:
-        with suppress(Exception):
-            sys.stdout.flush()
-        os.write(self._report.fileno(), (SEAL + json.dumps({**self.facts, **facts, "ran": True})).encode())
+    def serve(run: Callable[[Path, list[str]], bool]) -> NoReturn:
+        close_connections()
+        log.flush()
+        run_each(list(TESTS), partial(run_test, watcher, run))
         os._exit(0)
 
-
-def run_here(code: str, output: IO[bytes], report: IO[bytes]) -> NoReturn:
-    watcher = Watcher(report)
-    os.setsid()
-    os.dup2(output.fileno(), 1)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    sys.path[0], sys.argv = str(Path.cwd()), ["probe.py"]
-    # Processor time, so that a busy machine is not taken for a hang.
-    signal.signal(signal.SIGPROF, watcher.on_timer)
-    signal.setitimer(signal.ITIMER_PROF, ORDER["seconds"] / 2, ORDER["seconds"] / 2)
-    main = sys.modules["__main__"] = type(sys)("__main__")  # where pickle and dataclasses look for a class
     try:
-        compiled = compile(code, PROBE_FILE, "exec", dont_inherit=True)
-        sys.addaudithook(watcher.on_audit)
-        if not SIDE:
-            threading.settrace(watcher.on_call)
-            sys.settrace(watcher.on_call)
-        exec(compiled, vars(main))
+        runner.start(start, [Path(TREE, test["file"]) for test in TESTS.values()], serve, watcher)
+    except Exception as error:
+        watcher.report(error)
+    except SystemExit:
+        pass
+    log.seek(0)
+    watcher.finish(error=f"SystemExit: the test runner ended with: {log.read().strip()[-_MAX_LAST_WORDS:]}")
+
+
+def run_test(watcher: Watcher, run: Callable[[Path, list[str]], bool], number: int, send: Send) -> None:
+    file = Path(TREE, TESTS[number]["file"])
+    for stale in file.parent.glob(f"__pycache__/{file.stem}.*"):
+        stale.unlink()
+    file.write_text(ORDER["probes"][number], encoding="utf-8")
+    importlib.invalidate_caches()
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    watcher.watch_probe(str(file), send)
+    try:
+        if not run(file, TESTS[number]["names"]):
+            watcher.report(LookupError("the project's runner finds no test in it"))
     except BaseException as error:
-        if not SIDE:
-            sys.settrace(None)
-        if not (isinstance(error, SystemExit) and not error.code):
-            watcher.on_error(error)
-    watcher.finish()
+        watcher.report(error)
+    watcher.report()
+
+
+def close_connections() -> None:
+    """Two processes cannot share one. A database in memory stays open, and each probe gets a copy."""
+    if "django.db" in sys.modules and sys.modules["django.conf"].settings.configured:
+        for connection in sys.modules["django.db"].connections.all():
+            connection.close()
+            with suppress(Exception):  # only PostgreSQL's has a pool
+                connection.close_pool()
+
+
+def run_each(numbers: list[int], run: Callable[[int, Send], None]) -> None:
+    """Each finds the services as the first did."""
+    for number in numbers:
+        is_last = number == max(TESTS or numbers)
+        if number == numbers[0] and not is_last:
+            shell(ORDER["save_services"])
+        record({number: run_apart(partial(run, number))})
+        if not is_last:
+            shell(ORDER["restore_services"])
+
+
+def shell(script: str) -> None:
+    words = ["sh", "-c", f'exec >/dev/null 2>&1; cd "$0"\n{script}', str(FOLDER)]
+    if script and os.spawnve(os.P_WAIT, "/bin/sh", words, VARIABLES):
+        os._exit(1)  # the remaining probes did not run
+
+
+def run_apart(run: Callable[[Send], None]) -> dict[str, Any]:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as report:
+        process = os.fork()
+        if process == 0:
+            try:
+                os.setsid()
+                os.dup2(output.fileno(), 1)
+                silence(2)
+                run(partial(send_sealed, report))
+            finally:
+                os._exit(0)
+        wait_for(process)
+        output.seek(0)
+        report.seek(0)
+        facts: dict[str, Any] = {}
+        with suppress(ValueError):
+            facts = json.loads(report.read().partition(SEAL.encode())[2])
+        return {**facts, "output": output.read(MAX_OUTPUT).decode(errors="replace")}
+
+
+def send_sealed(report: IO[bytes], facts: dict[str, Any]) -> None:
+    os.write(report.fileno(), (SEAL + json.dumps(facts)).encode())
+    silence(1)
+
+
+def silence(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def wait_for(process: int) -> None:
@@ -123,24 +157,14 @@ def wait_for(process: int) -> None:
         os.killpg(process, signal.SIGKILL)
 
 
-def run_apart(code: str) -> dict[str, Any]:
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as report:
-        process = os.fork()
-        if process == 0:
-            run_here(code, output, report)
-        wait_for(process)
-        output.seek(0)
-        report.seek(0)
-        facts: dict[str, Any] = {}
-        with suppress(ValueError):
-            facts = json.loads(report.read().partition(SEAL.encode())[2])
-        return {**facts, "output": output.read(MAX_OUTPUT).decode(errors="replace")}
+def record(results: dict[int, dict[str, Any]]) -> None:
+    for number, result in results.items():
+        RESULTS[number] = result
+    # Whole, over anything that a probe put there.
+    Path(ORDER["report"]).write_text("".join(json.dumps(each) + "\n" for each in RESULTS))
 
 
 if __name__ == "__main__":
-    # No probe may import these, and their globals must outlive that.
-    scripts = [sys.modules.pop(name) for name in ("__main__", "cupper_probe_blinding", "cupper_probe_frames")]
-    lines = []
-    for probe in ORDER["probes"]:
-        lines.append(json.dumps(run_apart(probe)) + "\n")
-        Path(ORDER["report"]).write_text("".join(lines))  # whole, over anything that a probe put there
+    run_each([number for number in range(len(RESULTS)) if number not in TESTS], run_script)
+    if TESTS:
+        run_tests()

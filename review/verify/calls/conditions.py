@@ -4,7 +4,10 @@ import json
 import os
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
+from threading import Lock
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ValidationError
@@ -23,13 +26,25 @@ _NOT_SETTINGS = re.compile(r"_|(OLD)?PWD|SHLVL|NODE_TEST_\w+|(CUPPER|PYTEST|COV_
 
 class Doctests(BaseModel):
     options: list[str] = []
-    collected: list[tuple[str, str]] = []  # the file and the dotted name of each that the suite runs
+    files: list[str] = []  # whose doctests the suite runs
+
+
+class PythonRunner(BaseModel):
+    """How the command starts the program that loads Python's tests. Paths are the sandbox's."""
+
+    kind: Literal["pytest", "unittest"]
+    directory: str
+    arguments: list[str] = []
+    program: str = ""  # of unittest's cases: a script such as manage.py, or a module
+    is_module: bool = False
+    uses_django: bool = False
 
 
 @dataclass(frozen=True)
 class Conditions:
     variables: dict[str, str] = field(default_factory=dict)
     doctests: Doctests = field(default_factory=Doctests)
+    python_runner: PythonRunner | None = None
 
     @property
     def exports(self) -> list[str]:
@@ -37,14 +52,16 @@ class Conditions:
 
 
 _known: WeakKeyDictionary[Workspace, Conditions] = WeakKeyDictionary()
+_observing = Lock()
 
 
 def conditions_of(suite: Suite) -> Conditions:
     if suite.command in (python.PROGRAM, javascript.PROGRAM):  # the project has no tests
         return Conditions(suite.recipe.settings_variables)
-    if suite.workspace not in _known:
-        _known[suite.workspace] = _observe(suite)
-    return _known[suite.workspace]
+    with _observing:
+        if suite.workspace not in _known:
+            _known[suite.workspace] = _observe(suite)
+        return _known[suite.workspace]
 
 
 def _observe(suite: Suite) -> Conditions:
@@ -62,9 +79,9 @@ def _observe(suite: Suite) -> Conditions:
         with_node_options(preload, suite.command),
     ]
     names = ("wrapper_common.sh", "node_conditions.cjs", "cupper_conditions.py", "cupper_fixtures.py")
-    scripts = {name: name for name in names} | dict.fromkeys(
-        ("python", "python3", "pytest"), "python_wrapper.sh"
-    )
+    scripts = {name: name for name in (*names, "cupper_unittest_loading.py")}
+    scripts |= dict.fromkeys(("python", "python3", "pytest"), "python_wrapper.sh")
+    scripts["sitecustomize.py"] = "cupper_unittest_conditions.py"
     inputs = {f"conditions/{name}": script(file) for name, file in scripts.items()}
     outputs = suite.shell("\n".join(lines), {}, inputs, _JOB_SECONDS).outputs
 
@@ -77,11 +94,12 @@ def _observe(suite: Suite) -> Conditions:
         folders = f"{seen['PYTHONPATH']}:{before.get('PYTHONPATH', '')}".split(":")
         seen["PYTHONPATH"] = ":".join(dict.fromkeys(filter(None, folders)))
     changed = {name: value for name, value in seen.items() if value != before.get(name, "")}
-    variables = suite.recipe.settings_variables | changed
-    try:
-        return Conditions(variables, Doctests.model_validate_json(outputs.get("doctests", b"{}")))
-    except ValidationError:
-        return Conditions(variables)
+    doctests, runner = Doctests(), None
+    with suppress(ValidationError):
+        doctests = Doctests.model_validate_json(outputs.get("doctests", b""))
+    with suppress(ValidationError):
+        runner = PythonRunner.model_validate_json(outputs.get("runner", b""))
+    return Conditions(suite.recipe.settings_variables | changed, doctests, runner)
 
 
 def _variables(listing: bytes) -> dict[str, str]:

@@ -85,17 +85,12 @@ class ExampleRunner:
             return {"id": test, **fields, **(call or {})}
 
         conditions, places = self.conditions(), order.places
-        file = str(places.tree / self.path)
-        in_suite = [name for path, name in conditions.doctests.collected if path == file]
-
-        def is_ours(session: Session, step: Step) -> bool:
-            """A doctest that the project's suite runs is the suite's to judge."""
-            return not (step.is_exact and any(name.endswith(f".{session.target.title}") for name in in_suite))
-
+        # A doctest that the project's suite runs is the suite's to judge.
+        is_in_suite = str(places.tree / self.path) in conditions.doctests.files
         sessions = [
             {
                 "needs": each.target.owner or each.target.name,
-                "steps": [described(*c) for c in checks_in(each) if is_ours(each, c[1])],
+                "steps": [described(*c) for c in checks_in(each) if not (is_in_suite and c[1].is_exact)],
             }
             for each in self.sessions
         ]

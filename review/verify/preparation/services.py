@@ -67,12 +67,14 @@ def plan_services(recipe: SuiteRecipe, project: Project) -> Services:
         if isinstance(service, ServicePolicy):
             use_programs_in(recipe, project, f"{service.start}; {service.ready}")
             services.start.append(_start_command(service))
+            recipe.service_stops[service.start] = None
             continue
         server = SERVERS[service]
         if (program := server.find(project)) is None:
             raise SetupError(server.absence)
         use_program(recipe, program)
         _PLANS[service](recipe, services, _wanted_of(server, project.settings))
+        recipe.service_stops[service] = services.stop[-1]
     return services
 
 

@@ -21,7 +21,7 @@ from review.verify.markers import Unmarkable, mark
 from review.verify.probes.protocol import PATIENCE_SECONDS, ChangedLines, ProbeJob, Subject, Wording
 from review.verify.probes.sides import SIDE_FILE, Sides
 from review.verify.reproduction import PROBE_SECONDS, ProbeResult
-from review.verify.suite import Files
+from review.verify.suite import Files, Suite
 
 WORK = "/tmp/cupper-probes"  # in the sandbox
 FAILURE_FILE = f"{WORK}/run/failure"
@@ -197,9 +197,9 @@ class CompiledLanguage(ABC):
             result = self._ran(Run(code, left["output"], left["errors"], reported, left["tree"]), probe)
             yield replace(result, executes_change="missed" not in left)
 
-    def saved_as(self, script: str, subject: Subject, directory: str) -> tuple[str, str]:
+    def saved_as(self, script: str, subject: Subject, suite: Suite) -> tuple[str, str]:
         probe = self._probe(script, subject)
-        folder = posixpath.relpath(f"/{self.group_of(probe)[0]}", f"/{directory}")
+        folder = posixpath.relpath(f"/{self.group_of(probe)[0]}", f"/{suite.directory}")
         return self.path_of(probe), shlex.join(self.command_for(probe, folder))
 
     def _target(self, script: str, subject: Subject) -> Subject | None:

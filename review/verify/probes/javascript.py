@@ -17,7 +17,7 @@ from review.verify.probes import interpreted
 from review.verify.probes.javascript_refusals import refusal_of_script
 from review.verify.probes.protocol import ChangedLines, ProbeJob, Subject, Wording
 from review.verify.probes.sides import Sides
-from review.verify.suite import Files
+from review.verify.suite import Files, Suite
 
 _SCRIPTS = ("node_run_probes.cjs", "node_probe_watcher.cjs", "node_probe_loader.cjs", "node_probe_side.cjs")
 _MARKER = "globalThis.cupperReachedChange = true;"
@@ -76,7 +76,7 @@ def invocation(job: ProbeJob) -> Invocation:
     return Invocation(f"node {shlex.quote(str(job.folder / _SCRIPTS[0]))}", inputs)
 
 
-def saved_as(script: str, subject: Subject, directory: str) -> tuple[str, str]:
+def saved_as(script: str, subject: Subject, suite: Suite) -> tuple[str, str]:
     name, program = f"reproduction{_suffix(subject)}", "node"
     if _vitest_example(subject):
         program = "npx vite-node"
@@ -84,7 +84,7 @@ def saved_as(script: str, subject: Subject, directory: str) -> tuple[str, str]:
         program = "npx tsx"
     elif _only_requires(script):
         name = "reproduction.cjs"
-    return posixpath.join(directory, name), f"{program} {name}"
+    return posixpath.join(suite.directory, name), f"{program} {name}"
 
 
 def _only_requires(script: str) -> bool:

@@ -68,5 +68,5 @@ class ProbeLanguage(Protocol):
 
     def results(self, outputs: Mapping[str, bytes], subject: Subject) -> Iterator[ProbeResult]: ...
 
-    def saved_as(self, script: str, subject: Subject, directory: str) -> tuple[str, str]:
-        """Where a person saves a probe, and the command that runs it from the suite's `directory`."""
+    def saved_as(self, script: str, subject: Subject, suite: Suite) -> tuple[str, str]:
+        """Where a person saves a probe, and the command that runs it from the suite's directory."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from review.runners.pytest import PytestRunner
 from review.sandbox.scripts import script
+from review.verify.calls.conditions import conditions_of
 from review.verify.calls.languages import Language, python
 from review.verify.recording.script import Recording, Script, read_scripts
 
@@ -21,6 +22,8 @@ def record(recording: Recording) -> list[Script]:
     baseline, changed, suite = recording.baseline, recording.runner.changed, recording.baseline.suite
     if not isinstance(suite.runner, PytestRunner) or baseline.head.exit_code_only:
         return []
+    if (started := conditions_of(suite).python_runner) and started.kind != "pytest":
+        return []  # the recorder is a plugin of pytest
     places = suite.workspace.places
     order = {
         "tree": str(places.tree),
@@ -38,7 +41,7 @@ def record(recording: Recording) -> list[Script]:
         passing = {t for t in passing if any(path.endswith(f"/{t.partition('::')[0]}") for path in nearest)}
     if not passing:
         return []
-    recorder = replace(suite, runner=PytestRunner("cupper_recorder", files))
+    recorder = replace(suite, runner=replace(suite.runner, plugin="cupper_recorder", plugin_files=files))
     # A test may pass on what it read from a file that no model may see.
     hidden = dict.fromkeys(recording.runner.hidden)
     _, outputs = recorder.run_for_outputs(

@@ -11,7 +11,7 @@ from review.change.source import Source
 from review.common.fences import fenced
 from review.fix.text_edits import EditError, apply_edits
 from review.prompts.change.replies import Judgement, TextEdit, claims_in, edits_in, judgements_in, probes_in
-from review.verify.probes.python import refusal_of_script
+from review.verify.probes.python_refusals import refusal_of_script
 from review.verify.probes.sides import Sides
 from review.verify.reproduction import same_output
 

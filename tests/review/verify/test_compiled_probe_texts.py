@@ -140,7 +140,7 @@ def test_refusals(reason):
     ids=["go", "rust", "no autotests", "java"],
 )
 def test_a_probe_is_saved_by_its_first_line_whichever_file_the_bundle_starts_with(script, path, command):
-    saved = aimed(script)[0].saved_as(script, Subject(TREE, COMMAND), "")
+    saved = aimed(script)[0].saved_as(script, Subject(TREE, COMMAND), SimpleNamespace(directory=""))
     assert saved[0] == path and command in saved[1]
 
 
