@@ -1,15 +1,17 @@
 """Node's own runner, Jest, Vitest, Mocha and Bun, under whatever command starts them."""
 
 import json
+import os
 import re
 import shlex
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ValidationError
 
 from review.runners.junit import read_junit, without_stack
 from review.runners.protocol import Invocation, Order, Report
-from review.runners.results import Outcome
+from review.runners.results import Outcome, group_of, is_in_group
 from review.runners.wrapping import wrapped
 from review.sandbox.protocol import JobResult
 from review.sandbox.scripts import script
@@ -17,7 +19,15 @@ from review.sandbox.scripts import script
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _OWN_REPORTER = re.compile(r"\s--test-reporter(-destination)?[= ]\S+")
 _QUOTED_OR_NODE_OPTIONS = re.compile(r"""'[^']*'|"[^"]*"|\b(NODE_OPTIONS=)""")
-_SCRIPTS = ("node_preload.cjs", "node_reports.cjs", "node_reporter.mjs", "node_mocha.cjs")
+_NO_TEST_FILES = re.compile(rb"No test(s| files) found")
+_SCRIPTS = (
+    "node_preload.cjs",
+    "node_members.sh",
+    "node_jest_filter.cjs",
+    "node_reports.cjs",
+    "node_reporter.mjs",
+    "node_mocha.cjs",
+)
 
 
 class _Case(BaseModel):
@@ -40,32 +50,67 @@ class _Results(BaseModel):
 
 
 @dataclass(frozen=True)
+class Member:
+    """A package of a workspace. Its paths are from the repository's root."""
+
+    folder: str
+    command: str
+    test_files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class NodeRunner:
-    can_select: bool  # by file, and only under Jest and Vitest
+    can_select: bool  # by file
     can_add_reporter: bool  # node refuses one beside a reporter that is named where we cannot remove it
+    members: tuple[Member, ...] = ()  # where there are any, they and `own_command` make up the command
+    own_command: str = ""
 
     def invoke(self, order: Order) -> Invocation:
         folder, outputs = order.places.inputs / "node", order.places.outputs
-        files = sorted({test.partition("::")[0] for test in order.only or ()})
+        files = sorted({group_of(test) for test in order.only or ()} if self.can_select else ())
         settings = {"tree": str(order.places.tree), "outputs": str(outputs), "files": files}
-        options, command = f"--require {json.dumps(str(folder / 'node_preload.cjs'))}", order.command
+        inputs = {f"node/{name}": script(name) for name in _SCRIPTS}
+        inputs["node/order.json"] = json.dumps(settings).encode()
+        options = f"--require {json.dumps(str(folder / 'node_preload.cjs'))}"
         if self.can_add_reporter:
             reporter = json.dumps(str(folder / "node_reporter.mjs"))
             options += f" --test-reporter={reporter} --test-reporter-destination=stdout"
-            command = _OWN_REPORTER.sub("", command)
-        command = with_node_options(options, command)
+
+        def prepared(command: str) -> str:
+            return with_node_options(
+                options, _OWN_REPORTER.sub("", command) if self.can_add_reporter else command
+            )
+
+        command = prepared(self.own_command if self.members else order.command)
         start = (
             wrapped("bun", replace(order, command=command)) if "bun test" in command else Invocation(command)
         )
-        inputs = {f"node/{name}": script(name) for name in _SCRIPTS}
-        return Invocation(
-            start.script, {**start.inputs, **inputs, "node/order.json": json.dumps(settings).encode()}
-        )
+        if not self.members:
+            return Invocation(start.script, {**start.inputs, **inputs})
+
+        inputs["node/root.sh"] = os.fsencode(start.script)
+        calls = []
+        for number, member in enumerate(self.members):
+            wanted = [file for file in files if is_in_group(file, member.folder)]
+            if wanted or not files:
+                paths = (json.dumps(f"{order.places.tree}/{file}") for file in wanted or member.test_files)
+                inputs[f"node/{number}.files"] = "".join(f"{path}\n" for path in paths).encode()
+                inputs[f"node/{number}.sh"] = os.fsencode(prepared(member.command))
+                calls += [str(number), str(order.places.tree / member.folder)]
+        words = [str(folder / "node_members.sh"), str(outputs), *calls]
+        return Invocation(f"sh {shlex.join(words)}", {**start.inputs, **inputs})
 
     def read(self, order: Order, result: JobResult) -> Report | None:
-        report, found = Report(), False
+        report = Report()
+        found = bool(self.members and not self.own_command)
+        unloaded = {name.partition("-")[2] for name in result.outputs if name.startswith("unloaded-")}
+        times_seen = defaultdict[str, Counter[str]](Counter)
         for name, content in sorted(result.outputs.items()):
-            runner = name.partition("-")[0]
+            runner, member = name.partition("-")[0], name.partition("-in-")[2]
+            # A test that both the root and its own member run is one test.
+            report.times_seen = times_seen[member]
+            if member in unloaded:
+                continue
             if runner == "unfinished":
                 report.cut_short = f"a crash or an exit in {content.decode(errors='replace')}"
             elif runner not in ("bun", "node", "jest", "vitest", "mocha"):
@@ -78,6 +123,13 @@ class NodeRunner:
             else:
                 found = True
                 _read_json(runner, content, f"{order.places.tree}/", report)
+        for number, each in enumerate(self.members):
+            output = result.outputs.get(f"unloaded-{number}")
+            if output is not None and not _NO_TEST_FILES.search(output):
+                found = True
+                report.add(
+                    each.folder, "failed", without_stack(output.decode(errors="replace")), unloaded=True
+                )
         if report.cut_short and not found and not result.exit_code:
             return Report(is_complete=False)  # its exit code of 0 is no pass
         return report if found else None

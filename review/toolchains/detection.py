@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from review.change.syntax import language_of
 from review.toolchains import go, java, node, python, rust
+from review.toolchains.node_tests import suite_folder
 from review.toolchains.programs import programs_in
 from review.toolchains.project import Project, Tree
 from review.toolchains.recipe import SuiteRecipe
@@ -20,6 +21,7 @@ class Toolchain:
     manifests: tuple[str, ...]
     programs: str
     builds_from_top: bool = False  # the outermost manifest builds and tests all that is below it
+    tested_from: Callable[[Tree, str], str | None] = lambda tree, path: None  # where its manifests say so
 
 
 TOOLCHAINS = (
@@ -33,7 +35,8 @@ TOOLCHAINS = (
         node.plan,
         "javascript typescript tsx",
         ("package.json",),
-        "node npm npx pnpm yarn bun bunx jest vitest mocha",
+        "node npm npx pnpm yarn bun bunx jest vitest mocha turbo nx lerna",
+        tested_from=suite_folder,
     ),
     Toolchain(go.plan, "go", ("go.mod",), "go"),
     Toolchain(rust.plan, "rust", ("Cargo.toml",), "cargo rustc", builds_from_top=True),
@@ -97,6 +100,8 @@ def _folder(tree: Tree, path: str, toolchain: Toolchain) -> str:
     folders = _holders(tree, path, toolchain) or [""]
     if toolchain.builds_from_top:
         return folders[-1]
+    if (folder := toolchain.tested_from(tree, path)) is not None:
+        return folder
     # A member with no tests of its own is tested from further up.
     return next((folder for folder in folders if folder in _folders_with_tests(tree.files)), folders[-1])
 

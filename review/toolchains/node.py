@@ -3,18 +3,21 @@
 import json
 import re
 import shlex
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from dataclasses import replace
+from pathlib import PurePosixPath
 
-from semantic_version import NpmSpec, Version
+from semantic_version import Version
 
-from review.runners.node import NodeRunner
+from review.runners.node import Member, NodeRunner
 from review.toolchains.cutoff import cutoff_caveat, dated_or_latest
-from review.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest, test_command
+from review.toolchains.node_builds import build_steps, lifecycle_steps
+from review.toolchains.node_packages import Package, package_at
+from review.toolchains.node_scripts import can_select_files, expand_scripts
+from review.toolchains.node_tests import Tests, is_test_case, tests_of
+from review.toolchains.node_version import use_node
 from review.toolchains.npm_registries import cutoff_variables
-from review.toolchains.programs import ask_program, find_program, use_program
-from review.toolchains.project import Project, SetupError, dig
-from review.toolchains.recipe import Install, Step, SuiteRecipe, Tool, in_directory
+from review.toolchains.project import Project
+from review.toolchains.recipe import Install, SuiteRecipe, Tool, in_directory
 
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -34,36 +37,83 @@ _INSTALL_COMMANDS = {
 }
 _MODERN_YARN = 'YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY" yarn install --no-immutable'
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
-_VERSION_MANAGERS = (
-    ".nvm/versions/node/*/bin/node",
-    ".local/share/mise/installs/node/*/bin/node",
-    ".asdf/installs/nodejs/*/bin/node",
-    ".volta/tools/image/node/*/bin/node",
-)
 _EXTENSIONS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_ESLINT_SETTINGS = re.compile(r"eslint\.config\.|\.eslintrc")
 _OLDEST_WITH_REPORTERS = Version("18.15.0")
+# No task runner may replay a result, leave a daemon, hide variables from a task or stop at a failing member.
+_TASK_RUNNER_VARIABLES = {
+    "TURBO_FORCE": "true",
+    "TURBO_ENV_MODE": "loose",
+    "TURBO_DAEMON": "false",
+    "TURBO_TELEMETRY_DISABLED": "1",
+    "NX_SKIP_NX_CACHE": "true",
+    "NX_DAEMON": "false",
+    "NX_NO_CLOUD": "true",
+    "NX_ISOLATE_PLUGINS": "false",
+    "npm_config_bail": "false",
+    "pnpm_config_bail": "false",
+}
 
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
-    workspace = project.nearest_with(*_LOCKS) or project
-    scripts = project.table("package.json").get("scripts", {})
-    recipe.command = test_command(project, _manager(workspace))
-    if not (recipe.command or project.settings.command):
+    package, named = package_at(project.tree, project.directory), project.settings.command
+    workspace = project.nearest_with(*_LOCKS) or project.at(package.workspace.folder)
+    project.table("package.json")  # says what is wrong with one that cannot be read
+    tests = tests_of(package)
+    recipe.command = _whole_command(package, tests) or None
+    if not (recipe.command or named):
         return
-    version = _use_node(recipe, project, workspace)
+    version = use_node(recipe, project, workspace, _manager_package(workspace, _manager(workspace)))
     recipe.programs[:0] = [each.root / "node_modules" / ".bin" for each in (project, workspace)]
-    recipe.variables |= {"CI": "true", "npm_config_update_notifier": "false"}
-    command = project.settings.command or recipe.command or ""
-    steps = list(expand_scripts(command, scripts))
+    recipe.programs += [project.at(member.folder).root / "node_modules" / ".bin" for member in tests.members]
+    recipe.variables |= {
+        "CI": "true",
+        "npm_config_update_notifier": "false",
+        "pnpm_config_verify_deps_before_run": "false",  # or it would install again before a script
+    }
+    if package.workspace.members or package.workspace.has("nx.json", "turbo.json"):
+        recipe.variables |= _TASK_RUNNER_VARIABLES
+    command = named or tests.command
+    steps = [*expand_scripts(command, package.scripts), *(() if named else tests.members.values())]
     expanded = " && ".join(steps)
     recipe.runner = NodeRunner(
-        can_select=is_one_run_of_jest_or_vitest(steps),
+        can_select=can_select_files(steps),
         can_add_reporter=version >= _OLDEST_WITH_REPORTERS
-        and not _hides_reporter(project, command, expanded),
+        and not _hides_reporter(project, named or recipe.command or "", expanded),
+        members=() if named else tuple(_member(each, its) for each, its in tests.members.items()),
+        own_command=tests.command,
     )
+    recipe.caveats += [] if named else tests.left_out
+    recipe.members = {each.folder: tests.members.get(each, "node") for each in _apart(package, tests)}
     _plan_manager(recipe, workspace, version, f"{command} {expanded}")
     _plan_dependencies(recipe, workspace, version)
-    _plan_tools(recipe, project, workspace)
+    if not project.settings.setup and not (named and re.search(r"\b(turbo|nx)\s", expanded)):
+        tested = {package: command} | _tested_members(package, tests, bool(named))
+        recipe.steps += build_steps(package.workspace, tested, tests.tasks, _manager(workspace))
+    _plan_tools(recipe, project, package)
+
+
+def _whole_command(package: Package, tests: Tests) -> str:
+    """As a person would type it. The runner starts each member's part by itself."""
+    folders = {each: PurePosixPath(each.folder).relative_to(package.folder) for each in tests.members}
+    parts = [f"(cd {shlex.quote(str(folders[each]))} && {its})" for each, its in tests.members.items()]
+    return " && ".join(filter(None, [tests.command, *parts]))
+
+
+def _member(package: Package, command: str) -> Member:
+    return Member(package.folder, command, tuple(map(package.path, filter(is_test_case, package.files))))
+
+
+def _apart(root: Package, tests: Tests) -> list[Package]:
+    """The members whose code the root's own runner does not load."""
+    return list(tests.members) if tests.command else root.members
+
+
+def _tested_members(root: Package, tests: Tests, is_named: bool) -> dict[Package, str]:
+    """The root's command may run any member's tests, and where there are none, a probe may load any."""
+    members = [each for each in root.members if not each.is_sample and (tests.command or is_named)]
+    with_tests = [each for each in members if any(map(is_test_case, each.files))]
+    return dict.fromkeys(with_tests or members, "") | tests.members
 
 
 def _hides_reporter(project: Project, command: str, expanded: str) -> bool:
@@ -72,34 +122,6 @@ def _hides_reporter(project: Project, command: str, expanded: str) -> bool:
     members = project.contents("*/**/package.json").values() if runs_members else ()
     is_in_own_script = "--test-reporter" in expanded and "--test-reporter" not in command
     return is_in_own_script or any(b"--test-reporter" in manifest for manifest in members)
-
-
-def _use_node(recipe: SuiteRecipe, project: Project, workspace: Project) -> Version:
-    pinned = (workspace.text(".nvmrc") or workspace.text(".node-version")).strip().removeprefix("v")
-    wanted = (
-        pinned.partition(".")[0]
-        if pinned[:1].isdigit()
-        else dig(project.table("package.json"), "engines", "node")
-    )
-    programs = [
-        find_program(project, "node"),
-        *(p for each in _VERSION_MANAGERS for p in sorted(Path.home().glob(each))),
-    ]
-    found = []
-    for program in filter(None, programs):
-        if answer := ask_program(program, "-p", "process.versions.node + ' ' + process.execPath"):
-            number, _, path = answer.partition(" ")
-            found.append((Version(number), Path(path)))
-    if not found:
-        raise SetupError("Node.js is not installed on this host")
-    matching = found
-    with suppress(ValueError):  # a range that npm would not understand either
-        matching = [each for each in found if each[0] in NpmSpec(re.sub(r"(?<=[<>=])\s+", "", wanted or "*"))]
-    version, program = (matching or found)[0]
-    if not matching:
-        recipe.caveats.append(f"on Node.js {version}, as no {wanted} is installed")
-    use_program(recipe, program)
-    return version
 
 
 def _manager(workspace: Project) -> str:
@@ -172,11 +194,7 @@ def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -
             needs=(f"install {manager}",),
         )
     )
-    for name in ("postinstall", "prepare"):
-        if (own := dig(manifest, "scripts", name)) and not re.search("husky|hook", own):
-            recipe.steps.append(
-                Step(f"run the {name} script", in_directory(workspace.directory, own), True, True)
-            )
+    recipe.steps += lifecycle_steps(package_at(workspace.tree, workspace.directory))
 
 
 def _without_scripts(content: bytes) -> bytes:
@@ -189,14 +207,27 @@ def _without_scripts(content: bytes) -> bytes:
         return content
 
 
-def _plan_tools(recipe: SuiteRecipe, project: Project, workspace: Project) -> None:
-    manifests = [workspace.table("package.json"), project.table("package.json")]
-    packages = {name for manifest in manifests for name in manifest.get("devDependencies", {})}
-    scripts = [script for manifest in manifests for script in manifest.get("scripts", {}).values()]
-    used = packages.intersection(re.findall(r"\w+", " ".join([*scripts, project.automation])))
-    if "prettier" in used:
-        recipe.formatters.append(Tool("prettier", "prettier --write {files}", _EXTENSIONS))
-    if "eslint" in used:
-        recipe.linters.append(Tool("eslint", "eslint {files}", _EXTENSIONS))
-    if "typescript" in packages and project.has("tsconfig.json"):
-        recipe.linters.append(Tool("tsc", "tsc --noEmit --pretty false", _EXTENSIONS))
+def _plan_tools(recipe: SuiteRecipe, project: Project, package: Package) -> None:
+    """A member that has settings of its own for a tool gets its own run of it."""
+    root = package.workspace
+    for each in (package, *(member for member in package.members if not member.is_sample)):
+        installed = each.dependencies | root.dependencies
+        scripts = [*each.scripts.values(), *root.scripts.values(), project.automation]
+        used = installed.intersection(re.findall(r"\w+", " ".join(scripts)))
+        is_member, folder = each != package, each.folder if each != package else None
+        if "prettier" in used and not (is_member and "prettier" in root.dependencies):
+            recipe.formatters.append(
+                Tool("prettier", "prettier --write {files}", _EXTENSIONS, directory=folder)
+            )
+        if "eslint" in used and not (is_member and not any(map(_ESLINT_SETTINGS.match, each.files))):
+            recipe.linters.append(Tool("eslint", "eslint {files}", _EXTENSIONS, directory=folder))
+        if "typescript" in installed and each.has("tsconfig.json"):
+            recipe.linters.append(Tool("tsc", "tsc --noEmit --pretty false", _EXTENSIONS, directory=folder))
+    # The root's run is then for the other files.
+    for index, tool in enumerate(recipe.linters):
+        own = tuple(
+            f"{each.directory}/" for each in recipe.linters if each.name == tool.name and each.directory
+        )
+        if own and tool.directory is None:
+            ignored = frozenset(file for file in project.tree.files if file.startswith(own))
+            recipe.linters[index] = replace(tool, ignored=ignored)

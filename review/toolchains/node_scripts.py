@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from review.toolchains.project import Project
-
 _RUN_SCRIPT = re.compile(
     r"(?:npm|pnpm|yarn|bun(?= run))(?: run(?:-script)?)?(?: -s| --silent)? (?P<name>[\w:.-]+)"
     r"(?: -s| --silent)?(?P<separator> --(?= ))?(?P<arguments> .*|)"
@@ -14,8 +12,21 @@ _RUN_ALL = re.compile(
     r"((?: (?:-[spc]|--(?:serial|sequential|parallel|silent)|[\"']?\w[\w:.*-]*[\"']?))+)"
 )
 _NAMES_TESTS = re.compile(r"jest|vitest|mocha|\b(ava|tap|tape)\b|test|spec|e2e")
-_NOT_A_TEST = re.compile(r"(npx )?(eslint|prettier|standard|xo|biome|oxlint|tsd|size-limit|tsc .*--noEmit)\b")
-_TEST_FILE = re.compile(r"(^|/)(test/.*|test|test-.*|.*[._-](test|spec))\.[cm]?[jt]sx?$")
+_NOT_A_TEST = re.compile(
+    r"((npx|bunx|pnpm|yarn)( exec)? )?(eslint|stylelint|prettier|standard|xo|biome|oxlint|oxfmt|knip|publint"
+    r"|attw|tsd|size-limit|svelte-check|vue-tsc|(next|ng) lint|(tsc|tsgo) .*--noEmit)\b"
+)
+_READABLE_RUNNER = re.compile(
+    r"(?<![\w.-])(jest|vitest|_?mocha|--test|(react-scripts|craco) test)(\.[cm]?js)?(?=[\s)]|$)"
+)
+_BROWSER_RUNNER = re.compile(
+    r"(?<![\w.-])(playwright test|cypress (run|open)|karma|wdio|testcafe|nightwatch|web-test-runner|wtr"
+    r"|test-storybook|start-server-and-test)(?=[\s)]|$)"
+)
+_RUNS_MEMBERS = re.compile(
+    r"(?<![\w.-])(turbo|nx|lerna)\s"
+    r"|\b(p?npm|yarn|bun)\b.*\s(-r|(--)?recursive|--filter|-F|-ws?|(--)?workspaces?)(?![\w-])"
+)
 
 
 def expand_scripts(command: str, scripts: Mapping[str, str], depth: int = 0) -> Iterator[str]:
@@ -40,7 +51,7 @@ def _scripts_called_by(step: str, scripts: Mapping[str, str]) -> list[tuple[str,
         # npm keeps options such as --workspaces for itself, unless they follow `--`.
         is_npms_own = step.startswith("npm") and found["arguments"] and not found["separator"]
         return [(found["name"], found["arguments"])] if found["name"] in scripts and not is_npms_own else []
-    if found := _RUN_ALL.fullmatch(step):
+    if found := _RUN_ALL.fullmatch(_as_run_all(step)):
         words = [word.strip("\"'") for word in found[1].split() if not word.startswith("-")]
         patterns = [re.escape(word).replace(r"\*\*", ".*").replace(r"\*", "[^:]*") for word in words]
         matches = [[name for name in scripts if re.fullmatch(pattern, name)] for pattern in patterns]
@@ -48,29 +59,34 @@ def _scripts_called_by(step: str, scripts: Mapping[str, str]) -> list[tuple[str,
     return []
 
 
-def is_one_run_of_jest_or_vitest(steps: Sequence[str]) -> bool:
-    """Only then can files be picked: among several runs, one would get the files of another."""
-    testing = " ".join(filter(_NAMES_TESTS.search, steps))
-    runs = re.findall(
-        r"(?<![\w.-])(jest|vitest|mocha|--test|p?npm|yarn|bun)(?:\.[cm]?js)?"
-        r"(?=[\s)]|$)(?! exec| jest| vitest)",
-        testing,
-    )
-    return runs in (["jest"], ["vitest"])
+def _as_run_all(step: str) -> str:
+    """`concurrently "npm:a" "npm run b"` does what `run-p a b` does."""
+    if not step.startswith("concurrently "):
+        return step
+    script = r"""["']?(?:npm|pnpm|yarn|bun)(?::| run | )([\w:.*-]+)["']?"""
+    return re.sub(script, r"\1", step.replace("concurrently", "run-p", 1))
 
 
-def test_command(project: Project, manager: str) -> str | None:
-    """The test script without its linters: one that fails on head would keep every test from running."""
-    manifest = project.table("package.json")
-    scripts = manifest.get("scripts", {})
-    steps = []
-    if "no test specified" not in scripts.get("test", "no test specified"):
-        steps = [step for step in expand_scripts("npm test", scripts) if not _NOT_A_TEST.match(step)]
-    script = " && ".join(steps)
-    installed = {**manifest.get("dependencies", {}), **manifest.get("devDependencies", {})}
-    has_runner = next((runner for runner in ("vitest", "jest") if runner in installed), None)
-    if script or has_runner:
-        return script or has_runner
-    if any(_TEST_FILE.search(file) for file in project.files):
-        return "bun test" if manager == "bun" else "node --test"
-    return None
+def without_linters(command: str, scripts: Mapping[str, str]) -> list[str]:
+    """Its steps. A linter that fails on head would keep every test from running."""
+    return [step for step in expand_scripts(command, scripts) if not _NOT_A_TEST.match(step)]
+
+
+def has_readable_runner(step: str) -> bool:
+    """Whether it starts a runner that reports each test and can be given files."""
+    return bool(_READABLE_RUNNER.search(step))
+
+
+def needs_browser(step: str) -> bool:
+    return bool(_BROWSER_RUNNER.search(step)) and not has_readable_runner(step)
+
+
+def runs_members(step: str) -> bool:
+    """Whether it hands a task to the members of a workspace."""
+    return bool(_RUNS_MEMBERS.search(step))
+
+
+def can_select_files(steps: Sequence[str]) -> bool:
+    # Node's own floor on coverage would fail any part of the suite, and cannot be turned off.
+    has_floor = any(re.search("--test-coverage-(lines|branches|functions)", step) for step in steps)
+    return any(has_readable_runner(step) or runs_members(step) for step in steps) and not has_floor

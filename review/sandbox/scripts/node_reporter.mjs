@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { inspect } from "node:util";
 
-import { exitCleanlyAfter, newReport } from "./node_reports.cjs";
+import { exitCleanlyAfter, isWanted, newReport } from "./node_reports.cjs";
 
 export default async function* report(events) {
   // A run that a test starts is not part of the suite.
@@ -27,7 +27,7 @@ export default async function* report(events) {
     if (data.nesting === 0 && resolve(data.name) === name) {
       // The file as a whole: it did not load, or it is a plain script with no tests in it.
       file.status = error ? "failed" : "passed";
-      file.isScript = true;
+      file.isScript = isWanted(name);
     } else if (error ? error.failureType !== "subtestsFailed" : data.details.type !== "suite") {
       const isSkipped = data.skip !== undefined || data.todo !== undefined;
       file.assertionResults.push({

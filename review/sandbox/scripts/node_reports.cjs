@@ -5,9 +5,18 @@ const path = require("path");
 const order = JSON.parse(readFileSync(path.join(__dirname, "order.json"), "utf8"));
 const MAX_REPORT_BYTES = 32 << 20; // a larger one may not be read
 
+const wanted = new Set(order.files.map((file) => path.join(order.tree, file)));
+
+// Cupper may ask for a folder too, as it does for a member of a workspace that did not load.
+function isWanted(file) {
+  return !wanted.size || wanted.has(file) || (file !== path.dirname(file) && isWanted(path.dirname(file)));
+}
+
 // It starts empty, so a run that never reports is seen to have begun. The names sort in the order of the runs.
 function newReport(runner, content = "") {
-  const file = path.join(order.outputs, `${runner}-${String(process.hrtime.bigint()).padStart(20, "0")}-${process.pid}`);
+  const time = String(process.hrtime.bigint()).padStart(20, "0");
+  const member = process.env.CUPPER_MEMBER ? `-in-${process.env.CUPPER_MEMBER}` : "";
+  const file = path.join(order.outputs, `${runner}-${time}-${process.pid}${member}`);
   writeFileSync(file, content);
   return file;
 }
@@ -40,4 +49,4 @@ function exitCleanlyAfter(report) {
   });
 }
 
-module.exports = { order, newReport, atVeryEnd, exitCleanlyAfter };
+module.exports = { order, isWanted, newReport, atVeryEnd, exitCleanlyAfter };

@@ -3,11 +3,13 @@
 import json
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from review.runners.protocol import Order
+from review.runners.results import group_of
 from tests.support.command import needs
 from tests.support.verifying import verifying
 
@@ -71,7 +73,8 @@ def test_nodes_runner_in_workspaces_and_in_a_file_that_exits(repo):
     repo.commit({"package.json": package({"test": "npm test --workspaces"}, workspaces=["a", "b"]), **files})
     with verifying(repo) as bench:
         suite = suite_of(bench, "index.js")
-        code, report = run(suite)
+        suite = replace(suite, runner=replace(suite.runner, members=()))  # as if the command were named
+        code, report = run(suite, "npm test --workspaces")
         assert (code, report.cut_short, len(report.outcomes)) == (0, None, 6)
         assert report.outcomes["b/last.js::last inner"] == "passed"
         crashes = ["process.exit(0)", "process.exit(1)", "process.abort()"]
@@ -102,6 +105,10 @@ def assert_runs_all_and_picks_files(suite, commands):
         for only, expected in ((None, everything), (part, part)):
             code, report = run(suite, command, only)
             assert (code, report.outcomes, report.cut_short) == (0, expected, None), command
+    # A file that the command would not run stays out, even when it is asked for.
+    for only, expected in ((FILES, {"c.test.js"}), (FILES[:1], set())):
+        code, report = run(suite, f"{commands[0].split()[0]} c.test", only)
+        assert (code, set(map(group_of, report.outcomes)), report.cut_short) == (0, expected, None)
 
 
 @needs("npm")
@@ -160,9 +167,10 @@ def test_mocha_with_bail_in_its_settings(repo):
         assert (code, report.cut_short, list(report.outcomes)) == (
             0,
             None,
-            ["a::fails", "a::passes", "b::fails", "b::passes"],
+            ["a.js::a fails", "a.js::a passes", "b.js::b fails", "b.js::b passes"],
         )
-        assert run(suite, "mocha --no-warnings a.js")[1].outcomes.keys() == {"a::fails", "a::passes"}
+        assert short(run(suite, "mocha --no-warnings a.js")[1]).keys() == {"a fails", "a passes"}
+        assert short(run(suite, only=["b.js"])[1]).keys() == {"b fails", "b passes"}
         assert (
             "after each"
             in run(suite, files={"a.js": f"afterEach(() => {{ throw 1; }});{cases}"})[1].cut_short

@@ -16,7 +16,7 @@ from review.runners.node import NodeRunner, with_node_options
 from review.runners.protocol import Order
 from review.runners.pytest import PytestRunner
 from review.sandbox.protocol import JobResult, Places
-from review.toolchains.node_scripts import expand_scripts, is_one_run_of_jest_or_vitest
+from review.toolchains.node_scripts import can_select_files, expand_scripts
 from review.toolchains.python_requirements import poetry_range
 
 ORDER = Order("go test", Places(*map(Path, ["/tree", "/tools", "/in", "/out"])))
@@ -147,19 +147,21 @@ def test_package_scripts_are_expanded_with_their_pre_scripts():
     ("command", "steps", "can_select"),
     [
         ("npm run unit", ["vitest", "node test/e2e.js"], True),
-        ("npm run unit --workspaces", ["npm run unit --workspaces"], False),
-        ("run-s build 'test:*'", ["tsc", "jest a", "jest b"], False),
+        ("npm run unit --workspaces", ["npm run unit --workspaces"], True),
+        ("run-s build 'test:*'", ["tsc", "jest a", "jest b"], True),
         ("run-s missing", ["run-s missing"], False),
         ("npm run build && yarn test:a -i", ["tsc", "jest a -i"], True),
         ("npx jest -c jest.config.js", ["npx jest -c jest.config.js"], True),
-        ("jest && node --test", ["jest", "node --test"], False),
+        ("jest && node --test", ["jest", "node --test"], True),
+        ('concurrently "npm:test:a" "npm run unit"', ["jest a", "vitest", "node test/e2e.js"], True),
+        ("node --test --test-coverage-lines=9", ["node --test --test-coverage-lines=9"], False),
     ],
 )
-def test_files_are_picked_only_where_a_script_comes_to_one_run(command, steps, can_select):
+def test_files_are_picked_where_a_script_comes_to_a_known_runner(command, steps, can_select):
     scripts = {"unit": "vitest", "postunit": "node test/e2e.js && codecov", "build": "tsc"}
     scripts |= {"test:a": "jest a", "test:b": "jest b", "test:b:watch": "jest --watch"}
     assert list(expand_scripts(command, scripts)) == steps
-    assert is_one_run_of_jest_or_vitest(steps) == can_select
+    assert can_select_files(steps) == can_select
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,7 @@ def test_mocha_with_yarn(repo, yarn):
         {"package.json": json.dumps(manifest), "yarn.lock": "", "calc.js": COMMONJS, "calc.test.js": test}
     )
     with verifying(repo) as bench:
-        assert bench.judge("calc.js", "a - b", "a + b").startswith("proven: calc::adds")
+        assert bench.judge("calc.js", "a - b", "a + b").startswith("proven: calc.test.js::calc adds")
 
 
 @needs("npm")
