@@ -15,7 +15,7 @@ from types import FrameType
 from typing import Any, Callable, NoReturn  # noqa: UP035 (Python 3.8)
 
 from cupper_probe_blinding import blind, take_side
-from cupper_probe_frames import ORDER, PROBE, PROJECT, TESTS, TREE, caller_of, owner_of, stack_of
+from cupper_probe_frames import LIBRARY, ORDER, PROBE, PROJECT, TESTS, TREE, caller_of, owner_of, stack_of
 from cupper_probe_servers import ServerErrors
 
 IN_FUNCTIONS = {TREE + path: set(lines) for path, lines in ORDER["in_functions"].items()}
@@ -118,7 +118,10 @@ class Watcher:
 
     def _on_open(self, path: str) -> None:
         is_data = path.startswith(TREE) and not path.endswith((".py", ".pyc"))
-        if path in IN_FUNCTIONS and self._probe_file:
+        if path in IN_FUNCTIONS:
+            # FastAPI reads a route's source, to name it in errors. A blind run has the same on both sides.
+            if not self._probe_file or caller_of(inspect.currentframe()) == LIBRARY:
+                return
             stack = stack_of(inspect.currentframe())
             callees = takewhile(lambda frame: owner_of(frame.f_code.co_filename) != PROBE, stack)
             if not any(str(each.f_globals.get("__name__")).startswith(_MAY_READ_SOURCE) for each in callees):
