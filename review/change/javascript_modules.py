@@ -5,7 +5,17 @@ import re
 from collections.abc import Container
 
 ENDINGS = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts")
+SOURCES = (*ENDINGS, ".vue", ".svelte", ".css", ".scss", ".less")
 _IMPLIED = (*ENDINGS, ".d.ts", ".json", ".vue", ".svelte", ".node", ".coffee")
+_IMPORTED = re.compile(
+    r"""(?:from|import|require|glob|resolve|[mM]ock|Actual|Module)\s*(?:<.{0,200}?>)?"""
+    r"""[(\[\s]*(?:/\*[^*]{0,200}\*/\s*)*['"`]([^'"`\n]{1,300})['"`](\s*\+)?"""
+)
+
+
+def specifiers_in(text: str) -> set[str]:
+    """What a source imports, requires or mocks, found without parsing. A `*` stands for a computed end."""
+    return {specifier + "*" * bool(is_joined) for specifier, is_joined in _IMPORTED.findall(text)}
 
 
 def path_from(user: str, specifier: str) -> str:

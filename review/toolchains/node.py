@@ -88,7 +88,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     _plan_manager(recipe, workspace, version, f"{command} {expanded}")
     _plan_dependencies(recipe, workspace, version)
     if not project.settings.setup and not (named and re.search(r"\b(turbo|nx)\s", expanded)):
-        tested = {package: command} | _tested_members(package, tests, bool(named))
+        tested = {package: expanded} | _tested_members(package, tests, bool(named))
         recipe.steps += build_steps(package.workspace, tested, tests.tasks, _manager(workspace))
     _plan_tools(recipe, project, package)
 

@@ -12,17 +12,11 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from itertools import takewhile
 
-from review.change.javascript_modules import ENDINGS, files_at, path_from
+from review.change.javascript_modules import ENDINGS, SOURCES, files_at, path_from, specifiers_in
+from review.toolchains.node_aliases import BUNDLER_SETTINGS, Aliases, read_sources
 from review.toolchains.project import Tree
-from review.verify.selection.javascript_aliases import BUNDLER_SETTINGS, SETTINGS, Aliases
 
-_COMPONENTS = (".vue", ".svelte")
-_SOURCES = (*ENDINGS, *_COMPONENTS, ".css", ".scss", ".less")
 _LITERAL = re.compile(r"""['"`](?=([^'"`\s]{1,300})['"`])""")
-_IMPORTED = re.compile(
-    r"""(?:from|import|require|glob|resolve|[mM]ock|Actual|Module)\s*(?:<.{0,200}?>)?"""
-    r"""[(\[\s]*(?:/\*[^*]{0,200}\*/\s*)*['"`]([^'"`\n]{1,300})['"`](\s*\+)?"""
-)
 _WILDCARD = re.compile(r"\$?\{|\*")
 _TAG = re.compile(r"<([A-Za-z][\w-]*)")
 _MAY_BE_TEST = re.compile(r"test|spec", re.IGNORECASE)
@@ -36,15 +30,11 @@ def importers(tree: Tree) -> Mapping[str, Collection[str]]:
     imported where the package is, or its built output. A test runner's settings are imported by the tests
     below them, so its set-up files reach those too.
     """
-    entries = {path: entry for path, entry in tree.entries.items() if entry.is_file}
-    if not any(path.endswith((*ENDINGS, *_COMPONENTS)) for path in entries):
+    if not (texts := read_sources(tree)):
         return {}
-    wanted = {p: each.id for p, each in entries.items() if p.endswith(_SOURCES) or SETTINGS.search(p)}
-    blobs = tree.repository.read_blobs(wanted.values())
-    texts = {path: blobs[blob].decode(errors="replace") for path, blob in wanted.items()}
     resolver, found = _Resolver(tree.files, texts), defaultdict[str, set[str]](set)
     for user, text in texts.items():
-        for file in resolver.imported_by(user, text) if user.endswith(_SOURCES) else ():
+        for file in resolver.imported_by(user, text) if user.endswith(SOURCES) else ():
             found[file].add(user)
     for file in tree.files:
         if _MAY_BE_TEST.search(file) and file.endswith(ENDINGS):
@@ -75,7 +65,7 @@ class _Resolver:
                 self._settings[posixpath.dirname(file)].append(file)
 
     def imported_by(self, user: str, text: str) -> Iterator[str]:
-        imported = {specifier + "*" * bool(is_joined) for specifier, is_joined in _IMPORTED.findall(text)}
+        imported = specifiers_in(text)
         for specifier in imported:
             yield from self._resolve(specifier, user)
         for literal in set(_LITERAL.findall(text)) - imported:

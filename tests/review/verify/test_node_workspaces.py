@@ -32,6 +32,11 @@ TURBO = {
     "apps/web/package.json": package(
         "web", ["ui"], {"test:unit": "eslint . && vitest", "build": "next build"}
     ),
+    "apps/web/a.test.ts": "import './page'; import type { T } from 'unused'; import 'aliased'",
+    "apps/web/page.tsx": "import { Button } from 'ui'",
+    "apps/web/vitest.config.ts": "({ alias: { aliased: '../../libs/aliased/a.ts' } })",
+    "libs/aliased/package.json": package("aliased", [], {"build": "tsc"}, **BUILT),
+    "libs/aliased/a.ts": "",
     "apps/api/package.json": package("api", [], {"test": "jest -i", "lint": "eslint ."}),
     "apps/api/a.test.js": "require('db/client')",
     "apps/e2e/package.json": package("e2e", ["web"], {"test": "playwright test"}),
@@ -95,9 +100,9 @@ def test_each_layout_gets_its_commands_and_builds(repo):
         assert [step.purpose for step in build_steps(root, tests.members, tests.tasks, "pnpm")] == [
             "run the postinstall script in ./turbo/libs/db",
             "run build in ./turbo/libs/db",
+            "run gen in ./turbo/libs/ui",
             "run build in ./turbo/libs/deep/core",
             "run build in ./turbo/libs/ui",
-            "run gen in ./turbo/libs/ui",
         ]
         assert {folder_of(f"turbo/{each}/a.ts") for each in ("apps/web", "apps/e2e", "libs/ui")} == {"turbo"}
         for apart in ("turbo/apps/cli", "turbo/apps/old"):

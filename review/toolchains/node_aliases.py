@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from review.change.javascript_modules import path_from
+from review.change.javascript_modules import SOURCES, path_from
+from review.toolchains.project import Tree
 
-SETTINGS = re.compile(r"(^|/)(package|[tj]sconfig[\w.-]*|jest[\w.-]*)\.json$")
+_SETTINGS = re.compile(r"(^|/)(package|[tj]sconfig[\w.-]*|jest[\w.-]*)\.json$")
 BUNDLER_SETTINGS = re.compile(
-    r"(^|/)\.?(vite|vitest|jest|webpack|svelte|babel|mocharc)(\.[\w-]+)?(\.config|\.workspace)?\.[cm]?[jt]s$"
+    r"(^|/)((vite|vitest|jest|webpack|svelte|babel)[\w.-]*\.(config|workspace)[\w.-]*|\.mocharc)\.[cm]?[jt]s$"
 )
 # A key and the path that it leads to: `"@/*": ["src/*"]`, `"@": resolve(here, "src")`, `"^@/(.*)$": "./$1"`.
 # tsconfig.json has comments and the others are programs, so no parser would serve.
@@ -22,13 +23,23 @@ _ALIAS = re.compile(
 _STARTS_ALIASES = re.compile(r"""\b(alias|paths|imports|moduleNameMapper)['"]?\s*[:=]""")
 
 
+def read_sources(tree: Tree) -> dict[str, str]:
+    """In one request: the files that can import others, and the settings that name aliases."""
+    paths = (path for path, entry in tree.entries.items() if entry.is_file)
+    wanted = {
+        path: tree.entries[path].id for path in paths if path.endswith(SOURCES) or _SETTINGS.search(path)
+    }
+    blobs = tree.repository.read_blobs(wanted.values())
+    return {path: blobs[blob].decode(errors="replace") for path, blob in wanted.items()}
+
+
 class Aliases:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._paths = defaultdict[str, list[tuple[str, str]]](list)  # where each is defined, and leads
         self._manifests = defaultdict[str, list[str]](list)
         self._dependencies = set[str]()
         for path, text in texts.items():
-            if SETTINGS.search(path) or BUNDLER_SETTINGS.search(path):
+            if _SETTINGS.search(path) or BUNDLER_SETTINGS.search(path):
                 for name, target in _aliases_in(path, text):
                     self._paths[name].append((path[: path.rfind("/") + 1], target))
             if posixpath.basename(path) == "package.json":
@@ -49,10 +60,10 @@ class Aliases:
         ]
 
     def manifests_named(self, specifier: str) -> list[str]:
-        return self._manifests.get(_package_of(specifier), [])
+        return self._manifests.get(package_of(specifier), [])
 
     def is_dependency(self, specifier: str) -> bool:
-        return specifier.startswith("node:") or _package_of(specifier) in self._dependencies
+        return specifier.startswith("node:") or package_of(specifier) in self._dependencies
 
 
 def _aliases_in(path: str, text: str) -> Iterator[tuple[str, str]]:
@@ -67,5 +78,5 @@ def _aliases_in(path: str, text: str) -> Iterator[tuple[str, str]]:
             yield name, path_from(path, posixpath.join(base[1] if base else "", inner))
 
 
-def _package_of(specifier: str) -> str:
+def package_of(specifier: str) -> str:
     return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
