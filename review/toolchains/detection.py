@@ -83,7 +83,7 @@ def detect(tree: Tree, path: str, command: str | None) -> Toolchains:
         # Data, prose or an extension's source: the project that holds the file most closely tests it.
         holders = [(len(folders[0]), each) for each in TOOLCHAINS if (folders := _holders(tree, path, each))]
         chosen = [max(holders, key=lambda pair: pair[0])[1] if holders else TOOLCHAINS[0]]
-    return tuple((toolchain, _folder(tree, path, toolchain)) for toolchain in chosen)
+    return tuple((toolchain, folder_of(tree, path, toolchain)) for toolchain in chosen)
 
 
 def _holders(tree: Tree, path: str, toolchain: Toolchain) -> list[str]:
@@ -96,7 +96,7 @@ def _holders(tree: Tree, path: str, toolchain: Toolchain) -> list[str]:
     ]
 
 
-def _folder(tree: Tree, path: str, toolchain: Toolchain) -> str:
+def folder_of(tree: Tree, path: str, toolchain: Toolchain) -> str:
     folders = _holders(tree, path, toolchain) or [""]
     if toolchain.builds_from_top:
         return folders[-1]

@@ -1,7 +1,9 @@
 """The Python interpreters on this host, inspected without running anything that is installed in them."""
 
 import json
+import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +14,13 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
+from uv import find_uv_bin
 
+from review.common.redaction import redact
 from review.toolchains.programs import ask_program, installation_of
+from review.toolchains.project import SetupError
 
+FETCH_SECONDS = 300
 _VERSION_MANAGERS = (".pyenv/versions/3.*/bin/python3", ".local/share/uv/python/cpython-3*/bin/python3")
 # Run with -S: a .pth file, or a sitecustomize that one points to, could be the reviewed repository's code.
 _DESCRIBE = """
@@ -85,6 +91,34 @@ def inspect_interpreter(program: Path) -> Interpreter | None:
         return None
     existing = tuple(Path(site) for site in sites if Path(site).is_dir())
     return Interpreter(Path(executable), Path(base_prefix), tuple(version), existing)
+
+
+def fetch_interpreter(folder: Path, versions: str) -> Path:
+    """From uv's own list, or the operator's mirror of it. Of the repository, only the range has a say."""
+
+    def uv(action: str, *options: str) -> subprocess.CompletedProcess[str]:
+        request = f"cpython{re.sub(r'[^<>=!~,.*0-9]', '', versions)}"
+        return subprocess.run(
+            [find_uv_bin(), "python", action, "--no-config", "--managed-python", *options, request],
+            cwd="/",
+            env=os.environ | {"UV_PYTHON_INSTALL_DIR": str(folder), "UV_NO_CACHE": "1", "NO_COLOR": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=FETCH_SECONDS,
+        )
+
+    try:
+        if (done := uv("find", "--no-project", "--system")).returncode:
+            done = uv("install", "--no-bin")
+            done = done if done.returncode else uv("find", "--no-project", "--system")
+    except subprocess.TimeoutExpired as error:
+        raise SetupError(f"uv could not fetch Python {versions} in {FETCH_SECONDS} s") from error
+    if done.returncode:
+        advice = "to use a mirror, set UV_PYTHON_INSTALL_MIRROR"
+        cause = redact(" ".join(done.stderr.split()))[-300:]
+        raise SetupError(f"uv could not fetch Python {versions} ({advice}): {cause}")
+    return Path(done.stdout.strip()).resolve()
 
 
 def installed_interpreters(search_path: str) -> Iterator[Interpreter]:

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -19,6 +19,7 @@ from review.policy import SuitePolicy
 from review.sandbox.mirrors import Mirrors
 from review.sandbox.private_registries import PrivateAccess
 from review.sandbox.protocol import Places
+from review.toolchains.ci.job import CiJob
 
 _AUTOMATION = """
     .github/workflows/ .gitlab-ci.yml .circleci/ .pre-commit-config.yaml
@@ -42,6 +43,11 @@ class Tree:
     def at(cls, repository: Repository, commit: str, local: Repository | None = None) -> "Tree":
         tree = repository.text("rev-parse", f"{commit}^{{tree}}")
         return cls(repository, tree, frozenset(repository.list_files(tree)), local, commit)
+
+    @cached_property
+    def base(self) -> "Tree":
+        """Before the change under review. It is this tree where there is none."""
+        return self if self.ancestor == "HEAD" else Tree.at(self.repository, self.ancestor)
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -116,6 +122,11 @@ class Project:
     mirrors: Mirrors
     private: PrivateAccess = field(default_factory=PrivateAccess)
     cutoff: datetime | None = None  # for an old commit: nothing that was released later is installed
+    ci: CiJob | None = None  # the job that tests it
+    fetch_python: Callable[[str], Path] | None = None  # by range of versions, if the operator allows it
+    # Learnt from an installation that failed:
+    python_range: str = ""  # that the dependencies accept
+    unbuildable: tuple[tuple[str, str], ...] = ()  # packages to do without, and why
 
     @property
     def root(self) -> Path:

@@ -17,6 +17,7 @@ from review.toolchains.python_choice import (
     own_environment,
 )
 from review.toolchains.python_command import detect_command, django_variables
+from review.toolchains.python_failures import plan_diagnosis
 from review.toolchains.python_install import plan_install
 from review.toolchains.python_prebuilt import installed_projects, plan_prebuilt
 from review.toolchains.python_requirements import read_needs
@@ -35,6 +36,11 @@ _COMPILE = (
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
     recipe.command, recipe.runner = detect_command(project), UnittestRunner()
+    if project.ci and project.ci.command and project.ci.command.removesuffix(" .") != recipe.command:
+        recipe.command, recipe.fallback_command = project.ci.command, recipe.command or ""
+        # `-n auto` means four on CI's machines, and the sandbox's memory is sized like theirs.
+        workers = min(len(os.sched_getaffinity(0)), 4)
+        recipe.settings_variables["PYTEST_XDIST_AUTO_NUM_WORKERS"] = str(workers)
     if not (recipe.command or project.settings.command):
         return
     own = own_environment(recipe, project)
@@ -47,6 +53,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
         plan_tools(recipe, project, interpreter, is_borrowed=True)
     else:
         plan_install(recipe, project, interpreter, needs)
+        plan_diagnosis(recipe, project)
         plan_tools(recipe, project, interpreter, is_borrowed=False)
     recipe.variables["UV_NO_SYNC"] = "1"  # `uv run` must not reach for the network
     import_path = [

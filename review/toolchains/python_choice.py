@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from review.policy import POLICY_FILE
 from review.toolchains.interpreters import Interpreter, inspect_interpreter, installed_interpreters
 from review.toolchains.programs import programs_in, search_path
 from review.toolchains.project import Project, SetupError, dig
@@ -18,6 +21,8 @@ from review.toolchains.recipe import SuiteRecipe
 from review.toolchains.uv_workspace import uv_lock_root
 
 OLDEST_FOR_LENT_PYTEST = (3, 11)
+_OLDEST_FOR_UV = (3, 8)
+_PIN = ".python-version"
 _LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
 
 
@@ -38,32 +43,81 @@ def own_environment(recipe: SuiteRecipe, project: Project) -> Interpreter | None
 
 
 def declared_interpreter(recipe: SuiteRecipe, project: Project) -> Interpreter:
+    """The one that the policy names, or else the one that is pinned, or else one that CI tests with."""
+    named, limit = project.settings.python, project.python_range
+    if named:
+        if interpreter := _find(project, f"=={named}.*,{limit}"):
+            return interpreter
+        if _find(project, f"=={named}.*"):
+            raise SetupError(f"the dependencies need Python {limit}: change `python` in {POLICY_FILE}")
+        raise _not_installed(f"{POLICY_FILE} names Python {named}", "change `python` there")
+    pin = re.match(r"3\.(\d+)", (project.nearest_with(_PIN) or project).text(_PIN))
+    if pin and (interpreter := _preferred(project, f"=={pin[0]}.*,{limit}")):
+        return interpreter
+    required = ",".join(filter(None, [_required(project), limit]))
+    default = _find(project, required)
+    if default is None:
+        who = "the project's dependencies need" if limit else "the project needs"
+        raise _not_installed(f"{who} Python {required}", "")
+    local = project.tree.local
+    wanted = [int(pin[1])] if pin else _minors_in_ci(project)
+    if not wanted or (local and not pin and default.has_installed(local.root / project.directory)):
+        return default
+    gaps = "".join(f",!=3.{minor}.*" for minor in range(min(wanted), max(wanted)) if minor not in wanted)
+    among = f">=3.{min(wanted)},<3.{max(wanted) + 1}{gaps},{required}"
+    if interpreter := None if pin else _preferred(project, among):
+        return interpreter
+    accepted = [each for each in _installed(project, required) if each.version >= _OLDEST_FOR_UV]
+    nearest = min(accepted, key=lambda each: min(abs(each.version[1] - n) for n in wanted), default=default)
+    source = f"the pinned {pin[0]}" if pin else f"CI's 3.{max(wanted)}"
+    reason = "is not accepted by the dependencies" if limit else "is not installed"
+    recipe.caveats.append(f"on Python {nearest.number}, as {source} {reason}")
+    return nearest
+
+
+def _required(project: Project) -> str:
     manifest = project.table("pyproject.toml")
     poetry = poetry_range(dig(manifest, "tool", "poetry", "dependencies", "python") or "*")
     legacy = re.search(
         r"python_requires\s*=\s*['\"]?([<>=!~][^'\"\n]+)",
         project.text("setup.cfg") + project.text("setup.py"),
     )
-    required = dig(manifest, "project", "requires-python") or poetry or (legacy[1] if legacy else "")
-    pinned = re.match(r"3\.\d+", project.text(".python-version"))
+    return dig(manifest, "project", "requires-python") or poetry or (legacy[1] if legacy else "")
+
+
+def _minors_in_ci(project: Project) -> list[int]:
+    versions = project.ci.versions.get("python", ()) if project.ci else ()
+    found = (re.fullmatch(r"3\.(\d\d?)(\.\w+)?", each) for each in versions)
+    return [int(each[1]) for each in found if each and (3, int(each[1])) >= _OLDEST_FOR_UV]
+
+
+def _installed(project: Project, versions: str) -> Iterator[Interpreter]:
     active = Path(os.environ.get("VIRTUAL_ENV") or "/none", "bin")
     path = search_path(project) if project.tree.holds(active) else f"{active}:{search_path(project)}"
+    try:
+        accepted = SpecifierSet(versions)
+    except InvalidSpecifier as error:
+        raise SetupError(f"the project's Python version cannot be read: {error}") from error
+    return (each for each in installed_interpreters(path) if each.number in accepted)
 
-    def first(versions: str) -> Interpreter | None:
-        try:
-            return next(
-                (each for each in installed_interpreters(path) if each.number in SpecifierSet(versions)), None
-            )
-        except InvalidSpecifier as error:
-            raise SetupError(f"the project's Python version cannot be read: {error}") from error
 
-    if pinned and (interpreter := first(f"=={pinned[0]}.*")):
+def _find(project: Project, versions: str) -> Interpreter | None:
+    interpreter = next(_installed(project, versions), None)
+    if interpreter or not project.fetch_python:
         return interpreter
-    if (interpreter := first(required)) is None:
-        raise SetupError(f"the project needs Python {required}, which is not installed on this host")
-    if pinned:
-        recipe.caveats.append(f"on Python {interpreter.number}, as the pinned {pinned[0]} is not installed")
-    return interpreter
+    return inspect_interpreter(project.fetch_python(versions.strip(",")))
+
+
+def _preferred(project: Project, versions: str) -> Interpreter | None:
+    """Another will do, so a download that fails is no error."""
+    with suppress(SetupError):
+        return _find(project, versions)
+    return None
+
+
+def _not_installed(need: str, alternative: str) -> SetupError:
+    remedies = ["install it", "set CUPPER_FETCH_PYTHON=1 to let uv fetch it", alternative]
+    return SetupError(f"{need}, which is not installed on this host: {', or '.join(filter(None, remedies))}")
 
 
 def is_ready(interpreter: Interpreter, project: Project, needs: Needs) -> bool:

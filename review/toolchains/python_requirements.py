@@ -1,6 +1,7 @@
 """What a Python project needs for its tests, read from its manifests without running any of them."""
 
 import configparser
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,6 +13,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from review.toolchains.ci.job import Installs
 from review.toolchains.pipfile import pipfile_entries
 from review.toolchains.project import Project, dig
 from review.toolchains.uv_workspace import uv_lock_root
@@ -54,6 +56,9 @@ def read_needs(project: Project) -> Needs:
     is_locked = uv_lock_root(project) is not None
     needs.extras = _for_tests(extras, groups)
     needs.groups = _for_tests(groups, extras) + (["dev"] if is_locked and "dev" in groups else [])
+    in_ci = project.ci.installs if project.ci else Installs()
+    needs.extras += [name for name in extras if {name, "*"} & {*in_ci.extras} and name not in needs.extras]
+    needs.groups += [name for name in groups if {name, "*"} & {*in_ci.groups} and name not in needs.groups]
 
     listed = [*(dig(manifest, "project", "dependencies") or [])]
     listed += settings.get("options", {}).get("install_requires", "").splitlines()
@@ -62,12 +67,15 @@ def read_needs(project: Project) -> Needs:
     listed += [line for name in wanted for line in _group(groups, name, set())]
     listed += _poetry(manifest, needs, project.has("poetry.lock"))
     needs.files = _requirements_files(project)
+    from_ci = (posixpath.relpath(f"/{file}", f"/{project.directory}") for file in in_ci.files)
+    needs.files += [file for file in dict.fromkeys(from_ci) if project.has(file) and file not in needs.files]
     if not (
         needs.files or project.has("poetry.lock")
     ):  # those are often exported from a Pipfile, or replace it
         listed += _pipfile(project, needs)
     if not (needs.extras or needs.groups or set(needs.files) - set(_RUNTIME_FILES)):
         listed += _test_environment(project, manifest)
+    listed += in_ci.requirements
     own_name = dig(manifest, "project", "name") or settings.get("metadata", {}).get("name", "")
     needs.requirements = list(_resolved(listed, canonicalize_name(own_name), extras, manifest, needs))
     needs.constraints = _poetry_pins(project.table("poetry.lock"))
@@ -75,6 +83,8 @@ def read_needs(project: Project) -> Needs:
         re.search("install_requires|extras_require", project.text("setup.py"))
         or {"dependencies", "optional-dependencies"} & set(dig(manifest, "project", "dynamic") or [])
     )
+    if needs.is_dynamic and not extras:
+        needs.extras = [name for name in dict.fromkeys(in_ci.extras) if name != "*"]
     return needs
 
 

@@ -61,6 +61,7 @@ class Tool:
 @dataclass
 class SuiteRecipe:
     command: str | None = None
+    fallback_command: str | None = None  # for when `command` is CI's, and does not start here
     runner: Runner | None = None
     members: dict[str, str] = field(default_factory=dict)  # of a workspace: each folder's own command
     programs: list[Path] = field(default_factory=list)  # folders that go first on PATH

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from review.common.errors import InputError
 from review.common.texts import as_text, read_toml
 from review.toolchains.project import Project
+from review.verify.preparation.advice import Advice
 
 # How the C library, Node, Go and Java report that there is no resolver or no route.
 _NO_NETWORK = re.compile(
@@ -27,6 +28,7 @@ class Gaps:
     missing: Mapping[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
     is_dependency: Callable[[str], bool] = lambda name: False
     outdated_by: Callable[[], str | None] = lambda: None  # a manifest that a borrowed environment predates
+    advice_for: Callable[[Iterable[str]], Advice | None] = lambda messages: None  # by the tests' failures
 
     def blocked(self, messages: Mapping[str, str]) -> dict[str, str]:
         """The failures that these explain, each with its cause."""
@@ -51,6 +53,8 @@ def is_dependency_of(project: Project, name: str) -> bool:
     on_base = tree.repository.ask("ls-tree", "-r", "-z", "--name-only", tree.ancestor) or ""
     if any(name in re.split(r"[/.]", path) for path in (*tree.files, *on_base.split("\0"))):
         return False  # the project's own, which the change may have deleted
+    if project.unbuildable:
+        return True  # nothing tells which modules those packages hold
     # An import's name is often only a part of its package's, as with `yaml` and PyYAML.
     wanted = name.lower().replace("_", "-").encode()
     manifests = project.contents(*_MANIFESTS.split()).values()

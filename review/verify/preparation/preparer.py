@@ -1,5 +1,6 @@
 """From a tree and a policy to a suite that is ready to run: check out, install, set up."""
 
+import shlex
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
@@ -11,21 +12,28 @@ from review.common.progress import Progress
 from review.policy import ChecksPolicy, SuitePolicy
 from review.runners.junit import JUnitRunner
 from review.runners.pytest import PytestRunner
+from review.sandbox.files import remove
 from review.sandbox.mounts import SYSTEM_PATH
-from review.sandbox.protocol import Sandbox
+from review.sandbox.protocol import Sandbox, Workspace
+from review.toolchains.ci.job import CiJob
 from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import Toolchains
 from review.toolchains.npm_registries import token_placeholders
 from review.toolchains.programs import use_programs_in
 from review.toolchains.project import Project, SetupError, Tree
+from review.toolchains.python_failures import adjusted_for
 from review.toolchains.recipe import Step, SuiteRecipe, Tool, in_directory
 from review.verify.blocked import Gaps, is_dependency_of, outdated_manifest
+from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
 from review.verify.preparation.builds import Builder
+from review.verify.preparation.from_ci import following_ci
 from review.verify.preparation.services import Services, plan_services
-from review.verify.preparation.set_up import SetUp
+from review.verify.preparation.set_up import ScriptFailed, SetUp
 from review.verify.preparation.workspaces import CheckoutWorkspace
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
+
+_TRIAL_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -39,15 +47,41 @@ class Preparer:
 
     def prepare(self, settings: SuitePolicy, toolchains: Toolchains) -> Suite | None:
         """None where there are no tests to run."""
-        tree = self.tree
-        folder = Path(tempfile.mkdtemp(dir=tree.repository.scratch)).resolve() / "workspace"
-        first = self.sandbox.open(folder, tree.local.root if tree.local else None)
         is_placed = settings.command is not None or settings.directory != ""
         directory = settings.directory if is_placed else toolchains[0][1]
-        config = self.sandbox_config
+        config, (folder, first) = self.sandbox_config, self._new_workspace()
         # Head's date serves the base too, so that the two differ only by the change.
-        cutoff = find_cutoff(tree) if config.may_be_old else None
-        head = Project(tree, directory, first.places, settings, config.mirrors, config.egress.private, cutoff)
+        cutoff = find_cutoff(self.tree) if config.may_be_old else None
+        head = Project(
+            self.tree, directory, first.places, settings, config.mirrors, config.egress.private, cutoff
+        )
+        head, caveats = following_ci(head, toolchains[0][0])
+        while True:
+            try:
+                suite = self._build(head, toolchains, folder, first)
+                break
+            except ScriptFailed as error:
+                if (adjusted := adjusted_for(head, error.result)) is None:
+                    if advice := advice_for_set_up(
+                        replace(head, settings=settings), error.purpose, error.result, self.policy
+                    ):
+                        error.explain(advice)
+                    raise
+                head = adjusted
+                remove(folder)
+                first = self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
+        if suite is None:
+            return None
+        suite.recipe.caveats += caveats
+        gaps = replace(suite.gaps, advice_for=partial(advice_for_tests, replace(head, settings=settings)))
+        return _with_command_that_starts(replace(suite, gaps=gaps))
+
+    def _new_workspace(self) -> tuple[Path, Workspace]:
+        folder = Path(tempfile.mkdtemp(dir=self.tree.repository.scratch)).resolve() / "workspace"
+        return folder, self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
+
+    def _build(self, head: Project, toolchains: Toolchains, folder: Path, first: Workspace) -> Suite | None:
+        tree, directory, settings = self.tree, head.directory, head.settings
 
         def plan(planned: Tree) -> tuple[SuiteRecipe, Services] | None:
             project = replace(head, tree=planned)
@@ -84,6 +118,24 @@ class Preparer:
         )
 
 
+def _with_command_that_starts(suite: Suite) -> Suite:
+    """CI's command may need a plugin or a program that only CI has. It is tried with no test selected."""
+
+    def obstacle(tried: Suite) -> str | None:
+        run = tried.run(only=(), timeout=_TRIAL_SECONDS)
+        if run.problem or run.exit_code_only or run.cut_short:
+            return run.problem or run.load_error or "it reports no test"
+        return None
+
+    if not suite.recipe.fallback_command or (reason := obstacle(suite)) is None:
+        return suite
+    detected = replace(suite, command=suite.recipe.fallback_command)
+    if obstacle(detected):
+        return suite  # the fault is not the command's, and may be the change's
+    suite.recipe.caveats.append(f"not with CI's `{suite.command}`, which does not start here ({reason})")
+    return detected
+
+
 def _plan(project: Project, toolchains: Toolchains) -> SuiteRecipe:
     recipe = SuiteRecipe()
     # The first toolchain is the one that runs the tests, so it has the last word.
@@ -107,8 +159,22 @@ def _apply_settings(recipe: SuiteRecipe, project: Project, services: Services) -
         use_programs_in(recipe, project, "git")
     if not settings.install:
         recipe.installs.clear()
-    recipe.variables |= services.urls
-    recipe.settings_variables = dict(settings.env)
+    job = project.ci or CiJob("")
+    if not job.services:  # a job that has some tells the tests where they are, or has no need to
+        recipe.variables |= services.urls
+    recipe.settings_variables |= settings.env
+    if "PYTHONPATH" in job.variables.keys() & settings.env.keys() & recipe.variables.keys():
+        recipe.settings_variables["PYTHONPATH"] += f":{recipe.variables['PYTHONPATH']}"
+
+    def with_services(directory: str, command: str) -> str:
+        lines = [*services.start, f"(\n{command}\n)", "status=$?", *services.stop, "exit $status"]
+        return in_directory(directory, "\n".join(lines))
+
+    for step in job.steps:
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in step.variables.items())
+        script = with_services(step.directory, exports + step.script)
+        recipe.steps.append(Step(f"run CI's `{step.script[:80]}`", script, is_optional=True))
     for command in settings.setup:
-        script = "\n".join([*services.start, f"(\n{command}\n)", "status=$?", *services.stop, "exit $status"])
-        recipe.steps.append(Step(f"run `{command}`", in_directory(project.directory, script), is_online=True))
+        recipe.steps.append(
+            Step(f"run `{command}`", with_services(project.directory, command), is_online=True)
+        )

@@ -3,20 +3,24 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from review.common.deadline import Deadline
 from review.common.progress import Progress
+from review.common.redaction import redact
 from review.policy import ChecksPolicy
 from review.sandbox.files import write_files
 from review.sandbox.protocol import JobResult, Sandbox, Workspace
 from review.toolchains.cutoff import NOT_DATED
 from review.toolchains.project import SetupError
+from review.toolchains.python_failures import is_due_to_host
 from review.toolchains.recipe import Install, Step, SuiteRecipe
 from review.verify.preparation.install_cache import InstallCache
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import job_for
 
+_SYSTEM = (Path("/usr/bin"), Path("/usr/include"))  # these change when a compiler or a library is installed
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
 
 
@@ -25,6 +29,9 @@ class ScriptFailed(SetupError):
         super().__init__(f"could not {purpose}: {'; '.join([*result.network_problems, result.last_words])}")
         self.purpose, self.result = purpose, result
         self.network_problems = result.network_problems
+
+    def explain(self, advice: object) -> None:
+        self.args = (f"could not {self.purpose}: {advice}. It ended with: {self.result.last_words}",)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,17 @@ class SetUp:
             )
             (apart / _REFUSED).write_text("\n".join(refused), "utf-8")
 
+        # Each review would otherwise fail in the same way, before it went on with another interpreter.
+        failure = (
+            cache.entry(entry.name, [path.stat().st_mtime for path in _SYSTEM if path.exists()]) / "output"
+        )
+
+        def keep_failure(output: str, kept: Path) -> None:
+            kept.mkdir()
+            (kept / failure.name).write_text(redact(output), "utf-8")
+
+        if failure.exists():
+            raise ScriptFailed(install.purpose, JobResult(1, failure.read_text("utf-8"), 0))
         try:
             if not entry.exists():
                 self.progress(f"Preparing the tests: {install.purpose}")
@@ -81,6 +99,9 @@ class SetUp:
             cache.restore(entry, folder)
             recipe.caveats += (entry / _REFUSED).read_text("utf-8").splitlines()
         except SetupError as error:
+            if isinstance(error, ScriptFailed) and not install.is_optional and is_due_to_host(error.result):
+                cache.fill(failure.parent, partial(keep_failure, error.result.output))
+                raise
             if install.manifests and not install.is_optional:
                 # A path dependency needs the sources. What is built from them is not cached.
                 with watching():
