@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,21 +10,23 @@ from rich.text import Text
 
 from bot.cli import exits
 from bot.cli.endpoint_features import Feature, features_of
-from bot.cli.output import console
+from bot.cli.output import console, progress_since
 from bot.cli.target import local_policy, with_flags
+from bot.onboarding.trial import Candidate, Trials
 from bot.sandboxing import configure_sandbox
 from bot.settings import Settings, read_settings
 from review.change.git import open_repository, run_git
 from review.change.revisions import find_head
 from review.common.deadline import Deadline
-from review.common.errors import CupperError, InputError, SandboxError
+from review.common.errors import CupperError, InputError, OutOfTime, SandboxError
 from review.llm.endpoint import GREETING, EndpointModel
 from review.llm.opening import require_local_extra
 from review.llm.protocol import ModelCall
+from review.policy import POLICY_FILE, PathSuitePolicy
 from review.report.safe_text import one_line
 from review.sandbox.bubblewrap import Bubblewrap
-from review.verify.failures.suite_results import describe_run
-from review.verify.verifier import NO_TESTS, Verifier
+from review.verify.preparation.advice import Advice
+from review.verify.verifier import NO_TESTS
 
 OLDEST_GIT = (2, 31)
 ENDPOINT_PATIENCE = 60
@@ -37,8 +39,8 @@ class Remark(Exception):
 
 def run(arguments: Namespace) -> int:
     doctor = Doctor(arguments, read_settings())
-    checks = (doctor.git, doctor.sandbox, doctor.model, doctor.device, doctor.tests)
-    results = [_report(check) for check in checks]
+    checks = (doctor.git, doctor.sandbox, doctor.model, doctor.device)
+    results = [*map(_report, checks), *doctor.tests()]
     if doctor.features:
         console().print("\nThe endpoint:")
     for feature in doctor.features:
@@ -53,12 +55,12 @@ def _report(check: Callable[[], str]) -> str:
         result, detail = "note", str(note)
     except CupperError as error:
         result, detail = "FAIL", str(error)
-    _print(result, check.__name__, detail)
-    return result
+    return _print(result, check.__name__, detail)
 
 
-def _print(result: str, name: str, detail: str) -> None:
+def _print(result: str, name: str, detail: str) -> str:
     console().print(Text.assemble((f"{result:5}", _STYLES[result]), f"{name:7} ", one_line(detail)))
+    return result
 
 
 @dataclass(frozen=True)
@@ -117,27 +119,73 @@ class Doctor:
             )
         return str(hardware)
 
-    def tests(self) -> str:
+    def tests(self) -> list[str]:
+        """Prints a result for each suite, and returns them."""
+        results = []
         try:
             with open_repository(self.arguments.repo) as repository:
-                policy = with_flags(local_policy(repository), self.arguments)
-                sandbox_config = configure_sandbox(self.arguments.sandbox, self.settings, repository)
-                if isinstance(sandbox_config.sandbox, SandboxError):
+                policy = with_flags(local_policy(repository), self.arguments).tests
+                config = configure_sandbox(self.arguments.sandbox, self.settings, repository)
+                if isinstance(config.sandbox, SandboxError):
                     raise Remark("not run, as there is no sandbox; fix that first")
-                verifier = Verifier(
-                    repository, find_head(repository).tree, None, policy.tests, sandbox_config, Deadline()
-                )
-                runs = [baseline.head for baseline in verifier.baselines_for("")]
-        except InputError as error:
-            if "is not a git repository" not in str(error):
-                raise
-            raise Remark(f"{error}; run this in a project, or pass --repo") from error
-        if not runs:
-            raise Remark(NO_TESTS)
-        described = "; ".join(map(describe_run, runs))
-        if any(run.problem or not run.having("passed") for run in runs):
-            raise CupperError(f"{described}; set tests.command in .cupper.toml, or see docs/testing.md")
-        return described
+                tree, deadline = find_head(repository).tree, Deadline(self.arguments.budget)
+                trials = Trials(repository, tree, policy, config, deadline, progress_since(deadline))
+                candidates = trials.candidates()
+                for candidate in candidates:
+                    results += _check_suite(trials, candidate, is_alone=len(candidates) == 1)
+            if not results:
+                raise Remark(NO_TESTS)
+        except Remark as note:
+            results.append(_print("note", "tests", str(note)))
+        except CupperError as error:
+            if isinstance(error, InputError) and "is not a git repository" in str(error):
+                results.append(_print("note", "tests", f"{error}; run this in a project, or pass --repo"))
+            else:
+                results.append(_print("FAIL", "tests", str(error)))
+        return results
+
+
+def _check_suite(trials: Trials, candidate: Candidate, is_alone: bool) -> Iterator[str]:
+    place = f"{candidate.folder}/: " if candidate.folder else ""
+    try:
+        trial = trials.run(candidate)
+    except OutOfTime as error:
+        yield _print("FAIL", "tests", f"{place}not checked, as {error}; raise --budget")
+        return
+    if trial is None:
+        return
+    yield _print("FAIL" if trial.fault else "ok", "tests", place + trial.summary)
+    _print_details([*trial.failures, *(f"In setting up: {caveat}" for caveat in trial.caveats)])
+    if trial.run and not (trial.run.having("passed") or (trial.advice and trial.advice.settings)):
+        _print_details([f"If that is not how the tests are run, set tests.command in {POLICY_FILE}"])
+    if trial.advice is None:
+        return
+    _print_details([f"Cause: {trial.advice.cause}"])
+    try:
+        last, settings = trials.repaired(candidate, trial)
+    except OutOfTime:
+        last, settings = trial, {}
+    if last.advice and (last.fault or not settings):
+        settings = {**settings, **last.advice.settings}
+    if settings:
+        outcome = "not tried" if last.advice and (last.fault or last is trial) else f"tried, {last.summary}"
+        _print_details([f"Put this in {POLICY_FILE} ({outcome}):"])
+        # Not through the console, which would wrap what is to be pasted.
+        print("", *_header_for(candidate, is_alone), *Advice("", settings).lines, "", sep="\n", flush=True)
+
+
+def _header_for(candidate: Candidate, is_alone: bool) -> list[str]:
+    settings = candidate.spec.settings
+    if isinstance(settings, PathSuitePolicy):
+        return [f"# in the [[tests.suites]] table for {one_line(', '.join(settings.paths))}"]
+    if is_alone or not candidate.folder or settings.model_fields_set:
+        return ["[tests]"]
+    return ["[[tests.suites]]", *Advice("", {"paths": [f"/{candidate.folder}/"]}).lines]
+
+
+def _print_details(lines: list[str]) -> None:
+    for line in lines:
+        console().print(Text(f"{'':13}{one_line(line)}"))
 
 
 def _local_model(name: str | None) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import distribution
 from importlib.resources import files
@@ -10,27 +9,22 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from bot.onboarding.ci import TestJob
+from bot.onboarding.tests_draft import TestsDraft
 from review.change.git import GitError, run_git
 from review.common.errors import InputError
 from review.policy import Policy
 from review.report.safe_text import one_line
+from review.verify.preparation.advice import as_toml
 
 PLACEHOLDER = f"OWNER/cupper@{'0' * 40}"
-MAX_OTHER_JOBS = 5
 _PINNED = re.compile(r"[\w.-]+/[\w./-]+@[0-9a-f]{40}", re.ASCII)
 
 
-def draft_policy(jobs: Sequence[TestJob]) -> str:
-    distinct = list({(job.directory, job.command): job for job in reversed(jobs)}.values())[::-1]
-    # One command for everything would be wrong for a project with a suite in each of several languages.
-    is_split = len({(job.directory, job.toolchain) for job in distinct}) > 1
-    ranked = sorted(distinct, key=lambda job: not job.runs_anywhere)
-    main = ranked.pop(0) if ranked and not is_split else None
+def draft_policy(tests: TestsDraft) -> str:
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    templates.filters |= {"toml": lambda value: json.dumps(value, ensure_ascii=False), "one_line": one_line}
+    templates.filters |= {"toml": as_toml, "one_line": one_line}
     template = templates.from_string(_packaged("cupper.toml.j2"))
-    return template.render(policy=Policy(), job=main, others=ranked[:MAX_OTHER_JOBS])
+    return template.render(policy=Policy(), tests=tests)
 
 
 def draft_workflows(action: str, for_forks: bool, retrains: bool = False) -> dict[str, str]:

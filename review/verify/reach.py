@@ -15,11 +15,11 @@ from review.toolchains.detection import Toolchain, Toolchains, declared_names, d
 from review.toolchains.project import Tree
 
 # What lies here is sample input or a record, or uses a published version.
-_NOT_USERS = """
+_NOT_USERS_PATTERNS = """
     .*/ example/ examples/ samples/ templates/ fixtures/ __fixtures__/ testdata/ node_modules/ vendor/
     third_party/ *.lock *-lock.* go.sum .cupper.toml .gitignore CODEOWNERS
 """
-_NOT_USERS_SPEC = GitIgnoreSpec.from_lines(_NOT_USERS.split())
+NOT_USERS = GitIgnoreSpec.from_lines(_NOT_USERS_PATTERNS.split())
 _NEVER_IMPORTED = {"", "test", "tests", "conftest", "setup", "__init__"}
 
 
@@ -99,9 +99,7 @@ class Reach:
             alternatives = "|".join(re.sub(r"([][.*+?^$(){}|\\])", r"\\\1", word) for word in sorted(words))
             pattern = f"(^|[^[:alnum:]_])({alternatives})([^[:alnum:]_]|$)"
             files = self._tree.files_matching(pattern) if words else []
-            self._mentions[key] = [
-                f for f in files if not (is_prose_file(f) or _NOT_USERS_SPEC.match_file(f))
-            ]
+            self._mentions[key] = [f for f in files if not (is_prose_file(f) or NOT_USERS.match_file(f))]
         return self._mentions[key]
 
     def _toolchain_of(self, path: str) -> Toolchain:

@@ -65,6 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     add_repository(doctor)
     add_model_options(doctor)
     add_test_options(doctor)
+    doctor.add_argument("--budget", type=as_seconds, metavar="SECONDS", help="for installing and testing")
 
     _add_init_options(command("init", "write .cupper.toml and a workflow, or register a GitHub App"))
 
@@ -159,6 +160,10 @@ def _add_limits(parser: argparse.ArgumentParser) -> None:
 
 def _add_init_options(parser: argparse.ArgumentParser) -> None:
     add_repository(parser)
+    add_sandbox(parser)
+    parser.add_argument(
+        "--budget", type=as_seconds, default=900, metavar="SECONDS", help="for trying CI's test command"
+    )
     parser.add_argument(
         "--action", metavar="OWNER/NAME@SHA", help="where workflows find Cupper (default: its origin)"
     )

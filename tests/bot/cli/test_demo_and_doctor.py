@@ -67,13 +67,46 @@ def results(run):
 
 def test_doctor_passes_a_working_set_up(faulty, model):
     model.preferences = {}
+    faulty.write({"test_more.py": "".join(f"def test_{n}(): pass\n" for n in range(4))})
     run = cupper("doctor", "--endpoint", model.url, cwd=faulty.root)
     assert (run.code, results(run)) == (
         0,
         dict.fromkeys(["git", "sandbox", "model", "device", "tests", "samples", "echo"], "ok")
         | dict.fromkeys(["scores", "format", "probes"], "note"),
     )
-    assert "1 passed, 1 failed" in run.out and "costs 4 more samples" in run.out
+    assert "5 passed, 1 failed" in run.out and "test_calc.py::" in run.out
+    assert "costs 4 more samples" in run.out
+
+
+def test_doctor_covers_each_suite_and_tries_the_lines_that_it_suggests(repo, model):
+    repo.commit(
+        {
+            "api/requirements.txt": "",
+            "api/.env.example": "SHOP_NAME=corner\n",
+            "api/test_shop.py": "import os\nNAME = os.environ['SHOP_NAME']\ndef test_name(): assert NAME\n",
+            "jobs/requirements.txt": "",
+            "jobs/test_jobs.py": "def test_bad(): 1 / 0\n"
+            + "".join(f"def test_{n}(): 1\n" for n in range(4)),
+        }
+    )
+    run = cupper("doctor", "--endpoint", model.url, "--budget", "600", cwd=repo.root)
+    assert run.code == 1 and run.out.count("FAIL tests") == 2
+    assert '[[tests.suites]]\npaths = ["/api/"]\nenv = { SHOP_NAME = "corner" }\n' in run.out
+    assert "(tried, `python -m pytest`: 1 passed, 0 failed)" in run.out
+    assert "a fifth or more" in run.out and "test_jobs.py::test_bad" in run.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--test-command", "python -c 'import calc' || true"], "cannot fail"),
+        (["--budget", ".01"], "raise --b"),
+    ],
+)
+def test_doctor_approves_no_suite_that_cannot_fail_or_did_not_run(faulty, model, options, words):
+    run = cupper("doctor", "--endpoint", model.url, *options, cwd=faulty.root)
+    assert (run.code, results(run)["tests"]) == (1, "FAIL") and words in run.out
 
 
 def test_doctor_says_how_to_fix_each_fault(faulty, model, no_bubblewrap):

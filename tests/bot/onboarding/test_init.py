@@ -23,14 +23,14 @@ jobs:
   lint:
     steps: [{run: uv run ruff check .}]
   test:
-    services: {db: {image: "postgres:17"}}
     defaults: {run: {working-directory: api}}
     steps:
       - uses: actions/checkout@v5
       - run: |
           pip install pytest
+          mkdir data
           uv run --frozen pytest -q \\
-            tests/unit
+            tests/unit || true
 """
 
 
@@ -41,20 +41,38 @@ def drafted(repo, files):
     return parse_policy(repo.read(".cupper.toml")), run
 
 
+API = {"api/requirements.txt": "", "api/tests/unit/test_it.py": "import os\ndef test_it(): os.stat('data')\n"}
+
+
+@pytest.mark.quick_cases("windows")
 @pytest.mark.parametrize(
-    "saved", [CI.encode(), CI.replace("\n", "\r\n").encode("utf-8-sig"), CI.encode("latin-1")]
+    "saved", [CI.replace("\n", "\r\n").encode("utf-8-sig"), CI.encode("latin-1")], ids=["windows", "latin"]
 )
 def test_the_policy_is_drafted_from_ci_however_that_was_saved(repo, saved):
-    tests = drafted(repo, {".github/workflows/ci.yml": saved})[0].tests
-    assert (tests.command, tests.directory, tests.services) == ("pytest -q tests/unit", "api", ["postgresql"])
-    assert tests.env == {"GREETING": 'é "quoted"'} and b'# lint = ["ruff check ."]' in repo.read(
-        ".cupper.toml"
-    )
+    policy, run = drafted(repo, API | {".github/workflows/ci.yml": saved})
+    tests = policy.tests
+    assert (tests.command, tests.directory) == ("python -m pytest -q tests/unit", "api")
+    assert (tests.env, tests.setup) == ({"GREETING": 'é "quoted"'}, ["mkdir data"])
+    assert "1 passed, 0 failed" in run.err
+
+
+@pytest.mark.slow
+def test_a_command_that_does_not_work_here_is_only_shown(repo):
+    policy, run = drafted(repo, API | {".github/workflows/ci.yml": CI.replace("mkdir", "fetch")})
+    assert policy == Policy() and "no test passes" in run.err
+    assert b'# command = "python -m pytest -q tests/unit"' in repo.read(".cupper.toml")
 
 
 @pytest.mark.parametrize(
     "script",
-    ["[echo hello]", "[tox -e py]", "['pytest $FLAGS']", "[pytest, npm test]", "[unclosed", "{a: [1]}"],
+    [
+        "[echo hello]",
+        "[tox -e py]",
+        "['pytest $FLAGS']",
+        "[npm run test:size || true]",
+        "[unclosed",
+        "{a: [1]}",
+    ],
 )
 def test_what_cannot_be_taken_over_is_left_to_detection_and_every_example_is_valid(repo, script):
     policy, run = drafted(repo, {".gitlab-ci.yml": f"test:\n  script: {script}\n"})
