@@ -12,6 +12,7 @@ from review.common.redaction import MIN_SECRET_LENGTH
 from review.sandbox.git_hosts import GIT_HOSTS, is_git_request
 
 SETTING = "CUPPER_PRIVATE_REGISTRIES"
+MAY_BE_PRIVATE = f"if it is private, add the URL that serves it and its credentials to {SETTING}"
 _KEYS = ("repositories", "token", "user", "password", "forks", "index", "scopes")
 _SWITCHES = {"true": True, "false": False}
 # Servers differ in how they read these, and one reading may lead out of a prefix.

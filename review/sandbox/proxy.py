@@ -8,6 +8,7 @@ import socketserver
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
@@ -18,6 +19,7 @@ from review.sandbox.certificates import JobAuthority
 from review.sandbox.downloads import TIMEOUT_SECONDS, UNREACHABLE, Downloader, refusal_response
 from review.sandbox.egress import HTTPS_PORT, Denied, Egress
 from review.sandbox.private_registries import Address
+from review.sandbox.protocol import JobResult
 
 _MAX_REQUEST_HEAD = 65_536
 _MAX_PROBLEMS = 3
@@ -39,6 +41,11 @@ class Proxy:
     def problems(self) -> tuple[str, ...]:
         """The first few requests that were refused, or for which a registry could not be reached."""
         return tuple(self._problems)
+
+    def explained(self, result: JobResult) -> JobResult:
+        """With what went wrong on the network. A registry's refusal counts only if the job failed."""
+        errors = self._downloader.errors.behind(result.output) if result.exit_code else []
+        return replace(result, network_problems=(*self.problems, *errors))
 
     def certificate_files(self) -> dict[str, bytes]:
         return self._authority.files(bool(self._egress.trusted or self._egress.public_hosts))

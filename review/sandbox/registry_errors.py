@@ -1,23 +1,16 @@
 """Which of the registries' refusals made an installation fail, and what the operator can do about each."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from review.sandbox.git_hosts import GIT_HOSTS
-from review.sandbox.private_registries import SETTING, PrivateAccess, host_and_port
+from review.sandbox.private_registries import MAY_BE_PRIVATE, PrivateAccess, host_and_port
 
 _MAX_SHOWN = 2
 _MAX_KEPT = 10_000
 _MAX_PATH = 300
 _GIT_SUFFIX = re.compile(r"(\.git)?(/info/refs|/git-upload-pack)?/?$")
 _PACKAGE = re.compile(r"(@[\w.-]+/)?[\w.+-]+$", re.ASCII)  # a message repeats it to people
-
-
-@dataclass(frozen=True)
-class RegistryError:
-    message: str
-    is_about_access: bool  # otherwise the package may simply not exist
 
 
 class RegistryErrors:
@@ -34,17 +27,18 @@ class RegistryErrors:
         elif status in (401, 403, 404) and len(self._refused) < _MAX_KEPT:
             self._refused[url] = status
 
-    def behind(self, output: str) -> list[RegistryError]:
+    def behind(self, output: str) -> list[str]:
         """For a job that failed with this output; one for each host and status."""
         words = {word.rstrip(".").removesuffix(".git") for word in re.findall(r"[\w.+-]+", unquote(output))}
-        errors: dict[object, RegistryError] = {}
+        errors: dict[object, str] = {}
         for url, status in sorted(self._refused.copy().items(), key=lambda refusal: refusal[1]):
             package = _package_in(url)
-            if package not in self._found and (status != 404 or package.rpartition("/")[2] in words):
-                errors.setdefault((host_and_port(url), status), self._explain(url, status, package))
-        return sorted(errors.values(), key=lambda error: not error.is_about_access)[:_MAX_SHOWN]
+            matters = package not in self._found and (status != 404 or package.rpartition("/")[2] in words)
+            if matters and (error := self._explain(url, status, package)):
+                errors.setdefault((host_and_port(url), status), error)
+        return list(errors.values())[:_MAX_SHOWN]
 
-    def _explain(self, url: str, status: int, package: str) -> RegistryError:
+    def _explain(self, url: str, status: int, package: str) -> str | None:
         answer = f"{urlsplit(url).netloc} answered {status} for {package}"
         if registry := self._access.registry_for(url):
             causes = {
@@ -53,11 +47,12 @@ class RegistryErrors:
                 404: "it is not there, or the credentials for {} may not read it",
             }
             cause = causes[status].format(f"{registry.url} in {registry.source}")
-            return RegistryError(f"{answer} ({cause})", True)
+            return f"{answer} ({cause})"
         if reason := self._access.why_unused(host_and_port(url), url):
-            return RegistryError(f"{answer} ({reason})", True)
-        advice = f"if it is private, add the URL that serves it and its credentials to {SETTING}"
-        return RegistryError(f"{answer} ({advice})", status != 404 or host_and_port(url)[0] in GIT_HOSTS)
+            return f"{answer} ({reason})"
+        if status == 404 and not (package.startswith("@") or host_and_port(url)[0] in GIT_HOSTS):
+            return None  # it may be misspelt, which is the change's fault and not the network's
+        return f"{answer} ({MAY_BE_PRIVATE})"
 
 
 def _package_in(url: str) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from review.sandbox.egress import REGISTRIES
 from review.sandbox.mirrors import without_credentials
-from review.sandbox.private_registries import is_plain_url
+from review.sandbox.private_registries import host_and_port, is_plain_url
 from review.toolchains.pipfile import pipfile_indexes
 from review.toolchains.project import Project, dig
 
@@ -35,8 +36,10 @@ def index_script(project: Project, requirements_files: list[str]) -> str:
         if not index.may_be_mirror or project.private.registry_for(plain)
     )
     script = f'export UV_INDEX={shlex.quote(" ".join(urls))}"${{UV_INDEX:+ $UV_INDEX}}"\n' if urls else ""
-    if urls and project.has("uv.lock", "poetry.lock", "Pipfile.lock"):
-        # One of these may have a public package too, but not at the locked version.
+    # One of these may have a public package too, but at another version. With this strategy uv also goes on
+    # to PyPI if it is refused, so only hashes would stop a stranger's package with a private one's name.
+    are_public = all(host_and_port(url)[0] in REGISTRIES for url in urls)
+    if urls and (are_public or project.has("uv.lock")):
         script += "export UV_INDEX_STRATEGY=unsafe-first-match\n"
     for index in settings.get("index", []):
         if index.get("authenticate") == "always":  # uv wants credentials, which the proxy then replaces

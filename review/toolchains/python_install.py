@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from uv import find_uv_bin
 
@@ -26,6 +26,7 @@ _MANIFESTS = (
     "constraints*.txt",
     "**/requirements/*.txt",
 )
+_EDITABLE_GIT = r"^ *(-e|--editable)[ =]*git\+"
 _NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
 _NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
 # Jobs cannot keep bytecode. Starting pytest compiles what it uses, and not Pygments' hundreds of lexers.
@@ -109,6 +110,7 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
         script += (
             f"printf '%s\\n' {shlex.join(needs.constraints) or chr(39) * 2} >\"$CUPPER_TOOLS/pins.txt\"\n"
         )
+        script += _without_editable_git(project)
         files = [argument for file in needs.files for argument in ("-r", file)]
         script += f'install -c "$CUPPER_TOOLS/pins.txt" {shlex.join([*files, "--", *needs.requirements])}\n'
     python = '"$CUPPER_TOOLS/python/bin/python"'
@@ -140,6 +142,18 @@ def build_in_place(recipe: SuiteRecipe, project: Project, interpreter: Interpret
     # Without an index, the environment's own build tools may do.
     script = f"{build} --no-build-isolation >/dev/null 2>&1 || {build}"
     return Step("build the project", in_directory(project.directory, script), is_online=True)
+
+
+def _without_editable_git(project: Project) -> str:
+    """uv refuses pip's `-e git+URL`. This drops the `-e` until the script ends."""
+    paths = [
+        shlex.quote(str(PurePosixPath(path).relative_to(project.directory)))
+        for path, content in project.contents(*_MANIFESTS).items()
+        if re.search(_EDITABLE_GIT.encode(), content, re.MULTILINE)
+    ]
+    restore = shlex.quote("; ".join(f"mv ./{path}.original ./{path}" for path in paths))
+    edits = "".join(f"sed -i.original -E 's/{_EDITABLE_GIT}/git+/' ./{path}\n" for path in paths)
+    return f"trap {restore} EXIT\n{edits}" if paths else ""
 
 
 def _as_of(cutoff: datetime | None, interpreter: Interpreter, command: str) -> str:

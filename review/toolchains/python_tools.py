@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from datetime import UTC, datetime
 
 from review.toolchains.interpreters import Interpreter
 from review.toolchains.project import Project
@@ -28,6 +29,7 @@ _LINTERS = (
         '--python-executable "$(command -v python)" {files}',
     ),
 )
+_OLDEST_RUFF = datetime(2024, 2, 1, tzinfo=UTC)  # that takes the arguments above
 _SETTINGS = ("pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini")
 
 
@@ -58,8 +60,14 @@ def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, 
             )
             missing |= set() if is_present else {package}
     if missing:
-        pinned = shlex.join(package + _pin(project, package) for package in sorted(missing))
-        script = f"{new_environment(recipe, interpreter, 'linters', project.cutoff)}install {pinned}"
+        pins = {package: _pin(project, package) for package in sorted(missing)}
+        unpinned = [package for package, pin in pins.items() if not pin.startswith("==")]
+        cutoff = project.cutoff if unpinned else None
+        cutoff = max(cutoff, _OLDEST_RUFF) if cutoff and "ruff" in unpinned else cutoff
+        # A hook may pin a version that is later than the cutoff.
+        exempt = [f"--exclude-newer-package={each}=false" for each in pins if cutoff and each not in unpinned]
+        arguments = shlex.join([*exempt, *(package + pin for package, pin in pins.items())])
+        script = f"{new_environment(recipe, interpreter, 'linters', cutoff)}install {arguments}"
         recipe.installs.append(
             Install("install the linters", script, {}, str(interpreter.version), is_optional=True)
         )

@@ -23,6 +23,7 @@ from review.sandbox.private_registries import (
     Recipient,
     parse_registries,
 )
+from review.sandbox.protocol import JobResult
 from review.sandbox.registry_errors import RegistryErrors
 from tests.review.verify.test_proxy import Mirror, authority, proxying  # noqa: F401
 from tests.support.registries import LOOPBACK, basic
@@ -188,6 +189,8 @@ def test_the_proxy_adds_credentials_to_downloads_and_gives_none_back(tmp_path, a
     assert sent == [("/other", None), *with_token, ("/other", None), ("/", None)]
     assert not any(each.headers["Range"] for each in registry.received)
     assert f"no URL in {SETTING} covers" in proxy.problems[0]
+    assert "401 for b (it does not accept" in proxy.explained(JobResult(1, "", 0)).network_problems[-1]
+    assert proxy.explained(JobResult(0, "", 0)).network_problems == proxy.problems
 
 
 @given(st.lists(st.sampled_from([b"sec", b"ret", b"s", b"ecret", b"-", b""])))
@@ -209,14 +212,13 @@ def test_a_secret_is_masked_wherever_a_chunk_ends(chunks):
         (Recipient("acme/blog"), "a.example/team/lib", 401, "add acme/blog to the repositories"),
         (Recipient("acme/shop", True, True), "a.example/team/lib", 404, "forks=true"),
         (SHOP, "github.com/acme/lib.git/info/refs?service=x", 401, "401 for lib (if it is private"),
-        (SHOP, "pypi.org/simple/lib/", 404, "404 for lib (if it is private"),
+        (SHOP, "registry.npmjs.org/@acme%2flib", 404, "404 for @acme/lib (if it is private"),
     ],
 )
 def test_a_refusal_names_its_cause_and_the_setting(recipient, url, status, advice):
     errors = RegistryErrors(access("https://a.example/team/ token=t repositories=acme/shop", recipient))
-    for answered in ("a.example/team/six/", 404), ("pypi.org/simple/six/", 200), ("pypi.org/unnamed", 404):
+    for answered in ("a.example/team/six/", 404), ("pypi.org/simple/six/", 200), ("pypi.org/misspelt", 404):
         errors.record(f"https://{answered[0]}", answered[1])
     errors.record(f"https://{url}", status)
-    [error] = errors.behind("six is fine, and there is no @acme/lib.")
-    assert advice in error.message and SETTING in error.message
-    assert error.is_about_access == ("pypi" not in url)  # a misspelt name is the change's own fault
+    [error] = errors.behind("six is fine, and there is no misspelt or @acme/lib.")
+    assert advice in error and SETTING in error
