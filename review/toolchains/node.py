@@ -11,9 +11,10 @@ from semantic_version import Version
 from review.runners.node import Member, NodeRunner
 from review.toolchains.cutoff import cutoff_caveat, dated_or_latest
 from review.toolchains.node_builds import build_steps, lifecycle_steps
+from review.toolchains.node_ci import steps_from_ci
 from review.toolchains.node_packages import Package, package_at
 from review.toolchains.node_scripts import can_select_files, expand_scripts
-from review.toolchains.node_tests import Tests, is_test_case, tests_of
+from review.toolchains.node_tests import Tests, is_test_case, tests_by_ci
 from review.toolchains.node_version import use_node
 from review.toolchains.npm_registries import cutoff_variables
 from review.toolchains.project import Project
@@ -59,7 +60,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     package, named = package_at(project.tree, project.directory), project.settings.command
     workspace = project.nearest_with(*_LOCKS) or project.at(package.workspace.folder)
     project.table("package.json")  # says what is wrong with one that cannot be read
-    tests = tests_of(package)
+    tests = tests_by_ci(package, project.ci and project.ci.command)
     recipe.command = _whole_command(package, tests) or None
     if not (recipe.command or named):
         return
@@ -89,7 +90,8 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     _plan_dependencies(recipe, workspace, version)
     if not project.settings.setup and not (named and re.search(r"\b(turbo|nx)\s", expanded)):
         tested = {package: expanded} | _tested_members(package, tests, bool(named))
-        recipe.steps += build_steps(package.workspace, tested, tests.tasks, _manager(workspace))
+        builds = build_steps(package.workspace, tested, tests.tasks, _manager(workspace))
+        recipe.steps += [*steps_from_ci(project, package, has_builds=bool(builds)), *builds]
     _plan_tools(recipe, project, package)
 
 
@@ -175,7 +177,11 @@ def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -
         recipe.variables["YARN_NODE_LINKER"] = "node-modules"
         script, without_scripts = _MODERN_YARN, "--mode=skip-build"
     # An install script often downloads a browser or the like, which the tests may well not need.
-    script = f"{script} || {script} {without_scripts}"
+    attempts = [script, f"{script} {without_scripts}"]
+    if manager == "npm":  # it refuses peers whose ranges conflict, which other managers only warn of
+        attempts.insert(1, f"{script} --legacy-peer-deps")
+        attempts[-1] += " --legacy-peer-deps"
+    script = " || ".join(attempts)
     cutoff = None if workspace.has(*_LOCKS) else workspace.cutoff
     if cutoff and (variables := cutoff_variables(_manager_package(workspace, manager), cutoff)):
         script = dated_or_latest(variables, script)

@@ -33,11 +33,12 @@ class Tests:
 
 
 @lru_cache(maxsize=64)
-def tests_of(package: Package) -> Tests:
+def tests_of(package: Package, command: str = "") -> Tests:
+    """By its scripts, or by what this command does with them."""
     members = [member for member in package.members if not member.is_sample]
     known = {task for member in members for task in member.tasks}
     tests, exports, own = Tests(), "", []
-    for step in _steps(package, ()):
+    for step in without_linters(command, package.tasks) if command else _steps(package, ()):
         if members and runs_members(step) and (tasks := _tasks_in(step, known)):
             tests.tasks += tasks
             exports = f"export {found[1]}&& " if (found := _ASSIGNMENTS.match(step)) else exports
@@ -64,6 +65,18 @@ def tests_of(package: Package) -> Tests:
     elif not tests.command and others and (runner := _default_command(package)):
         tests.command = f"{runner} {shlex.join(others)}"
     return tests
+
+
+def tests_by_ci(package: Package, command: str | None) -> Tests:
+    """As CI runs them, unless the package's own script gives more results, or spares measuring coverage."""
+    own = tests_of(package)
+    stated = tests_of(package, command) if command else own
+    if not (own.command or own.members):
+        return stated if stated.command or stated.members else own
+    if stated.members or has_readable_runner(stated.command):
+        is_measured = re.search(r"cov|\b(nyc|c8)\b", " ".join([stated.command, *stated.tasks]))
+        return own if is_measured and (own.members or has_readable_runner(own.command)) else stated
+    return own
 
 
 def is_test_case(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,7 +27,8 @@ def use_node(recipe: SuiteRecipe, project: Project, workspace: Project, manager:
     found = _installed(project)
     if not found:
         raise SetupError("Node.js is not installed on this host")
-    declared = list(_declared(project, workspace))
+    in_ci = _tested_in_ci(project, found)
+    declared = [*in_ci, *_declared(project, workspace)]
     pnpm = re.match(r"pnpm@(\d+)", manager)
     needed = _NODE_FOR_PNPM.get(pnpm[1] if pnpm else "", "*")
     # Where a pinned version is missing, a later one is likelier to work than an earlier one.
@@ -41,7 +42,7 @@ def use_node(recipe: SuiteRecipe, project: Project, workspace: Project, manager:
             f"{manager} needs Node.js {needed}, and the tests would get {version}: "
             "install a later Node.js on this host, on PATH or with nvm, fnm, mise, asdf or Volta"
         )
-    if declared and not _accepts(declared[0])(version):
+    if declared and not any(_accepts(each)(version) for each in declared[: len(in_ci) + 1]):
         recipe.caveats.append(f"on Node.js {version}, as no {declared[0]} is installed")
     use_program(recipe, found[version])
     return version
@@ -57,6 +58,18 @@ def _installed(project: Project) -> dict[Version, Path]:
             number, _, path = answer.partition(" ")
             found.setdefault(Version(number), Path(path))
     return found
+
+
+def _tested_in_ci(project: Project, installed: Collection[Version]) -> list[str]:
+    """One range for all of CI's versions. `lts/*` and the like mean the latest such one that is here."""
+    majors = []
+    for name in project.ci.versions.get("node", ()) if project.ci else ():
+        if number := re.match(r"v?(\d+)", name):
+            majors.append(number[1])
+        elif name in ("lts/*", "lts", "latest", "current", "node"):
+            is_lts = name.startswith("lts")
+            majors += sorted(str(each.major) for each in installed if not (is_lts and each.major % 2))[-1:]
+    return [" || ".join(majors)] if majors else []
 
 
 def _declared(project: Project, workspace: Project) -> Iterator[str]:

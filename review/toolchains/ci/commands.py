@@ -35,6 +35,7 @@ _OWN_ENVIRONMENT = re.compile(r"(python -m )?(tox|nox|hatch (test|run))\b")
 _SET_UP = re.compile(
     r"(cp|mv|ln|mkdir|touch|sed|cat|echo|printf|psql|createdb|createuser|mysql|mariadb|redis-cli"
     r"|(python -m )?(alembic upgrade|flask|django-admin|django|pybabel)|python (?!setup\.py)\S+\.py)( |$)"
+    r"|((npm|pnpm|yarn|bun)( run)? |(prisma|drizzle-kit|knex|sequelize) )+(db[: ])?(migrate|push|seed)\b"
 )
 # Django's runner checks the project and migrates a database of its own, and a server would never end.
 _NOT_SET_UP = re.compile(

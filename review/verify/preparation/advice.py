@@ -29,7 +29,7 @@ _NAME = r"([A-Z][A-Z0-9_]{2,60})"
 _UNSET = re.compile(
     rf"(?:environ|os\.py|frozen os)[\s\S]{{0,300}}?KeyError: '{_NAME}'|Set the {_NAME} environment variable"
     rf"|\b{_NAME}(?: setting must not be empty| not found\. Declare it|['\"]? (?:is not|must be) set)"
-    rf"|'{_NAME}' or '\w+' must be set"
+    rf"|'{_NAME}' or '\w+' must be set|Environment variable not found: {_NAME}"
 )
 _UNSET_FIELD = re.compile(r"^(?:E +)?(\w+)\n(?:E +)? +[Ff]ield required", re.MULTILINE)  # pydantic's settings
 _UNREACHED = re.compile(r"(?i)refused|connect call failed|can't connect|connection (to server|failed)")
@@ -46,9 +46,19 @@ _ABSENT_FROM_SERVICE = {
 # Modules of the standard library that came or went, with a version that has each.
 _STANDARD = dict.fromkeys(["distutils", "imp", "asyncore", "asynchat", "smtpd", "tomllib"], "3.11")
 _STANDARD |= dict.fromkeys(["cgi", "crypt", "imghdr", "pipes", "telnetlib", "audioop"], "3.12")
+_WANTED_NODE = re.compile(
+    r'(?:Node version.{0,200}?Expected version: |notsup Required: \{"node":")(\D{0,3}(\d+)[\d.x]*)'
+)
+_UNBUILT = re.compile(
+    r"Failed to resolve entry for package \"([^\"]+)"
+    r"|(?:Cannot find module|Failed to load url) '?(\S*/(?:dist|build)/[^\s']*)"
+)
 # A resolver's own words, and what each means.
 _INSTALL_CAUSES = {
     r"Because (?:there is no version of )?(\S+) (?:was not found|and)": "the index has no suitable {}",
+    r"(?:No matching version found|Couldn't find any versions) for (\S+?)\.? ": "the registry has no {}",
+    r"([^\s']+)'? is not in (?:this|the npm) registry": "the registry has no package {}",
+    r'Unsupported URL Type "(\w+):"': "npm cannot install `{}:` versions, so declare `packageManager`",
     r"No solution found|ERESOLVE": "the declared versions contradict each other",
     r"Failed to (?:download and )?build `([^`\s]+)": "{} does not build on this host",
     r"Couldn't parse requirement in `([^`]+)`|Failed to parse:? `([^`]+)`": "{} cannot be read",
@@ -83,7 +93,13 @@ def advice_for_tests(project: Project, messages: Iterable[str]) -> Advice | None
     """From what failing tests printed. The project has the policy's own settings, without CI's."""
     distinct = {message.rpartition("\n")[2]: message for message in messages}
     output = "\n".join(list(distinct.values())[:_MAX_MESSAGES])
-    rules: list[Callable[[Project, str], Iterator[Advice]]] = [_service, _variables, _module, _program]
+    rules: list[Callable[[Project, str], Iterator[Advice]]] = [
+        _service,
+        _variables,
+        _module,
+        _output,
+        _program,
+    ]
     return next((advice for rule in rules for advice in rule(project, output)), None)
 
 
@@ -103,6 +119,9 @@ def advice_for_set_up(
         if found := re.search(pattern, output):
             cause = meaning.format(*filter(None, found.groups()))
             break
+    if wanted := _WANTED_NODE.search(output):
+        cause = f"a package needs Node.js {wanted[1]}, which must be installed on this host"
+        return Advice(cause, {"node": wanted[2]})
     by_hand: dict[str, Any] = {"install": False, "setup": ["YOUR INSTALL COMMAND"]}
     if "Python" in purpose or purpose == "build the project":
         setup, command = (
@@ -206,6 +225,17 @@ def _declaring(project: Project, module: str) -> Iterator[str]:
     ).items():
         if re.fullmatch(r"[\w-]+", extra) and package.search("\n".join(lines)):
             yield f"-e '.[{extra}]'"
+
+
+def _output(project: Project, output: str) -> Iterator[Advice]:
+    if "prisma generate" in output:
+        cause, command = "Prisma's client has not been generated", "npx prisma generate"
+    elif found := _UNBUILT.search(output):
+        cause, command = f"{found[1] or found[2]} has not been built", "npm run build"
+    else:
+        return
+    if command not in project.settings.setup:
+        yield Advice(cause, {"setup": [*project.settings.setup, command]}, is_guess=True)
 
 
 def _program(project: Project, output: str) -> Iterator[Advice]:

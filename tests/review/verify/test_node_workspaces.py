@@ -1,16 +1,25 @@
 """JavaScript workspaces and applications, with no configuration."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from review.change.git import open_repository
+from review.policy import ChecksPolicy, SuitePolicy
+from review.sandbox.mirrors import Mirrors
+from review.sandbox.protocol import JobResult, Places
+from review.toolchains import node
+from review.toolchains.ci.choice import job_for
 from review.toolchains.detection import detect
 from review.toolchains.node_builds import build_steps
 from review.toolchains.node_packages import package_at
 from review.toolchains.node_tests import tests_of as find_tests
 from review.toolchains.node_tests import unrun_tests
-from review.toolchains.project import Tree
+from review.toolchains.project import Project, Tree
+from review.toolchains.recipe import SuiteRecipe
+from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
 from tests.support.command import needs
 from tests.support.verifying import verifying
 
@@ -130,6 +139,64 @@ def test_each_layout_gets_its_commands_and_builds(repo):
         assert [step.purpose for step in build_steps(admin, {admin: "vitest"}, [], "npm")] == [
             "run build in ./halves/admin"
         ]
+
+
+WORKFLOW = """\
+on: push
+jobs:
+  test:
+    steps:
+    - uses: actions/setup-node@v4
+      with: {node-version: 97}
+    - run: npm ci && npm run lint && npx prisma generate && npm run db:migrate && npm run build
+    - run: npm run %s
+"""
+
+
+@needs("node")
+@pytest.mark.parametrize(
+    ("script", "command"), [("test:all", "vitest --dir all"), ("test:coverage", "vitest")]
+)
+def test_ci_gives_the_version_the_steps_and_the_command(repo, tmp_path, monkeypatch, script, command):
+    for version in ("96.0.0", "97.1.0", "98.0.0"):
+        program = tmp_path / f".nvm/versions/node/v{version}/bin/node"
+        program.parent.mkdir(parents=True)
+        program.write_text(f'#!/bin/sh\necho {version} "$0"')
+        program.chmod(0o755)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    scripts = {"test": "vitest", "test:all": "vitest --dir all", "test:coverage": "vitest --coverage"}
+    files = {"package.json": package(scripts=scripts), ".nvmrc": "v96", "a.test.js": "spawn('dist/cli.js')"}
+    repo.commit({**files, ".github/workflows/ci.yml": WORKFLOW % script})
+    with open_repository(repo.root) as repository:
+        project, recipe = project_at(repository), SuiteRecipe()
+        job = job_for(project.tree, *detect(project.tree, "a.js", None)[0], [])
+        node.plan(recipe, replace(project, ci=job))
+    assert (recipe.command, recipe.caveats, recipe.programs[-1].parent.name) == (command, [], "v97.1.0")
+    assert [step.purpose for step in recipe.steps] == [
+        "run CI's `prisma generate`",
+        "run CI's `npm run build`",
+    ]
+    assert [step.script for step in job.steps] == ["npm run db:migrate"]
+
+
+def project_at(repository):
+    places = Places(*(Path(name) for name in ("/tree", "/tools", "/in", "/out")))
+    return Project(Tree.at(repository, "HEAD"), "", places, SuitePolicy(), Mirrors())
+
+
+def test_a_failure_names_its_cause_and_the_line_that_fixes_it(repo):
+    repo.commit({"package.json": package()})
+    installers = {
+        "npm error notarget No matching version found for left-pad@^9.0.0.\nmore": "has no left-pad@^9.0.0.",
+        "npm error 404  'nothing@1' is not in this registry.": "has no package nothing@1",
+        "Your Node version is incompatible with x.\n\nExpected version: >=22.13\nGot: v20": '`node = "22"`',
+    }
+    with open_repository(repo.root) as repository:
+        project = project_at(repository)
+        for output, said in installers.items():
+            assert said in str(advice_for_set_up(project, "install", JobResult(1, output, 0), ChecksPolicy()))
+        unbuilt = advice_for_tests(project, ['Failed to resolve entry for package "@a/b". The package may'])
+        assert str(unbuilt).startswith('@a/b has not been built; try `setup = ["npm run build"]`')
 
 
 NODE_TEST = "const test = require('node:test'), assert = require('assert');\n"
