@@ -28,7 +28,10 @@ TOOLCHAINS = (
     Toolchain(
         python.plan,
         "python",
-        ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"),
+        (
+            *("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini"),
+            *("requirements.txt", "requirements/base.txt", "Pipfile"),
+        ),
         "python pytest py coverage",
     ),
     Toolchain(

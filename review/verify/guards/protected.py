@@ -51,6 +51,7 @@ _CONFIGURATION = _spec("""
 # These configure a project only from its top folder, which is the root or holds one of these manifests.
 _BESIDE_A_MANIFEST = {
     r"setup\.py|noxfile\.py": ("pyproject.toml", "setup.cfg"),
+    r"manage\.py": ("pyproject.toml", "requirements.txt"),
     r"build\.rs": ("Cargo.toml",),
     r"(jest|vitest)\..+": ("package.json",),
 }

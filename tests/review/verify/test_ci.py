@@ -194,9 +194,11 @@ APPLICATION = {"calc.py": f"import os\nKEY = os.environ['KEY']\n{CALC}", "test_c
 def test_a_change_cannot_weaken_its_tests_by_editing_ci(repo, model):
     repo.commit(APPLICATION | {WORKFLOW: CI % "pytest -q test_calc.py"})
     repo.git("switch", "-c", "change")
-    repo.commit({"calc.py": APPLICATION["calc.py"].replace("+", "-"), WORKFLOW: CI % "pytest -k nothing"})
+    faulty = APPLICATION["calc.py"].replace("+", "-") + "NEW = os.environ['NEW']  # PYTEST_ADDOPTS\n"
+    edited = CI.replace("THREE: 3", "THREE: 0, NEW: 1, PYTEST_ADDOPTS: -knothing") % "pytest -k nothing"
+    repo.commit({"calc.py": faulty, WORKFLOW: edited})
     run = review(repo, model)
-    assert "test_calc.py::test_add" in str(run.json["findings"])
+    assert "test_calc.py::test_add" in str(run.json["findings"]) and "KeyError" not in run.out
     assert "without this change's edits to CI" in run.out
 
 

@@ -1,0 +1,110 @@
+"""A set-up that fails is tried in another way, or names its cause and the line that fixes it."""
+
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+from review.change.git import open_repository
+from review.policy import ChecksPolicy, SuitePolicy
+from review.sandbox.mirrors import Mirrors
+from review.sandbox.protocol import JobResult
+from review.toolchains.ci.job import CiJob
+from review.toolchains.project import Project, SetupError, Tree
+from review.toolchains.python_choice import declared_interpreter
+from review.toolchains.python_failures import adjusted_for
+from review.toolchains.recipe import SuiteRecipe
+from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
+from tests.support.repositories import Repo
+
+FILES = {
+    ".env.example": "SECRET_KEY='a \"b\"'\nDB_HOST=db\n",
+    "requirements-pdf.txt": "reportlab\n",
+    "shop.py": "",
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    repo = Repo.create(tmp_path_factory.mktemp("advice") / "repo")
+    repo.commit(FILES)
+    with open_repository(repo.root) as repository:
+        yield Project(Tree.at(repository, "HEAD"), "", None, SuitePolicy(), Mirrors())
+
+
+@pytest.mark.parametrize(
+    ("message", "settings"),
+    [
+        ("x = os.environ['SECRET_KEY']\nKeyError: 'SECRET_KEY'", {"env": {"SECRET_KEY": 'a "b"'}}),
+        ("ImproperlyConfigured: Set the MAIL_HOST environment variable", {"env": {"MAIL_HOST": "127.0.0.1"}}),
+        ("E 1 validation error for Settings\nE   debug\nE     Field required", {"env": {"DEBUG": "0"}}),
+        ('server at "localhost", port 5432 failed: Connection refused', {"services": ["postgresql"]}),
+        ("Error 111 connecting to localhost:6379. Connection refused.", {"services": ["redis"]}),
+        ('(2002, "Can\'t connect to local server through socket mysqld.sock")', {"services": ["mysql"]}),
+        ('connection failed: FATAL: role "shop" does not exist', {"env": {"POSTGRES_USER": "shop"}}),
+        ('could not translate host name "db" to address', {"env": {"DB_HOST": "127.0.0.1"}}),
+        ("No module named 'reportlab'", {"setup": ["pip install -r requirements-pdf.txt"]}),
+        ("No module named 'distutils'", {"python": "3.11"}),
+        ("No module named 'shop'", None),
+        ("totals['VAT']\nKeyError: 'VAT'", None),
+    ],
+)
+def test_a_failure_is_answered_with_lines_that_can_be_pasted(project, message, settings):
+    advice = advice_for_tests(project, [message])
+    assert (advice and tomllib.loads("\n".join(advice.lines))) == settings
+    assert not (advice and advice.is_guess) and SuitePolicy.model_validate(settings or {})
+
+
+def test_a_package_that_the_project_does_not_list_is_only_a_guess(project):
+    assert advice_for_tests(project, ["No module named 'anything'"]).is_guess
+
+
+def test_an_installation_that_runs_out_of_time_names_the_setting(project):
+    result = JobResult(137, "", 1200, stopped="timed out")
+    assert "`setup_timeout = 2400`" in str(advice_for_set_up(project, "install", result, ChecksPolicy()))
+
+
+@pytest.fixture
+def pythons(monkeypatch, tmp_path):
+    """Programs that describe themselves as 3.11, the default, and as 3.9, 3.12 and 3.13."""
+    for name, minor in {"python3": 11, "python3.9": 9, "python3.12": 12, "python3.13": 13}.items():
+        (tmp_path / name).write_text(f'#!/bin/sh\necho \'["{name}", "/", [3, {minor}, 0], []]\'\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setattr("review.toolchains.python_choice.search_path", lambda project: str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("VIRTUAL_ENV")
+
+
+def chosen(project, **changes):
+    return declared_interpreter(SuiteRecipe(), replace(project, **changes)).version[1]
+
+
+def test_the_policy_wins_over_ci_and_ci_over_the_default(project, pythons):
+    def tested_with(*versions):
+        return CiJob("ci.yml", versions={"python": versions})
+
+    assert chosen(project, ci=tested_with("3.9", "3.11")) == 11
+    assert chosen(project, ci=tested_with("pypy3.11", "3.9", "3.12")) == 12
+    assert chosen(project, ci=tested_with("3.77")) == 13
+    assert chosen(project, ci=tested_with("3.12"), settings=SuitePolicy(python="3.9")) == 9
+    with pytest.raises(SetupError, match=r"names Python 3\.77.*CUPPER_FETCH_PYTHON=1"):
+        chosen(project, settings=SuitePolicy(python="3.77"))
+
+
+@pytest.mark.parametrize(
+    ("output", "minor", "left_out"),
+    [
+        ("the current Python version (3.11.0) does not\n  satisfy Python>=3.12,<3.13 and", 12, []),
+        ("The package `old` requires Python >=3.6, <3.10, but `3.11.0` is installed", 9, []),
+        ("The package `old` requires Python <3.4, but `3.11.0` is installed", 11, []),
+        ("Failed to build `old==1`\nfollowing Python ABI tags: `cp38`, `cp39`", 9, []),
+        (
+            "Failed to build `pg==1`\npg_config executable not found\nfollowing Python ABI tag: `cp39`",
+            11,
+            ["pg"],
+        ),
+    ],
+)
+def test_an_installation_is_tried_again_as_its_failure_suggests(project, pythons, output, minor, left_out):
+    adjusted = adjusted_for(project, JobResult(1, output, 0))
+    assert (chosen(adjusted), [name for name, _ in adjusted.unbuildable]) == (minor, left_out)
