@@ -1,4 +1,4 @@
-"""The model's replies on disk, so that a change pays only for the units that are new."""
+"""The model's replies and the records of test runs, on disk, so that a change pays only for what is new."""
 
 import json
 import os

@@ -1,7 +1,7 @@
 """The one place that wires a model, a sandbox and a cache into a review."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from review.llm.absent import NoModel
 from review.llm.protocol import Model
 from review.pipeline import review
 from review.policy import Policy
+from review.result.finding import Finding
 from review.result.fold import not_started
 from review.result.review import Review
 from review.verify.verifier import Verifier
@@ -91,12 +92,13 @@ class Runtime:
         load_feedback: Callable[[], FeedbackModel | None] | None = None,
         seen: Collection[str] = (),
         is_cached: bool = True,
+        on_waiting: Callable[[Sequence[Finding]], None] | None = None,
     ) -> Review:
         try:
             context = self.context(plan, policy, verifier, tune, is_cached)
         except (ModelError, OutOfTime) as error:
             return not_started(plan, self.settings.model, error)
-        return review(replace(context, load_feedback=load_feedback, seen=seen))
+        return review(replace(context, load_feedback=load_feedback, seen=seen), on_waiting=on_waiting)
 
     def benchmark_context(
         self, change: Change, policy: Policy, deadline: Deadline, model: Model | None = None

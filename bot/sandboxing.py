@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.addresses import github_host, origin_of
+from bot.cache import open_cache
 from bot.settings import Settings
 from review.change.git import Repository, open_repository
 from review.change.revisions import Change
@@ -38,7 +39,9 @@ def configure_sandbox(
     egress = replace(settings.egress, private=private_access(settings, local, pull))
     # An open pull request will be merged into today's code, and its author chose its commits' dates.
     may_be_old = pull is None or pull.request.state != "open"
-    return SandboxConfig(sandbox, local, settings.home / "installed", read_mirrors(), egress, may_be_old)
+    return SandboxConfig(
+        sandbox, local, settings.home / "installed", read_mirrors(), egress, may_be_old, open_cache(settings)
+    )
 
 
 def private_access(settings: Settings, local: Repository | None, pull: "Pull | None") -> PrivateAccess:

@@ -4,21 +4,24 @@ Each detector yields suspicions. The selector turns those that it believes into 
 looks for their fixes. All of that comes out as events, which are folded into the result and ranked.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import groupby, islice
 
 from review.common.errors import ModelError, OutOfTime, PromptRefused, SandboxError
 from review.context.review_context import ReviewContext
-from review.detect import DETECTORS, Detector
+from review.detect import DETECTORS, LAST_DETECTORS, Detector, failing_tests
 from review.fix import requested
 from review.fix.for_findings import fix_finding
+from review.fix.held import confirm_held, held_in, is_held, notes_on_unconfirmed
 from review.fix.proposers import PROPOSERS
 from review.fix.request import FixRequest
 from review.fix.search import FixSearch
 from review.prompts.change.intent import MAX_CLAIMS
 from review.prompts.unit.replies import Unusable
-from review.result.events import Found, Note, Reviewed, ReviewEvent, Stopped, Traced, Unfinished
+from review.result.events import Found, Note, Reviewed, ReviewEvent, Stopped, Traced, Unfinished, Waiting
+from review.result.finding import Finding
 from review.result.fix_result import Candidate, FixResult
 from review.result.fold import findings_in, fixed_in, fold
 from review.result.review import Review
@@ -34,9 +37,19 @@ from review.verify.reproduction import Reproduction
 _STOPS = (OutOfTime, ModelError, SandboxError)
 
 
-def review(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) -> Review:
-    usage_before = context.model.usage.since()
-    result = result_of(list(review_events(context, detectors)), context)
+def review(
+    context: ReviewContext,
+    detectors: Sequence[Detector] = DETECTORS,
+    on_waiting: Callable[[Sequence[Finding]], None] | None = None,
+) -> Review:
+    """`on_waiting` is given what runs have shown, when only the rest of a slow suite is left."""
+    usage_before, events = context.model.usage.since(), []
+    with closing(review_events(context, detectors)) as coming:  # which ends any run in the background
+        for event in coming:
+            events.append(event)
+            if isinstance(event, Waiting) and on_waiting:
+                on_waiting(_shown_so_far(events, event, context))
+    result = result_of(events, context)
     ranking = rank(result.findings, context)
     return replace(
         result,
@@ -47,21 +60,70 @@ def review(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) ->
     )
 
 
-def review_events(context: ReviewContext, detectors: Sequence[Detector] = DETECTORS) -> Iterator[ReviewEvent]:
+def _shown_so_far(events: Sequence[ReviewEvent], waiting: Waiting, context: ReviewContext) -> list[Finding]:
+    """Each lies on the lines that its fix will edit, so that its comment can take the suggestion."""
+    findings = findings_in(events)
+    for each in (each for each in waiting.held if each.suspicion in findings):
+        findings[each.suspicion] = replace(
+            findings[each.suspicion], start_line=each.finding.start_line, end_line=each.finding.end_line
+        )
+    shown = rank(findings.values(), context).shown
+    return [each for each in shown if each.is_inline and each.verdict.label in ("proven", "reproduced")]
+
+
+def review_events(
+    context: ReviewContext, detectors: Sequence[Detector] = DETECTORS
+) -> Generator[ReviewEvent, None, None]:
     """A finding is yielded as soon as it is believed, and again once it has a fix."""
     found: list[Found] = []
-    try:
-        for detect in detectors:
-            for event in _detect_and_fix(detect, tuple(found), context):
-                yield event
-                if isinstance(event, Found):
-                    found.append(event)
-        yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in context.units)
-    except _STOPS as error:
-        yield Stopped(error)
+    unseen = [unit for unit in context.plan.units if unit.digest() not in context.seen]
+    with context.verifier.affected_tests_first(unseen):
+        # A model that is lost in the first stage takes nothing from the tests in the second.
+        for stage in (_run_detectors(detectors, found, context), _finish(found, context)):
+            try:
+                for event in stage:
+                    if isinstance(event, Found):
+                        found.append(event)
+                    if not is_held(event, context):
+                        yield event
+            except _STOPS as error:
+                yield Stopped(error)
+    yield from notes_on_unconfirmed(found, context)
     if context.plan.units:
         yield from map(Note, filter(None, [context.tuning.note, context.trust.note, *context.guides.notes]))
         yield Traced(UnitTrace("", 0, 0, context.exchanges), is_of_one_unit=False)
+
+
+def _run_detectors(
+    detectors: Sequence[Detector], found: Sequence[Found], context: ReviewContext
+) -> Iterator[ReviewEvent]:
+    for detect in detectors:
+        if any(suite.has_more_failures for suite in context.verifier.awaited):
+            yield from _await_suites(found, context)
+        yield from _detect_and_fix(detect, tuple(found), context)
+    yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in context.units)
+
+
+def _finish(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
+    if suites := context.verifier.awaited:
+        held = held_in(found, context)
+        if held or not all(suite.has_ended for suite in suites):
+            yield Waiting(held)
+        yield from _await_suites(found, context)
+    for detect in LAST_DETECTORS:
+        yield from _detect_and_fix(detect, tuple(found), context)
+
+
+def _await_suites(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
+    """The affected tests have stood in for these. Each runs whole on head, and once with all the fixes."""
+    so_far, suites = context.tests.so_far, context.verifier.awaited
+    try:
+        yield from confirm_held(tuple(found), context)
+        yield from _detect_and_fix(failing_tests.detect_in_the_rest, tuple(found), context)
+    except OutOfTime:
+        if not all(suite.is_judged for suite in suites):
+            yield from map(Note, so_far)
+        raise
 
 
 def _detect_and_fix(
@@ -115,6 +177,7 @@ def _select(
     else:
         for suspicion, finding in selected:
             suspicion.trace.found_after = context.deadline.elapsed
+            context.progress(f"  Found in {finding.path}:{finding.start_line}: {finding.verdict.label}")
             yield Found(suspicion, finding)
 
 

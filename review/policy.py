@@ -148,6 +148,7 @@ class PathSuitePolicy(SuitePolicy):
 
 class ChecksPolicy(SuitePolicy):
     suites: list[PathSuitePolicy] = []
+    scope: Literal["whole", "affected"] = "whole"  # the tests that a label needs
     timeout: float = Field(default=600, gt=0)
     setup_timeout: float = Field(default=1200, gt=0)
     reruns: int = Field(default=4, ge=1, le=20)

@@ -8,6 +8,7 @@ from bot.cli import (
     bench_guards,
     bench_papers,
     bench_review,
+    bench_selection,
     bench_speed,
     bench_verify,
 )
@@ -17,6 +18,7 @@ from bot.settings import read_settings
 _SANDBOXED = {
     "escaped": bench_escaped.run,
     "review": bench_review.run,
+    "selection": bench_selection.run,
     "speed": bench_speed.run,
     "verify": bench_verify.run,
 }

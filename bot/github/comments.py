@@ -40,9 +40,16 @@ def hunks_of(patch: str | None) -> list[range]:
 
 
 def as_inline(
-    finding: Finding, hunks: Sequence[range], takes_commands: bool = False, is_recorded: bool = True
+    finding: Finding,
+    hunks: Sequence[range],
+    takes_commands: bool = False,
+    is_recorded: bool = True,
+    anchor: range | None = None,
 ) -> Inline | None:
-    """None for a finding that no single hunk holds: it would make GitHub refuse the whole review."""
+    """None for a finding that no single hunk holds: it would make GitHub refuse the whole review.
+
+    `anchor` is the lines of a comment that exists, which cannot be moved.
+    """
     if finding.hides_code:
         return None  # GitHub quotes the lines above an inline comment, in its emails too, and keeps them
     forms, offer = _forms(finding, is_recorded), _offer(finding, takes_commands)
@@ -50,13 +57,14 @@ def as_inline(
         (start, end, describe_finding(finding, _as_block(new)), forms[0].records)
         for start, end, new in suggestions_for(finding)
     ]
+    lines = (anchor[0], anchor[-1]) if anchor else (finding.start_line, finding.end_line)
     options += [
-        (finding.start_line, finding.end_line, describe_finding(finding, fix_block) + offer, records)
-        for fix_block, records in forms
+        (*lines, describe_finding(finding, fix_block) + offer, records) for fix_block, records in forms
     ]
     for start, end, text, records in options:
         body = with_marker(text, Marker(findings=records))
-        if any(start in hunk and end in hunk for hunk in hunks) and len(body) < MAX_BODY:
+        fits = (start, end) == lines if anchor else any(start in hunk and end in hunk for hunk in hunks)
+        if fits and len(body) < MAX_BODY:
             return Inline(finding, start, end, body)
     return None
 

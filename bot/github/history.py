@@ -25,6 +25,7 @@ class Post:
     marker: Marker
     commit: str = ""  # that it was written on
     at: float = 0.0
+    lines: range = range(0)  # that a thread was started on
 
 
 class History:
@@ -76,6 +77,11 @@ class History:
         dismissed = {each for marker in (self.replies if unsettled else ()) for each in marker.dismissed}
         return [finding for finding in unsettled if finding.fingerprint not in dismissed]
 
+    def forget(self) -> None:
+        """After a post, so that each list is fetched again."""
+        for name in ("comments", "threads", "reviews"):
+            vars(self).pop(name, None)
+
     def finding_in(self, thread: int) -> PostedFinding | None:
         return next(
             (each for post in self.threads if post.id == thread for each in post.marker.findings), None
@@ -111,7 +117,9 @@ class History:
                 given = each._rawData  # an absent attribute would cost a request
                 commit = given.get("original_commit_id") or given.get("commit_id") or ""
                 at = seconds_of(given.get("created_at") or given.get("submitted_at"))
-                own.append(Post(place, each.id, text, marker, commit, at))
+                end = given.get("original_line") or given.get("line") or 0
+                start = given.get("original_start_line") or given.get("start_line") or end
+                own.append(Post(place, each.id, text, marker, commit, at, range(start, end + bool(end))))
         return own
 
     def _is_own(self, login: str) -> bool:

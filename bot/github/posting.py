@@ -33,8 +33,8 @@ def post_news(
     """The number of inline comments, or None where there was nothing new to say."""
     findings = [finding for finding in review.comments if is_news(finding, history.findings)]
     # An unfinished review is announced once for each commit.
-    key = _key(review.head or "", review.status, *sorted(finding.fingerprint for finding in findings))
-    announced = _key(review.head or "", review.status)
+    key = key_of(review.head or "", review.status, *sorted(finding.fingerprint for finding in findings))
+    announced = key_of(review.head or "", review.status)
     keys = {post.marker.key.partition(" ")[0] for post in history.reviews}
     if not findings and (review.status == "complete" or announced in keys):
         return None
@@ -73,7 +73,7 @@ def submit(
     takes_commands: bool = False,
     is_recorded: bool = True,
 ) -> int:
-    hunks = _hunks(pull, {finding.path for finding in findings})
+    hunks = hunks_in(pull, {finding.path for finding in findings})
     anchored = (as_inline(each, hunks.get(each.path, []), takes_commands, is_recorded) for each in findings)
     inline = [each for each in anchored if each][:max_inline]
 
@@ -102,11 +102,11 @@ def submit(
     return 0 if any(post.marker.key == key for post in History(pull).reviews) else send([])
 
 
-def _key(*identity: str) -> str:
+def key_of(*identity: str) -> str:
     return hashlib.sha256(" ".join(identity).encode()).hexdigest()[:12]
 
 
-def _hunks(pull: Pull, paths: Collection[str]) -> dict[str, list[range]]:
+def hunks_in(pull: Pull, paths: Collection[str]) -> dict[str, list[range]]:
     """GitHub's own hunks, which may differ from local git's."""
     hunks: dict[str, list[range]] = {}
     with speaking_to_github("read the changed files"):

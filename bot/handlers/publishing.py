@@ -1,6 +1,7 @@
 """A finished review on GitHub: earlier findings settled, new ones posted, the check run closed."""
 
 from bot.github.checks import Conclusion, find_check, finish_check, start_check
+from bot.github.early import add_fixes
 from bot.github.history import History
 from bot.github.markers import Marker
 from bot.github.posting import is_news, post_news
@@ -13,6 +14,7 @@ from review.policy import Policy
 from review.report.markdown import listed_findings, located_finding, summary
 from review.report.safe_text import markdown_code
 from review.report.wording import count, headline
+from review.result.finding import Finding
 from review.result.review import Review
 
 MAX_LISTED_FILES = 100
@@ -54,15 +56,18 @@ def publish(
             key: how and f"{how} So the pull request's own run reports." for key, how in changes.items()
         }
     settle(history, changes)
+    is_hushed = not job.task.ask and job.memory.is_paused(history)
+    add_fixes(history, review.comments, job.pull.head)
     news = [finding for finding in review.comments if is_news(finding, history.findings)]
     # Without a check run or a reply, only a comment can say that the review did not finish.
     must_confess = review.status != "complete" and job.memory.notes.check is None and not job.task.ask
-    is_hushed = not job.task.ask and job.memory.is_paused(history)
     if (news or must_confess) and not is_hushed:
         latest = history if job.memory.excludes_other_jobs else History(job.pull)
         post_news(job.pull, review, latest, policy.review.max_findings, takes_commands=True)
-        if job.logbook:
-            job.logbook.mark_posted([finding.fingerprint for finding in news])
+    # What was posted early is in the log only now.
+    posted = [*(() if is_hushed else news), *(_posted_early(review, history) if review.comments else ())]
+    if job.logbook and posted:
+        job.logbook.mark_posted([finding.fingerprint for finding in posted])
 
     earlier = _still_open(history, review)
     title = headline(review) + (f" {count(earlier, 'earlier finding')} still open." if earlier else "")
@@ -78,6 +83,12 @@ def publish(
     if job.task.ask:
         nothing_new = "\n\nNothing in it is new." if review.comments and not news else ""
         answer(job, summary(review) + nothing_new, history=history)
+
+
+def _posted_early(review: Review, history: History) -> list[Finding]:
+    posts = (post for post in history.threads if post.commit == review.head)
+    fingerprints = {each.fingerprint for post in posts for each in post.marker.findings}
+    return [finding for finding in review.comments if finding.fingerprint in fingerprints]
 
 
 def _still_open(history: History, review: Review) -> int:

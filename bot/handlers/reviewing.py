@@ -1,9 +1,12 @@
 """Bringing a pull request's review up to date with its head, whichever event asked."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from bot.github.early import post_early
 from bot.github.events import AGAIN
-from bot.github.faults import BranchMoved, Unavailable
+from bot.github.faults import BranchMoved, GitHubError, Unavailable
 from bot.github.fetch import fetch_pull
 from bot.github.history import History
 from bot.handlers.commanding import answer, is_answered
@@ -18,6 +21,7 @@ from review.report.from_json import review_from_data
 from review.report.markdown import review_as_markdown
 from review.report.safe_text import markdown_prose
 from review.report.wording import headline
+from review.result.finding import Finding
 from review.result.fold import not_started
 from review.result.review import Review
 from review.verify.verifier import Verifier
@@ -101,7 +105,7 @@ def _review_change(
     else:
         seen = _seen(job, plan, policy, reviewed, history) if in_shadow == reviewed.in_shadow else set()
         with job.verifier(plan.change, policy) as verifier:
-            result = _run_review(job, plan, policy, verifier, seen)
+            result = _run_review(job, plan, policy, verifier, seen, history if is_live else None)
             passing = [] if in_shadow or job.overspent else _now_passing(history, verifier)
         if job.deadline.is_cancelled:
             raise BranchMoved("the pull request was pushed to or closed during the review")
@@ -137,14 +141,23 @@ def _seen(job: JobContext, plan: Plan, policy: Policy, reviewed: Reviewed, histo
     return seen | {unit.digest() for unit in plan.units if (unit.path, unit.name) not in due}
 
 
-def _run_review(job: JobContext, plan: Plan, policy: Policy, verifier: Verifier, seen: set[str]) -> Review:
+def _run_review(
+    job: JobContext, plan: Plan, policy: Policy, verifier: Verifier, seen: set[str], history: History | None
+) -> Review:
+    """With a `history`, what runs have shown is posted without waiting for the rest of a slow suite."""
+
+    def post(findings: Sequence[Finding]) -> None:
+        if history and findings and (job.task.ask or not job.memory.is_paused(history)):
+            with suppress(GitHubError, BranchMoved):  # the end of the review meets it again
+                post_early(job.pull, findings, history, policy.review.max_findings)
+
     if job.overspent:
         return not_started(plan, None, CupperError(job.overspent))
     feedback = job.logbook.feedback_model if job.logbook else None
     try:
         # Someone who asks again wants new samples.
         return job.runtime.review(
-            plan, policy, verifier, job.tuner, feedback, seen, is_cached=not job.task.ask
+            plan, policy, verifier, job.tuner, feedback, seen, is_cached=not job.task.ask, on_waiting=post
         )
     except InputError as error:
         return not_started(plan, None, error)

@@ -20,6 +20,11 @@ class Deadline:
         return time.monotonic() - self._started
 
     @property
+    def left(self) -> float:
+        """Infinite where there is no budget."""
+        return min(self._seconds - self.elapsed, self._within.left if self._within else math.inf)
+
+    @property
     def is_cancelled(self) -> bool:
         return self._cancelled.is_set()
 

@@ -73,14 +73,14 @@ class ReviewContext:
             return SuiteResults()
         self.progress("Running the tests")
         try:
-            return run_suites(self.verifier, self._riskiest_first, self.plan.other_changes)
+            return run_suites(self.verifier, self.riskiest_first, self.plan.other_changes)
         except OutOfTime as error:
             raise OutOfTime(f"{error} before the tests had finished") from error
 
     @lazy_property
     def units(self) -> Sequence[Unit]:
         """Those that no earlier review covered, the most suspect first."""
-        ordered = self.tests.most_suspect_first(self._riskiest_first)
+        ordered = self.tests.most_suspect_first(self.riskiest_first)
         return [unit for unit in ordered if unit.digest(self.tests.failing_in(unit)) not in self.seen]
 
     @lazy_property
@@ -90,7 +90,7 @@ class ReviewContext:
         return [unit for unit in self.units if language_of(unit.path) and not is_protected(unit, tree)]
 
     @property
-    def _riskiest_first(self) -> list[Unit]:
+    def riskiest_first(self) -> list[Unit]:
         return sorted(self.plan.units, key=Unit.risk, reverse=True)
 
     @property

@@ -15,6 +15,7 @@ from review.detect import (
     references,
     type_errors,
     varied_calls,
+    weak_spots,
     weakened_tests,
 )
 from review.result.events import ReviewEvent
@@ -39,3 +40,5 @@ DETECTORS: tuple[Detector, ...] = (
     leftovers.detect,
     critic.detect,
 )
+# These need to know what the whole suite did.
+LAST_DETECTORS: tuple[Detector, ...] = (weak_spots.detect,)

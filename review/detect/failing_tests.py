@@ -6,25 +6,44 @@ from review.change.units import Unit
 from review.context.review_context import ReviewContext
 from review.result.events import Note, Problem, Reviewed, ReviewEvent
 from review.result.finding import Finding
+from review.result.fold import settled_by
 from review.result.suspicion import Suspicion
 from review.result.trace import UnitTrace
 from review.runners.results import TestKey
 from review.verify.failures.failure import TestFailures
 from review.verify.failures.localisation import functions_in_traceback
+from review.verify.failures.suite_results import SuiteResults, judge_the_rest
 from review.verify.guards.refusals import is_protected
 
 _MAX_OTHER_UNITS = 3
 
 
 def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspicion | ReviewEvent]:
-    results, new = context.tests, set(context.units)
+    repeats = set(context.plan.units).difference(context.units)
+    yield from (Reviewed(unit, context.tests.failing_in(unit), is_repeat=True) for unit in repeats)
+    yield from _report(context.tests, repeats, context)
+
+
+def detect_in_the_rest(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspicion | ReviewEvent]:
+    """Of the slow suites, once they have run whole."""
+    plan = context.plan
+    fixed = settled_by(each for each in found if each.verdict.label == "proven")
+    results = judge_the_rest(
+        context.verifier, context.riskiest_first, plan.other_changes, context.tests, fixed
+    )
+    repeats = {unit for unit in plan.units if unit.digest(results.failing_in(unit)) in context.seen}
+    yield from _report(results, repeats, context)
+
+
+def _report(
+    results: SuiteResults, repeats: set[Unit], context: ReviewContext
+) -> Iterator[Suspicion | ReviewEvent]:
+    new = set(context.plan.units) - repeats
     yield from map(Problem, results.problems)
     yield from (Problem(text, unless_fixed_in=suite) for suite, text in results.without_a_pass.items())
     yield from map(Note, results.notes)
-    repeats = {unit for unit in context.plan.units if unit not in new}
-    yield from (Reviewed(unit, results.failing_in(unit), is_repeat=True) for unit in repeats)
 
-    failing = _still_open(context, repeats)
+    failing = _still_open(results, repeats, context)
     for unit, failures in failing.items():
         yield _suspicion((unit,), failures, is_new=unit in new)
     # For failures that no edit to one unit fixes.
@@ -37,10 +56,12 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
                 yield _suspicion((unit, *others), failures, is_new=True)
 
 
-def _still_open(context: ReviewContext, repeats: set[Unit]) -> dict[Unit, TestFailures]:
+def _still_open(
+    results: SuiteResults, repeats: set[Unit], context: ReviewContext
+) -> dict[Unit, TestFailures]:
     """The most suspect first. A failure that an earlier review examined counts only where it runs."""
-    everything = context.tests.failures
-    ordered = dict.fromkeys([*context.tests.most_suspect_first(context.plan.units), *everything])
+    everything = results.failures
+    ordered = dict.fromkeys([*results.most_suspect_first(context.plan.units), *everything])
     examined = {key for unit in repeats & everything.keys() for key in everything[unit].keys}
     left = (
         (unit, each if each.lines or unit in repeats else each.without(examined))

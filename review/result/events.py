@@ -56,8 +56,15 @@ class Traced:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """All that is left is the rest of a slow suite, and what it may show."""
+
+    held: Sequence[Found]  # with fixes that it has yet to confirm
+
+
+@dataclass(frozen=True)
 class Stopped:
     error: CupperError
 
 
-ReviewEvent = Found | Note | Problem | Reviewed | Unfinished | Traced | Stopped
+ReviewEvent = Found | Note | Problem | Reviewed | Unfinished | Traced | Waiting | Stopped

@@ -73,6 +73,9 @@ class Finding:
         """The verdict on its fix."""
         return self.fix_verdict or self.verdict
 
+    def backed_by(self, verdict: Verdict) -> "Finding":
+        return replace(self, fix_verdict=verdict) if self.fix_verdict else replace(self, verdict=verdict)
+
     def offering(self, fix: Fix) -> "Finding":
         """It moves to the lines that the fix edits, if any are in its own file."""
         spans = (edit.span for edit in fix.edits if edit.path == self.path and edit.edits_lines)

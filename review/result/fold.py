@@ -82,27 +82,27 @@ def findings_in(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
         if isinstance(suspicion.check, TestFailures) and finding.fix is None
     }
     findings = {suspicion: finding for suspicion, finding in latest.items() if suspicion not in unfixed}
-    settled = _settled_by(findings.values())
+    settled = settled_by(findings.values())
     for suspicion in sorted(unfixed, key=lambda each: not each.is_cause):
         if failures := unfixed[suspicion].without(settled):
             sandbox = latest[suspicion].verdict.evidence.sandbox
             finding = replace(suspicion, check=failures).as_finding(1.0, sandbox)
             if finding.verdict.label == "reproduced":  # and not where the base fails it too
                 findings[suspicion] = finding
-                settled |= _settled_by([finding])
+                settled |= settled_by([finding])
     return findings
 
 
 def fixed_in(events: Iterable[ReviewEvent]) -> set[TestKey]:
     """The failing tests that have a proven fix."""
-    return _settled_by(finding for finding in _latest(events).values() if finding.verdict.label == "proven")
+    return settled_by(finding for finding in _latest(events).values() if finding.verdict.label == "proven")
 
 
 def _latest(events: Iterable[ReviewEvent]) -> dict[Suspicion, Finding]:
     return {each.suspicion: each.finding for each in _of(Found, events)}
 
 
-def _settled_by(findings: Iterable[Finding]) -> set[TestKey]:
+def settled_by(findings: Iterable[Finding]) -> set[TestKey]:
     """Failures on head that a finding fixes or reports."""
     return {
         key for finding in findings for each in finding.verdict.evidence.comparisons for key in each.settled

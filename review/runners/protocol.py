@@ -1,13 +1,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from review.common.redaction import redact
 from review.runners.results import Lines, Outcome
 from review.sandbox.protocol import JobResult, Places
 
 MAX_MESSAGE = 4000
+CallRecording = Literal["always", "if cheap"] | None
 _SEVERITY = {"passed": 0, "skipped": 1, "failed": 2}
 
 
@@ -17,6 +18,7 @@ class Order:
     places: Places
     only: Collection[str] | None = None
     trace: Collection[str] = ()  # files in which to record the lines that each test reaches
+    calls: CallRecording = None  # whether to record the functions that each test calls
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Report:
     crashed_in: str | None = None  # the test during which an incomplete run ended
     explains_exit: bool = False  # a non-zero exit code stands for the reported failures, and stopped nothing
     cut_short: str | None = None  # what may have kept other tests from running, whatever the exit code
+    collected: int = 0  # where the runner says how many tests it is going to run
     times_seen: Counter[str] = field(default_factory=Counter)
 
     def add(self, test: str, outcome: Outcome, message: str = "", unloaded: bool = False) -> None:

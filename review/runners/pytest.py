@@ -28,6 +28,7 @@ class _Event(BaseModel):
     started: str | None = None
     finished: int | None = None
     unreported: int = 0
+    collected: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,7 @@ class PytestRunner:
             {
                 **{f"pytest/{name}": content for name, content in self.plugin_files.items()},
                 f"pytest/{_PLUGIN}.py": script(f"{_PLUGIN}.py"),
+                "pytest/cupper_calls.py": script("cupper_calls.py"),
                 "pytest/order.json": json.dumps(settings).encode(),
             },
         )
@@ -73,6 +75,7 @@ class PytestRunner:
                 started = [event.started for event in events if event.started is not None]
                 if started and events[-1].finished is None:
                     report.crashed_in = started[-1] or None
+            report.collected += max((event.collected for event in events), default=0)
             by_test = defaultdict[str, list[_Event]](list)
             for event in events:
                 if event.outcome:

@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from review.runners.calls import CallMap
+
 Outcome = Literal["passed", "failed", "skipped"]
 Lines = Mapping[str, frozenset[int]]
 TestKey = tuple[str, str]  # a suite's name and a test's id, as two suites can use one id
@@ -31,6 +33,8 @@ class CheckRun:
     blocked: Mapping[str, str] = field(default_factory=dict)  # failures that the sandbox causes, and how
     missing: Mapping[str, str] = field(default_factory=dict)  # why the checkout lacks each of these paths
     crashed_in: str | None = None  # the test that took the runner down, where that is the problem
+    is_partial: bool = False  # of the tests that a change can reach, in place of the suite
+    calls: CallMap | None = None
 
     @property
     def load_error(self) -> str:

@@ -17,6 +17,7 @@ class UnittestRunner(PytestRunner):
         folder = shlex.quote(str(order.places.inputs / "pytest"))
         # First on the path, as Python loads only one `sitecustomize`.
         exports = f'export CUPPER_SUITE_FOLDER="$PWD" PYTHONPATH={folder}"${{PYTHONPATH:+:$PYTHONPATH}}"'
+        exports += f" CUPPER_CALLS={shlex.quote(order.calls)}" if order.calls else ""
         scripts = {
             "pytest/sitecustomize.py": script("cupper_startup.py"),
             "pytest/cupper_unittest.py": script("cupper_unittest.py"),

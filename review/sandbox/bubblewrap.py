@@ -10,8 +10,9 @@ import shlex
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ NOBODY = 65534
 _PLACES = Places(Path("/cupper/repo"), Path("/cupper/tools"), Path("/cupper/in"), Path("/cupper/out"))
 _STARTED = ".started"
 _PATHS_A_COMMAND = 200
+_MAX_JOBS = 4
 _PROXY_SOCKET = "proxy"
 _HOW_TO_FIX = (
     "it needs unprivileged user namespaces: on Ubuntu 24.04 run "
@@ -40,6 +42,11 @@ class Bubblewrap:
     caps: Caps
     has_overlays: bool
     name: str = "bwrap"
+
+    @property
+    def max_jobs(self) -> int:
+        """At least two, so that a short job need not wait for a long. With no overlay each takes a copy."""
+        return max(2, min(len(os.sched_getaffinity(0)), _MAX_JOBS)) if self.has_overlays else 2
 
     def open(self, folder: Path, seen_at: Path | None) -> "SandboxedWorkspace":
         return SandboxedWorkspace(self, folder, seen_at)
@@ -87,69 +94,105 @@ def _with_relay(job: Job, certificates: dict[str, bytes], trust_script: str) -> 
     )
 
 
+@dataclass
+class _Lane:
+    """The host folders of one job at a time."""
+
+    folder: Path  # the tree and the tools
+    job: Path
+    backup: Backup | None = None  # where jobs write to `folder` itself
+    is_busy: bool = False
+
+
 class SandboxedWorkspace:
+    """Jobs may run at once, except one that keeps its changes."""
+
     def __init__(self, sandbox: Bubblewrap, folder: Path, seen_at: Path | None) -> None:
-        self._sandbox, self._folder = sandbox, folder
-        self._job = folder.with_name(f"{folder.name}-job")
+        self._sandbox = sandbox
+        self._lanes, self._lock = [_Lane(folder, folder.with_name(f"{folder.name}-job"))], threading.Lock()
         self._is_root = os.geteuid() == 0
         self._is_owned = False
-        self._backup: Backup | None = None
         # At its real path the copy stands in for the original, even for an editable install.
         # A colon in it would split PATH.
         can_stand_in = str(seen_at) not in ("/", "/tmp", "/usr") and ":" not in str(seen_at)
         self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
-        if job.egress is None:
-            return self._run(job, deadline, nullcontext())
-        # Imported here, as TLS and HTTP are slow to load and most reviews install nothing.
-        from review.sandbox.certificates import trust_script
-        from review.sandbox.proxy import Proxy
+        with self._free_lane(job) as lane:
+            if job.egress is None:
+                return self._run(job, lane, deadline, nullcontext())
+            # Imported here, as TLS and HTTP are slow to load and most reviews install nothing.
+            from review.sandbox.certificates import trust_script
+            from review.sandbox.proxy import Proxy
 
-        proxy = Proxy(job.egress)
-        job = _with_relay(job, proxy.certificate_files(), trust_script(_PLACES.inputs))
-        result = self._run(job, deadline, proxy.serving(self._job / "in" / _PROXY_SOCKET))
-        return replace(result, network_problems=proxy.problems)
+            proxy = Proxy(job.egress)
+            job = _with_relay(job, proxy.certificate_files(), trust_script(_PLACES.inputs))
+            result = self._run(job, lane, deadline, proxy.serving(lane.job / "in" / _PROXY_SOCKET))
+            return replace(result, network_problems=proxy.problems)
 
-    def _run(self, job: Job, deadline: Deadline, network: AbstractContextManager[None]) -> JobResult:
+    @contextmanager
+    def _free_lane(self, job: Job) -> Iterator[_Lane]:
+        with self._lock:
+            first = self._lanes[0]
+            if self._is_root and not self._is_owned:
+                give_to(first.folder, NOBODY)
+                self._is_owned = True
+            if job.keeps_changes:
+                del self._lanes[1:]
+            elif not self._sandbox.has_overlays and first.backup is None:
+                first.backup = Backup.of(first.folder, NOBODY if self._is_root else None)
+            lane = next((each for each in self._lanes if not each.is_busy), None) or self._add_lane()
+            lane.is_busy = True
+        try:
+            yield lane
+        finally:
+            lane.is_busy = False
+
+    def _add_lane(self) -> _Lane:
+        first, number = self._lanes[0], len(self._lanes)
+        lane = _Lane(first.folder, first.job.with_name(f"{first.job.name}-{number}"))
+        if first.backup:
+            lane.folder = first.folder.with_name(f"{first.folder.name}-{number}")
+            lane.backup = first.backup.unpacked_at(lane.folder)
+        self._lanes.append(lane)
+        return lane
+
+    def _run(
+        self, job: Job, lane: _Lane, deadline: Deadline, network: AbstractContextManager[None]
+    ) -> JobResult:
         on_overlay = self._sandbox.has_overlays and not job.keeps_changes
-        self._lay_out(job, on_overlay)
-        writable = [self._job / "out"] if on_overlay else [self._job / "out", self._folder]
-        arguments = [*self._outer(job), *self._inner(job, on_overlay)]
+        self._lay_out(job, lane, on_overlay)
+        writable = [lane.job / "out"] if on_overlay else [lane.job / "out", lane.folder]
+        arguments = [*self._outer(job, lane), *self._inner(job, on_overlay)]
         with network:
-            result = supervise(
-                arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job.timeout, deadline
-            )
-        outputs = read_outputs(self._job / "out")
+            result = supervise(arguments, {"PATH": SYSTEM_PATH}, writable, self._sandbox.caps, job, deadline)
+        outputs = read_outputs(lane.job / "out")
         if outputs.pop(_STARTED, None) is None and result.output.startswith(
             ("bwrap:", "setpriv:", "prlimit:")
         ):
             raise SandboxError(f"the sandbox does not start: {result.last_words}")
         return replace(result, outputs=outputs)
 
-    def _lay_out(self, job: Job, on_overlay: bool) -> None:
-        if self._backup:
-            self._backup.restore()
+    def _lay_out(self, job: Job, lane: _Lane, on_overlay: bool) -> None:
+        if lane.backup:
+            lane.backup.restore()
         if job.keeps_changes:
-            self._backup = None
-        elif not on_overlay and self._backup is None:
-            self._backup = Backup(self._folder, self._folder.with_name(f"{self._folder.name}-backup"))
-        remove(self._job)
+            lane.backup = None
+        remove(lane.job)
         for name in ("in", "out", "edits"):
-            (self._job / name).mkdir(parents=True)
+            (lane.job / name).mkdir(parents=True)
         user = NOBODY if self._is_root else os.geteuid()
-        write_files(self._job, identity_files(user, NOBODY if self._is_root else os.getegid()))
+        write_files(lane.job, identity_files(user, NOBODY if self._is_root else os.getegid()))
         script = os.fsencode(self._script(job, on_overlay))
-        write_files(self._job / "in", {**job.inputs, "job.sh": script}, 0o755)
+        write_files(lane.job / "in", {**job.inputs, "job.sh": script}, 0o755)
         if on_overlay:
-            write_files(self._job / "edits", {p: each for p, each in job.files.items() if each is not None})
+            write_files(lane.job / "edits", {p: each for p, each in job.files.items() if each is not None})
         else:
-            write_files(self._folder / "tree", job.files)
+            write_files(lane.folder / "tree", job.files)
         if self._is_root:
-            give_to(self._job, NOBODY)
-            if not (on_overlay and self._is_owned):
-                give_to(self._folder, NOBODY)
-            self._is_owned = True
+            give_to(lane.job, NOBODY)
+            if not on_overlay:
+                give_to(lane.folder, NOBODY)
 
     def _script(self, job: Job, on_overlay: bool) -> str:
         variables = {
@@ -172,15 +215,15 @@ class SandboxedWorkspace:
             ]
         )
 
-    def _outer(self, job: Job) -> Iterator[str]:
+    def _outer(self, job: Job, lane: _Lane) -> Iterator[str]:
         # With bubblewrap's own process 1, each job would leave the host a zombie to reap.
         yield from (self._sandbox.program, "--die-with-parent", "--unshare-pid", "--as-pid-1")
         yield from ("--proc", "/proc", "--dev", "/dev")
         yield from ("--dir", "/tmp", "--ro-bind", self._sandbox.program, "/stage/bwrap")
         # The kernel lets the inner sandbox mount its own /proc only beside one that is not partly covered.
         yield from ("--bind", "/proc", "/stage/proc")
-        yield from outer_mounts(job.view, self._job / "etc", self.places.tree)
-        yield from ("--bind", str(self._folder), "/stage/folder", "--bind", str(self._job), "/stage/job")
+        yield from outer_mounts(job.view, lane.job / "etc", self.places.tree)
+        yield from ("--bind", str(lane.folder), "/stage/folder", "--bind", str(lane.job), "/stage/job")
         yield from ("--size", str(self._sandbox.caps.disk_mib * MIB), "--tmpfs", "/stage/scratch")
         for name in ("tmp", "shm", "home", "tree", "tree-work", "tools", "tools-work"):
             yield from ("--dir", f"/stage/scratch/{name}")

@@ -116,11 +116,22 @@ def give_to(folder: Path, user: int) -> None:
 class Backup:
     """Undoes a job's writes where there is no overlay: one copy is made, then only what changed."""
 
-    def __init__(self, folder: Path, copy: Path) -> None:
-        self._folder, self._copy = folder, copy
+    def __init__(self, folder: Path, copy: Path, owner: int | None) -> None:
+        """The two are alike at this moment. What is restored is given to `owner`."""
+        self._folder, self._copy, self._owner = folder, copy, owner
+        self._settle()
+
+    @classmethod
+    def of(cls, folder: Path, owner: int | None = None) -> "Backup":
+        copy = folder.with_name(f"{folder.name}-backup")
         remove(copy)
         copy_missing(folder, copy)
-        self._known = self._signatures()
+        return cls(folder, copy, owner)
+
+    def unpacked_at(self, folder: Path) -> "Backup":
+        remove(folder)
+        copy_missing(self._copy, folder)
+        return Backup(folder, self._copy, self._owner)
 
     def restore(self) -> None:
         current = self._signatures()
@@ -130,6 +141,11 @@ class Backup:
             if self._known.get(path) != signature:
                 remove(Path(path))
         copy_missing(self._copy, self._folder)
+        self._settle()
+
+    def _settle(self) -> None:
+        if self._owner is not None:
+            give_to(self._folder, self._owner)
         self._known = self._signatures()
 
     def _signatures(self) -> dict[str, tuple[int, ...]]:

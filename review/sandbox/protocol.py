@@ -1,5 +1,5 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -55,6 +55,9 @@ class Job:
     inputs: Mapping[str, bytes] = field(default_factory=dict)
     keeps_changes: bool = False  # for set-up; otherwise the next job sees nothing that this one wrote
     egress: Egress | None = None  # for installation; otherwise there is no network
+    # Called now and then while it runs, with the seconds so far and the host folders that it writes to,
+    # that of its outputs first.
+    on_wait: Callable[[float, Sequence[Path]], None] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,10 @@ class Workspace(Protocol):
 class Sandbox(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def max_jobs(self) -> int:
+        """How many one workspace can run at once, from as many threads."""
 
     def open(self, folder: Path, seen_at: Path | None) -> Workspace:
         """Take over `folder`, which holds `tree` and `tools`. The tree is shown at `seen_at` if it can be."""

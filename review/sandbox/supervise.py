@@ -14,9 +14,10 @@ import psutil
 
 from review.common.deadline import Deadline
 from review.sandbox.files import disk_usage
-from review.sandbox.protocol import MIB, Caps, JobResult
+from review.sandbox.protocol import MIB, Caps, Job, JobResult
 
 _POLL_SECONDS = 0.1
+REPORT_SECONDS = 15
 
 
 def supervise(
@@ -24,7 +25,7 @@ def supervise(
     variables: Mapping[str, str],
     writable: Sequence[Path],
     caps: Caps,
-    timeout: float,
+    job: Job,
     deadline: Deadline,
 ) -> JobResult:
     deadline.check()
@@ -47,6 +48,7 @@ def supervise(
             assert process.stdout is not None
             selector.register(process.stdout, selectors.EVENT_READ)
             root, next_poll = psutil.Process(process.pid), started + _POLL_SECONDS
+            next_report = started + REPORT_SECONDS
             while stopped is None:
                 exited = process.poll() is not None
                 ready = selector.select(0 if exited else 0.005)
@@ -58,8 +60,11 @@ def supervise(
                     selector.unregister(process.stdout)
                 if len(output) > caps.output_mib * MIB:
                     stopped = f"printed more than the limit of {caps.output_mib} MiB"
-                elif time.monotonic() - started > timeout:
-                    stopped = f"timed out after {timeout:.3g} s"
+                elif time.monotonic() - started > job.timeout:
+                    stopped = f"timed out after {float(f'{job.timeout:.3g}'):g} s"
+                elif job.on_wait and time.monotonic() >= next_report:
+                    job.on_wait(time.monotonic() - started, writable)
+                    next_report += REPORT_SECONDS
                 elif time.monotonic() >= next_poll:
                     deadline.check()
                     descendants = {each for each in descendants if each.is_running()} | _descendants(root)

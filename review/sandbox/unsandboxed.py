@@ -21,6 +21,7 @@ _JOB_MARK = "CUPPER_JOB"
 class NoSandbox:
     caps: Caps
     name: str = "none"
+    max_jobs: int = 1  # jobs share the host's ports and one copy of the tree
 
     def open(self, folder: Path, seen_at: Path | None) -> "PlainWorkspace":
         return PlainWorkspace(folder, self.caps)
@@ -42,7 +43,7 @@ class PlainWorkspace:
         if job.keeps_changes:
             self._backup = None
         elif self._backup is None:
-            self._backup = Backup(self._folder, self._folder.with_name(f"{self._folder.name}-backup"))
+            self._backup = Backup.of(self._folder)
         remove(self._job)
         for name in ("in", "out", "tmp"):
             (self._job / name).mkdir(parents=True)
@@ -55,9 +56,8 @@ class PlainWorkspace:
         variables["PYTHONDONTWRITEBYTECODE"] = "1"  # a borrowed environment is the user's, and writable here
         arguments = ["/bin/sh", "-c", f"cd {shlex.quote(str(self.places.tree))} || exit\n{job.script}"]
         try:
-            result = supervise(
-                arguments, variables, [self._folder, self._job], self._caps, job.timeout, deadline
-            )
+            writable = [self.places.outputs, self._folder, self.places.inputs, self._job / "tmp"]
+            result = supervise(arguments, variables, writable, self._caps, job, deadline)
         finally:
             _kill_marked(mark)
         return replace(result, outputs=read_outputs(self.places.outputs))

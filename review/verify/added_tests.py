@@ -1,6 +1,5 @@
 """Tests that a fix brings along, on request. They must pass, and they prove nothing by themselves."""
 
-import posixpath
 import re
 from collections.abc import Collection
 
@@ -40,7 +39,7 @@ def compare_added_tests(baseline: Baseline, whole: Fix, earned: Evidence) -> Com
 def shows_the_fix(baseline: Baseline, fix: Fix, test: Fix) -> bool:
     """Whether one of a new file's tests fails on head, and all of them pass with the fix."""
     [path] = test.files
-    only = baseline.select([posixpath.relpath(path, baseline.suite.directory or ".")])
+    only = baseline.select([baseline.suite.group_for(path)])
     without = baseline.suite.run(test.files, only, timeout=baseline.patience)
     added = without.outcomes.keys() - baseline.head.outcomes.keys()
     if without.problem or without.unloaded & added or not added & without.having("failed"):

@@ -1,30 +1,38 @@
 """One suite's behaviour without any fix, and the comparison of a fix with it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from review.change.fix import Fix
 from review.change.source import Source
 from review.change.syntax import language_of, lines_of, parse, text_of, walk
 from review.common.lazy import lazy_property
-from review.runners.pytest import PytestRunner
 from review.runners.results import WHOLE_SUITE, CheckRun, Lines, group_of
 from review.verify.comparison import Comparison
 from review.verify.matching import base_matched_to_head, matched_to_head
+from review.verify.run_records import RunRecords
 from review.verify.suite import Files, Suite
 from review.verify.tidiness import Tidiness
 
 Selection = frozenset[str] | None
 _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
 _SEEDS_FOR_SETS = 12  # a set of two strings has the wanted order on half of all seeds
-MAX_WHOLE_RERUN_SECONDS = 30  # for all of a fix's reruns; a slower suite reruns only the related tests
+MAX_WHOLE_RERUN_SECONDS = 8  # for all of a fix's reruns; a slower suite reruns only the related tests
 
 
 class Baseline:
-    def __init__(self, suite: Suite, base_files: Callable[[], Files | None], reruns: int) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        base_files: Callable[[], Files | None],
+        reruns: int,
+        records: RunRecords | None = None,
+    ) -> None:
         self.suite, self.tidiness = suite, Tidiness(suite)
-        self._base_files, self._reruns = base_files, reruns
+        self._base_files, self._reruns, self._records = base_files, reruns, records
         self._head_runs: dict[tuple[Selection, int], CheckRun] = {}
 
     @lazy_property
@@ -46,15 +54,33 @@ class Baseline:
         return base_matched_to_head(self.suite.run(files).with_crash_as_failure(), self.head)
 
     @lazy_property
+    def base_for_failures(self) -> CheckRun | None:
+        """As much of the base's results as it takes to judge head's failures."""
+        return self._recorded_base or self.base
+
+    @lazy_property
+    def _recorded_base(self) -> CheckRun | None:
+        """It can only excuse failures. A pass on the base is seen afresh, as time may break it."""
+        record = self._records.of_base if self._records and self._base_files() is not None else None
+        if record is None or not (self.head.having("failed") and record.has_failures_of(self.head)):
+            return None
+        return replace(self.head, outcomes=record.outcomes, seconds=0)
+
+    @lazy_property
     def without_fix(self) -> Comparison:
+        return self._explain_failures()
+
+    def _explain_failures(self) -> Comparison:
         failing = self.head.having("failed")
         if not failing or self.head.problem:
             return Comparison(self.head)
-        return Comparison(self.head, self.base, flaky=self._unsteady_failures(failing))
+        comparison = Comparison(self.head, self.base_for_failures)
+        # What the base fails too draws no comment, steady or not.
+        return replace(comparison, flaky=self.unsteady_failures(failing - comparison.failed_on_base))
 
     def lines_reached_by(self, tests: Collection[str], paths: Collection[str]) -> dict[str, Lines]:
         """Empty where the runner cannot trace."""
-        can_trace = self._can_select(tests) and isinstance(self.suite.runner, PytestRunner)
+        can_trace = self._can_select(tests) and self.suite.is_python
         return dict(self.suite.run(only=self.select(tests), trace=paths).reached) if can_trace else {}
 
     def screen(self, fix: Fix, aimed_at: Collection[str]) -> Comparison | None:
@@ -65,7 +91,7 @@ class Baseline:
         head = self._on_head(only)
         if head.problem or any(head.outcomes.get(test) != self.head.outcomes[test] for test in only):
             return None  # they need their neighbours, or the runner did not find them
-        comparison = self._compare(fix, only, self._patience_with_guesses if aimed_at else None)
+        comparison = self.compare_on(fix, only, self._patience_with_guesses if aimed_at else None)
         run = comparison.with_fix
         assert run is not None
         lost = [t for t in only - head.unloaded if t not in run.outcomes and not run.unloaded_group_of(t)]
@@ -75,14 +101,14 @@ class Baseline:
         """One run of the whole suite. Only a test that got worse is rerun, to see whether it is flaky."""
         if self.head.problem or not self.head.outcomes:
             return Comparison(self.head)
-        return self._compare(fix, None, self._patience_with_guesses if is_a_guess else None)
+        return self.compare_on(fix, None, self._patience_with_guesses if is_a_guess else None)
 
     def confirm(self, fix: Fix, comparison: Comparison) -> Comparison:
         """Reruns on other hash seeds, so that a label does not rest on luck."""
         head, flaky = self.head, comparison.flaky
         if comparison.fixed:
             failing = head.having("failed") | head.expected_failures.intersection(comparison.fixed)
-            flaky |= self._unsteady_failures(failing)
+            flaky |= self.unsteady_failures(failing - comparison.still_failing)
         fixed = set(replace(comparison, flaky=flaky).fixed)
         if comparison.fixed and not fixed:
             return replace(comparison, flaky=flaky)
@@ -118,15 +144,16 @@ class Baseline:
     @property
     def _patience_with_guesses(self) -> float:
         """Many a wrong guess at a fix loops for ever, and is not worth the whole timeout."""
-        slowest = max(self.head.seconds, self.base.seconds if self.base else 0)
+        base = self.base_for_failures
+        slowest = max(self.head.seconds, base.seconds if base else 0)
         # Where nothing is compiled, a run with an edit takes as long as one without.
-        return 2 + 3 * slowest if isinstance(self.suite.runner, PytestRunner) else 10 + 5 * slowest
+        return 2 + 3 * slowest if self.suite.is_python else 10 + 5 * slowest
 
-    def _compare(self, fix: Fix, only: Selection, timeout: float | None) -> Comparison:
-        head, with_fix = self._on_head(only), self._with(fix, only, timeout=timeout)
-        comparison = Comparison(
-            head, self.base if head.unloaded else None, with_fix, is_whole_suite=only is None
-        )
+    def compare_on(self, fix: Fix, only: Selection = None, timeout: float | None = None) -> Comparison:
+        """The fix's run does not wait for head's, which may be under way."""
+        with_fix, head = self._with(fix, only, timeout=timeout), self._on_head(only)
+        base = self.base_for_failures if head.unloaded else None
+        comparison = Comparison(head, base, with_fix, is_whole_suite=only is None)
         if not head.having("passed") or with_fix.problem or with_fix.unloaded - head.unloaded:
             return comparison
         return replace(comparison, flaky=self._flaky_regressions(fix, comparison))
@@ -157,10 +184,10 @@ class Baseline:
             if any(run.fails(test) for run in runs) and any(r.outcomes.get(test) == "passed" for r in runs)
         )
 
-    def _unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
+    def unsteady_failures(self, failing: Collection[str]) -> frozenset[str]:
         """Those that do not fail every time. Rerunning them alone is quick, and settles most."""
         only = self.select(failing)
-        reruns = [self._on_head(only, seed) for seed in self._seeds]
+        reruns = self._at_once(partial(self._on_head, only), self._seeds if failing else ())
         doubted = {test for test in failing if not all(run.fails(test) for run in reruns)}
         flaky = {test for test in doubted if any(run.fails(test) for run in reruns)}
         # One that never fails alone may need its neighbours, or the runner may not have found it.
@@ -171,12 +198,12 @@ class Baseline:
 
     def _not_always_passing(self, fix: Fix, tests: set[str], only: Selection) -> frozenset[str]:
         seeds = range(1, max(self._reruns, _SEEDS_FOR_SETS) + 1) if _adds_a_set(fix) else self._seeds
-        failed = set[str]()
-        for seed in seeds:
-            if failed != tests:
-                run = self._with(fix, only, seed)
-                failed |= tests if run.problem else tests - run.having("passed")
-        return frozenset(failed)
+        runs = self._at_once(partial(self._with, fix, only), seeds if tests else ())
+        return frozenset(t for run in runs for t in (tests if run.problem else tests - run.having("passed")))
+
+    def _at_once(self, run: Callable[[int], CheckRun], seeds: Iterable[int]) -> list[CheckRun]:
+        with ThreadPoolExecutor(self.suite.max_jobs) as pool:
+            return list(pool.map(run, seeds))
 
     def _named_after(self, fix: Fix) -> set[str]:
         stems = {PurePosixPath(edit.path).stem.strip("_") for edit in fix.edits}

@@ -45,7 +45,7 @@ class Comparison:
         head, failing = self.head, self.head.having("failed")
         found = {test: cause for test, cause in head.blocked.items() if test in failing}
         # Only a test that passed on the base is known to do without what the environment lacks.
-        unproven = self._new_failures - self._passed_on_base
+        unproven = self._new_failures - self.passed_on_base
         for test in sorted(unproven - found.keys()):
             if head.missing:
                 found[test] = "{} is missing: {}".format(*min(head.missing.items()))
@@ -66,15 +66,26 @@ class Comparison:
         if not (head.having("passed") or base.having("passed")) and head.having("failed") == head.unloaded:
             return set()  # nothing shows that the tests can be loaded here at all
 
-        def failed_on_base(test: str) -> bool:
+        return head.having("failed") - self.flaky - self.failed_on_base
+
+    @cached_property
+    def failed_on_base(self) -> set[str]:
+        """Of head's failures. The base may not even have loaded their files."""
+        head, base = self.head, self.base
+
+        def failed(test: str, base: CheckRun) -> bool:
             if base.outcomes.get(test) == "failed":
                 return not head.loses_subtests_of(base, test)
             return base.unloaded_group_of(test) not in (None, WHOLE_SUITE)
 
-        return {test for test in head.having("failed") - self.flaky if not failed_on_base(test)}
+        return {test for test in head.having("failed") if base and not base.problem and failed(test, base)}
 
     @property
-    def _passed_on_base(self) -> set[str]:
+    def still_failing(self) -> set[str]:
+        return self.with_fix.having("failed") if self.with_fix else set()
+
+    @property
+    def passed_on_base(self) -> set[str]:
         """With the groups of those tests that head cannot load."""
         passed = self.base.having("passed") if self.base else set()
         return passed | {group for test in passed if (group := self.head.unloaded_group_of(test))}
@@ -125,5 +136,4 @@ class Comparison:
     @property
     def settled(self) -> set[TestKey]:
         """Head's failures that a verdict on this comparison fixes or, where there is no fix, reports."""
-        still_failing = self.with_fix.having("failed") if self.with_fix else set()
-        return {(self.head.suite, test) for test in self.head.having("failed") - still_failing}
+        return {(self.head.suite, test) for test in self.head.having("failed") - self.still_failing}

@@ -82,6 +82,11 @@ class Verdict:
         return self.label in ("proven", "tested")
 
     @property
+    def is_partial(self) -> bool:
+        """Whether the affected tests stood in for some suite."""
+        return any(each.head.is_partial for each in self.evidence.comparisons)
+
+    @property
     def reproductions(self) -> list[Reproduction]:
         """Those that the fix was held against."""
         return [each.reproduction for each in self.evidence.probes]
@@ -218,6 +223,8 @@ def _caveats_on_tests(evidence: Evidence) -> Iterator[str]:
     if added := _added_passing(evidence):
         yield f"{added} added {'test passes' if added == 1 else 'tests pass'}, which proves nothing by itself"
     for comparison in evidence.comparisons:
+        if comparison.head.is_partial:
+            yield f"only the affected tests of `{comparison.head.suite}` were run"
         for cause in dict.fromkeys(comparison.head.blocked.values()):
             yield f"some tests cannot pass here, as {cause}"
         if marked := comparison.head.expected_failures.intersection(comparison.fixed):

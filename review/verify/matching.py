@@ -43,10 +43,10 @@ def base_matched_to_head(base: CheckRun, head: CheckRun) -> CheckRun:
             if test not in taken and (found := key(head, test)) and waiting[found]:
                 names[waiting[found].pop(0)] = test
 
-    pair(gone, added, _failure_of)
+    pair(gone, added, failure_of)
     pair(gone, added, lambda _, test: test.partition("::")[2].rpartition("::")[2])
     # Cases that are named by their position all shift when one is inserted.
-    pair(old, new, lambda run, test: (failure := _failure_of(run, test)) and (function_of(test), failure))
+    pair(old, new, lambda run, test: (failure := failure_of(run, test)) and (function_of(test), failure))
     return _with_exit_like(head, _renamed(base, names))
 
 
@@ -64,7 +64,7 @@ def _template_of(test: str) -> str:
     return f"{group_of(test)}::{name.partition('/')[0]}/" if "/" in name else test
 
 
-def _failure_of(run: CheckRun, test: str) -> tuple[str, ...]:
+def failure_of(run: CheckRun, test: str) -> tuple[str, ...]:
     """What it printed, less what says where the test is."""
     own = set(re.findall(r"\w+", function_of(test)))
     words = re.findall(r"\w+", _VARYING.sub("", run.messages.get(test, "")))

@@ -1,8 +1,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from review.change.git import Repository
 from review.common.errors import SandboxError
+from review.llm.client import Cache
 from review.sandbox.egress import Egress
 from review.sandbox.mirrors import Mirrors
 from review.sandbox.protocol import Sandbox
@@ -18,3 +20,4 @@ class SandboxConfig:
     mirrors: Mirrors = field(default_factory=Mirrors)
     egress: Egress = field(default_factory=Egress)
     may_be_old: bool = True  # whether an old commit gets the dependencies of its time
+    records: Cache = field(default_factory=dict[str, Any])  # of what suites did on earlier trees

@@ -1,17 +1,27 @@
 """One test command, with the checkout and environment in which it runs."""
 
 import os
-from collections.abc import Collection, Mapping
+import posixpath
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from review.change.syntax import language_of
 from review.common.deadline import Deadline
-from review.runners.protocol import Order, Report, Runner
+from review.common.progress import Progress, silent
+from review.runners.calls import read_calls
+from review.runners.node import NodeRunner
+from review.runners.protocol import CallRecording, Order, Report, Runner
+from review.runners.pytest import PytestRunner
 from review.runners.results import WHOLE_SUITE, CheckRun
+from review.sandbox.files import read_outputs
 from review.sandbox.mounts import SYSTEM_PATH
 from review.sandbox.protocol import Job, JobResult, Places, View, Workspace
 from review.toolchains.recipe import SuiteRecipe, in_directory
 from review.verify.blocked import Gaps
+from review.verify.guards.protected import is_test_case_file
+from review.verify.waiting import still_running
 
 Files = Mapping[str, bytes | None]
 NOT_RUNNABLE = (126, 127)  # the shell's codes for a command that is missing or not executable
@@ -28,6 +38,11 @@ class Suite:
     deadline: Deadline
     preamble: list[str] = field(default_factory=list)  # starts the services
     gaps: Gaps = field(default_factory=Gaps)
+    max_jobs: int = 1  # runs at once, from as many threads
+    progress: Progress = silent
+    # The tests and files that a run takes where it is given none, with any file of tests among its edits.
+    scope: frozenset[str] | None = None
+    calls: CallRecording = None  # of a run with no edit, of all that is in scope
 
     @property
     def name(self) -> str:
@@ -38,6 +53,26 @@ class Suite:
         folders = (folder for folder in self.recipe.members if path.startswith(f"{folder}/"))
         folder = max(folders, key=len, default=None)
         return replace(self, directory=folder, command=self.recipe.members[folder]) if folder else self
+
+    @property
+    def is_python(self) -> bool:
+        return isinstance(self.runner, PytestRunner)
+
+    def holds_tests(self, path: str) -> bool:
+        """By its name, and only in the languages whose runners can be given a file."""
+        name = posixpath.basename(path)
+        if self.is_python:
+            is_named_so = name.endswith(".py") and name.startswith("test") and not name.startswith("testing")
+            is_named_so |= name.endswith(("_test.py", "_tests.py"))
+        else:
+            is_script = language_of(path) in ("javascript", "typescript", "tsx")
+            is_named_so = isinstance(self.runner, NodeRunner) and is_script
+            is_named_so &= is_test_case_file(path) or "/__tests__/" in f"/{path}"
+        return is_named_so and path.startswith(f"{self.directory}/".lstrip("/"))
+
+    def group_for(self, path: str) -> str:
+        """A file of tests, as the ids of its tests begin."""
+        return path if isinstance(self.runner, NodeRunner) else posixpath.relpath(path, self.directory or ".")
 
     def run(
         self,
@@ -61,12 +96,21 @@ class Suite:
 
         `seed` is Python's hash seed. Runs that are compared share one, and each rerun has another.
         """
-        order = Order(self.command, self.workspace.places, only, trace)
+        calls = None if files or seed or only is not None else self.calls
+        if only is None and self.scope is not None:
+            edited = (
+                path for path, content in files.items() if content is not None and self.holds_tests(path)
+            )
+            only = self.scope.union(map(self.group_for, edited))
+        order = Order(self.command, self.workspace.places, only, trace, calls)
         invocation = self.runner.invoke(order)
         is_fixed = "PYTHONHASHSEED" in self.recipe.settings_variables
         lines = [*([] if is_fixed else [f"export PYTHONHASHSEED={seed}"]), *self.preamble, invocation.script]
-        result = self.shell("\n".join(lines), files, invocation.inputs, timeout)
-        return self._check_run(result, self.runner.read(order, result)), result.outputs
+        result = self.shell(
+            "\n".join(lines), files, invocation.inputs, timeout, partial(self._how_far, order)
+        )
+        run = self._check_run(result, self.runner.read(order, result))
+        return replace(run, calls=read_calls(result.outputs) if calls else None), result.outputs
 
     def shell(
         self,
@@ -74,10 +118,26 @@ class Suite:
         files: Files,
         inputs: Mapping[str, bytes] | None = None,
         timeout: float | None = None,
+        how_far: Callable[[Path], str] | None = None,
     ) -> JobResult:
+        def report(seconds: float, writable: Sequence[Path]) -> None:
+            what = f"`{self.command}`" if how_far else "A check in the sandbox"
+            self.progress(
+                still_running(what, seconds, how_far(writable[0]) if how_far else "", self.deadline)
+            )
+
         limit = min(timeout or self.timeout, self.timeout)
         job = job_for(self.recipe, self.workspace.places, in_directory(self.directory, script), limit)
-        return self.workspace.run(replace(job, files=files, inputs=inputs or {}), self.deadline)
+        return self.workspace.run(
+            replace(job, files=files, inputs=inputs or {}, on_wait=report), self.deadline
+        )
+
+    def _how_far(self, order: Order, outputs: Path) -> str:
+        report = self.runner.read(order, JobResult(0, "", 0, outputs=read_outputs(outputs)))
+        if not (report and report.outcomes):
+            return ""
+        total = f" of {report.collected:,}" if report.collected else ""
+        return f"{len(report.outcomes):,}{total} tests have run"
 
     def _check_run(self, result: JobResult, report: Report | None) -> CheckRun:
         problem = result.stopped
@@ -117,6 +177,7 @@ class Suite:
             self.gaps.blocked(report.messages),
             self.gaps.missing,
             None if result.stopped else report.crashed_in,
+            self.scope is not None,
         )
 
 

@@ -1,8 +1,10 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from review.change.description import visible
 from review.change.fix import FileEdit, Fix
@@ -10,10 +12,12 @@ from review.change.git import GitError, Repository
 from review.change.revisions import Change
 from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
+from review.change.units import Unit
 from review.common.deadline import Deadline
 from review.common.errors import SandboxError
 from review.common.progress import Progress, silent
 from review.policy import ChecksPolicy
+from review.sandbox.protocol import Sandbox
 from review.toolchains.detection import detect
 from review.toolchains.project import SetupError, Tree
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
@@ -33,8 +37,10 @@ from review.verify.probes import probe_language_for
 from review.verify.probes.protocol import ChangedLines, Subject
 from review.verify.reach import Reach, SuiteSpec
 from review.verify.reproduction import Reproduction
+from review.verify.run_records import RunRecords
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Files, Suite
+from review.verify.whole_suite import WholeSuite
 
 NO_TESTS = "no tests were found; name a command with --test-command or in .cupper.toml"
 
@@ -55,11 +61,13 @@ class Verifier:
         self._tree = Tree(repository, tree, files, sandbox_config.local, base or "HEAD")
         self._base, self._policy, self._sandbox_config = base, policy, sandbox_config
         self.deadline, self.progress = deadline, progress
-        self._prepared: dict[SuiteSpec, Baseline | SetupError | None] = {}
+        self._prepared: dict[SuiteSpec, WholeSuite | SetupError | None] = {}
         self._reach = Reach(self._tree, policy)
         self._description = visible(description)
         self._examples: dict[tuple[str, str], Examples] = {}
         self._base_edits: Files | None = None
+        self._units: Collection[Unit] = ()
+        self._background: tuple[ThreadPoolExecutor, Deadline] | None = None
 
     @classmethod
     def for_change(
@@ -97,21 +105,52 @@ class Verifier:
             else self._sandbox_config.sandbox.name
         )
 
-    def baselines_for(self, *paths: str) -> list[Baseline]:
-        """The suites that test these files. Raises SetupError or SandboxError where one cannot run."""
-        found = (self._own_baseline(spec, path) for path in paths for spec in self._reach.owners(path))
+    @contextmanager
+    def affected_tests_first(self, units: Collection[Unit]) -> Iterator[None]:
+        """Within it, a slow suite runs in the background, and the affected tests stand in for it."""
+        with ThreadPoolExecutor(1, "suite") as pool:
+            deadline = Deadline(within=self.deadline)
+            self._units, self._background = units, (pool, deadline)
+            try:
+                yield
+            finally:
+                self._background = None
+                deadline.cancel()
+
+    @property
+    def awaited(self) -> list[WholeSuite]:
+        return [each for each in self._prepared.values() if isinstance(each, WholeSuite) and each.is_awaited]
+
+    def finish_suites(self) -> list[WholeSuite]:
+        """From here on, every suite is taken whole. Returns those that a part stood in for."""
+        suites, self._background = self.awaited, None
+        for suite in suites:
+            suite.finish()
+        return suites
+
+    def suites_for(self, *paths: str) -> list[WholeSuite]:
+        """Those that test these files. Raises SetupError or SandboxError where one cannot run."""
+        found = (self._own_suite(spec, path) for path in paths for spec in self._reach.owners(path))
         return list(dict.fromkeys(filter(None, found)))
+
+    def baselines_for(self, *paths: str) -> list[Baseline]:
+        """The same, or the part of each that stands in for it."""
+        return list(map(self._current, self.suites_for(*paths)))
 
     def baselines_reaching(self, *paths: str) -> list[Baseline]:
         """The same, and then the suites of the projects that use these files."""
-        own, users = self.baselines_for(*paths), []
+        return list(map(self._current, self._suites_reaching(paths)))
+
+    def _suites_reaching(self, paths: Sequence[str]) -> list[WholeSuite]:
+        own, users = self.suites_for(*paths), []
         for spec in self._reach.users(paths):
             try:
-                users.append(self._baseline(spec))
+                users.append(self._suite(spec))
             except SetupError as error:
                 folder = spec.settings.directory or spec.toolchains[0][1]
                 raise SetupError(f"the tests in ./{folder} can reach this code, and {error}") from error
-        tested = (each for each in users if each and (each.head.outcomes or each.head.problem))
+        runs = {each: self._current(each).head for each in users if each}
+        tested = (each for each, run in runs.items() if run.outcomes or run.problem)
         return list(dict.fromkeys([*own, *tested]))
 
     def can_set_up_base(self, path: str) -> bool:
@@ -122,7 +161,7 @@ class Verifier:
                 other = Verifier(
                     tree.repository, tree.id, base, self._policy, self._sandbox_config, self.deadline
                 )
-                return bool(other.baselines_for(path))
+                return bool(other.suites_for(path))
         return False
 
     def environment_for(self, path: str) -> Suite | None:
@@ -133,13 +172,13 @@ class Verifier:
         language = language_for(path)
         if not (language or probe_language_for(path)) or self.sandbox_name in (None, "none"):
             return None
-        if tested := self.baselines_for(path):
+        if tested := self.suites_for(path):
             return tested[0].suite.member_holding(path)
         if language is None:
             return None
         bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
         settings = self._reach.owners(path)[0].settings.model_copy(update=bare)
-        prepared = self._baseline(self._reach.spec(settings, path))
+        prepared = self._suite(self._reach.spec(settings, path))
         return prepared.suite.member_holding(path) if prepared else None
 
     def suite_of(self, path: str) -> SuiteSpec:
@@ -176,7 +215,7 @@ class Verifier:
     def formatted(self, fix: Fix) -> Fix:
         """The fix as the project's own formatter would leave it."""
         with suppress(SetupError, SandboxError):  # `verify` reports these
-            for baseline in self.baselines_for(*fix.files) if refusal_of(fix, self._tree) is None else ():
+            for baseline in self.suites_for(*fix.files) if refusal_of(fix, self._tree) is None else ():
                 fix = baseline.tidiness.formatted(fix)
         return fix
 
@@ -205,7 +244,7 @@ class Verifier:
         if refusal := refusal_of_tests(tests, self._tree.files):
             return whole, judge(Evidence(refusal=refusal))
         try:
-            baselines = self.baselines_for(*whole.files)
+            baselines = self._to_try(fix, self.suites_for(*whole.files), has_own_check=False)
             for baseline in baselines:
                 tests = baseline.tidiness.formatted(tests)
             whole = Fix(fix.tree, (*fix.edits, *tests.edits))
@@ -239,7 +278,7 @@ class Verifier:
         """The cheapest runs first, and none after one that rules the fix out."""
         # A changelog beside the code does not call for a suite of its own.
         paths = [path for path in fix.files if not is_prose_file(path)] or list(fix.files)
-        baselines = self.baselines_reaching(*paths)
+        baselines = self._to_try(fix, self._suites_reaching(paths), has_own_check=bool(aimed_at or probes))
         # Examples count only where they tell for or against the fix.
         shown = tuple(each for each in self._compare_examples(fix) if each.fixed or each.regressions)
         if any(each.regressions for each in shown):
@@ -302,7 +341,7 @@ class Verifier:
         whole = {each: each.confirm(fix, comparison) for each, comparison in whole.items()}
         if not judge(gathered()).backs_fix:
             return gathered()
-        owners = self.baselines_for(*(path for path in fix.files if not is_prose_file(path)))
+        owners = self.suites_for(*(path for path in fix.files if not is_prose_file(path)))
         return gathered(_first(each.tidiness.objection(fix) for each in owners or whole))
 
     def _check_probes(self, fix: Fix, seen: Reproduction) -> ProbeCheck:
@@ -330,13 +369,44 @@ class Verifier:
                 stale = examples.failing_on_base & (comparison.with_fix or comparison.head).having("failed")
                 yield comparison.without(comparison.flaky | stale)
 
-    def _own_baseline(self, spec: SuiteSpec, path: str) -> Baseline | None:
-        baseline = self._baseline(spec)
-        if baseline is None and language_of(path):  # such as JavaScript that only Python's tests reach
-            return self._baseline(self._reach.spec(spec.settings, ""))
-        return baseline
+    def _current(self, suite: WholeSuite) -> Baseline:
+        if self._policy.scope == "affected":
+            suite.keep_to_part(self._units, partial(self._record_base, suite))
+        elif self._background:
+            suite.begin_with_part(self._units, *self._background)
+        return suite.current
 
-    def _baseline(self, spec: SuiteSpec) -> Baseline | None:
+    def _to_try(self, fix: Fix, suites: Sequence[WholeSuite], has_own_check: bool) -> list[Baseline]:
+        for suite in suites:
+            self._current(suite)
+        return [suite.for_fix(fix, has_own_check) for suite in suites]
+
+    def _record_base(self, suite: WholeSuite) -> None:
+        """In an environment of the base's own, which nothing of this change has touched."""
+        assert self._base is not None
+        spec = next(spec for spec, prepared in self._prepared.items() if prepared is suite)
+        self.progress("Recording which tests call what, on the base")
+        with suppress(SetupError, GitError):
+            tree = Tree.at(self._tree.repository, self._base)
+            other = Verifier(
+                tree.repository,
+                tree.id,
+                self._base,
+                self._policy,
+                self._sandbox_config,
+                self.deadline,
+                self.progress,
+            )
+            if on_base := other._suite(spec):
+                on_base.run_and_record(self.deadline, "always")
+
+    def _own_suite(self, spec: SuiteSpec, path: str) -> WholeSuite | None:
+        suite = self._suite(spec)
+        if suite is None and language_of(path):  # such as JavaScript that only Python's tests reach
+            return self._suite(self._reach.spec(spec.settings, ""))
+        return suite
+
+    def _suite(self, spec: SuiteSpec) -> WholeSuite | None:
         sandbox = self._sandbox_config.sandbox
         if isinstance(sandbox, SandboxError):
             raise sandbox
@@ -346,15 +416,23 @@ class Verifier:
             )
             try:
                 suite = preparer.prepare(spec.settings, spec.toolchains)
-                self._prepared[spec] = (
-                    Baseline(suite, self.base_files, self._policy.reruns) if suite else None
-                )
+                self._prepared[spec] = self._with_records(suite, sandbox) if suite else None
             except SetupError as error:
                 self._prepared[spec] = error
         prepared = self._prepared[spec]
         if isinstance(prepared, SetupError):
             raise prepared
         return prepared
+
+    def _with_records(self, suite: Suite, sandbox: Sandbox) -> WholeSuite:
+        config, suite = (
+            self._sandbox_config,
+            replace(suite, max_jobs=sandbox.max_jobs, progress=self.progress),
+        )
+        records = RunRecords(
+            config.records, self._tree, suite, (sandbox.name, config.egress.private.cache_key)
+        )
+        return WholeSuite(suite, self._tree, self.base_files, self._policy, records)
 
     def base_files(self) -> Files | None:
         if self._base is not None and self._base_edits is None:

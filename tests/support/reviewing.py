@@ -16,10 +16,13 @@ from tests.support.verifying import bubblewrap
 
 
 @contextmanager
-def context_of(repo, server, deadline=None, policy=QUICK, calibration=None, adapters=None, **fields):
+def context_of(
+    repo, server, deadline=None, policy=QUICK, calibration=None, adapters=None, records=None, **fields
+):
     deadline, policy = deadline or Deadline(), parse_policy(policy.encode())
     with repo.planned() as plan:
-        verifier = Verifier.for_change(plan.change, policy.tests, SandboxConfig(bubblewrap()), deadline)
+        config = SandboxConfig(bubblewrap(), records={} if records is None else records)
+        verifier = Verifier.for_change(plan.change, policy.tests, config, deadline)
         model, tuning = EndpointModel(server.url, None, None, deadline), Tuning(adapters or {}, calibration)
         yield ReviewContext(plan, policy, verifier, model, deadline, tuning, **fields)
 

@@ -32,6 +32,15 @@ def add_benchmarks(parser: argparse.ArgumentParser) -> None:
     )
     guards.add_argument("--limit", type=as_count, default=30, metavar="N", help="of each clone (default: 30)")
     guards.add_argument("--format", choices=["text", "json"], default="text")
+    selection = names.add_parser("selection", help="whether the affected tests miss any", allow_abbrev=False)
+    selection.add_argument(
+        "--project", type=Path, action="append", required=True, metavar="DIR", help="a clone; may be repeated"
+    )
+    selection.add_argument(
+        "--limit", type=as_count, default=30, metavar="N", help="mutants of each clone (default: 30)"
+    )
+    selection.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    selection.add_argument("--format", choices=["text", "json"], default="text")
     gpu = names.add_parser("gpu", help="whether a GPU agrees with the CPU, and its speed", allow_abbrev=False)
     gpu.add_argument(
         "--full-size",

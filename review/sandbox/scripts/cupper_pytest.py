@@ -13,14 +13,17 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
+import cupper_calls  # type: ignore[import-not-found]
 import pytest
 
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 ONLY = None if ORDER["only"] is None else set(ORDER["only"])
+GROUPS = {test.partition("::")[0] for test in ONLY or ()}
 TRACED = {str(Path(ORDER["tree"], path)): path for path in ORDER["trace"]}
 MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half
 _UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success")
@@ -83,8 +86,7 @@ def pytest_collection() -> None:
 
 def _holds_selected(path: Path, config: Any) -> bool:
     name = os.path.relpath(path, config.rootpath)
-    groups = {test.partition("::")[0] for test in ONLY or ()}
-    return name.startswith("..") or any(name == group or name.startswith(f"{group}/") for group in groups)
+    return name.startswith("..") or not GROUPS.isdisjoint([name, *map(str, Path(name).parents)])
 
 
 if hasattr(pytest, "version_tuple"):  # before pytest 7 this hook had other arguments
@@ -99,11 +101,20 @@ if hasattr(pytest, "version_tuple"):  # before pytest 7 this hook had other argu
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     if ONLY is not None:
         groups = tuple(f"{test}{end}" for test in ONLY if "::" not in test for end in ("::", "/"))
-        items[:] = [item for item in items if item.nodeid in ONLY or item.nodeid.startswith(groups)]
+        items[:] = [
+            item
+            for item in items
+            if item.nodeid in ONLY or _function_of(item) in ONLY or item.nodeid.startswith(groups)
+        ]
+
+
+def _function_of(item: Any) -> str:
+    return str(item.nodeid.partition("[")[0] if item.nodeid.endswith("]") else item.nodeid)
 
 
 def pytest_collection_finish(session: Any) -> None:
     _collected.update(item.nodeid for item in session.items)
+    _emit(collected=len(_collected))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -118,10 +129,28 @@ def pytest_collectreport(report: Any) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item: Any) -> Iterator[None]:
-    if not TRACED:
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Iterator[None]:
+    if fixturedef.scope == "function":
         yield
         return
+    is_of_file = fixturedef.scope in ("class", "module")
+    test = cupper_calls.switch_to(
+        request.node.nodeid.partition("::")[0] if is_of_file else cupper_calls.EVERYONE
+    )
+    yield
+    cupper_calls.switch_to(test)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: Any) -> Iterator[None]:
+    cupper_calls.switch_to(_function_of(item))
+    with _tracing(item) if TRACED else nullcontext():
+        yield
+    cupper_calls.switch_to(cupper_calls.EVERYONE)
+
+
+@contextmanager
+def _tracing(item: Any) -> Iterator[None]:
     reached = item.cupper_reached = {}
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:

@@ -40,4 +40,6 @@ def _run_hidden_namesake() -> None:
 
 if sys.hexversion >= 0x03070000:  # cupper_unittest needs 3.7
     sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
+if sys.hexversion >= 0x03080000 and "CUPPER_CALLS" in os.environ and "PYTEST_PLUGINS" in os.environ:
+    __import__("cupper_calls").start()
 _run_hidden_namesake()

@@ -18,6 +18,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+import cupper_calls  # type: ignore[import-not-found]
+
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 ONLY = None if ORDER["only"] is None else set(ORDER["only"])
 FILES = {test.partition("::")[0] for test in ONLY or ()}
@@ -31,6 +33,7 @@ _reports: list[int] = []
 
 def patch_unittest(unittest: Any) -> None:
     _wrap(unittest.TestSuite, "run", _run_suite)
+    _wrap(unittest.TestSuite, "_handleModuleFixture", _set_up_for)
     _wrap(unittest.TestLoader, "_match_path", _match_path)
     _wrap(unittest.TestLoader, "loadTestsFromName", _load_by_name)
 
@@ -108,6 +111,13 @@ def _load_by_name(original: Callable[..., Any], loader: Any, name: str, module: 
     return suite
 
 
+def _set_up_for(original: Callable[..., None], suite: Any, test: Any, result: Any) -> None:
+    """The set-up of a module and of a class follow this, and serve more than one test."""
+    if getattr(result, "is_watched_by_cupper", False):
+        cupper_calls.switch_to(_id_of(test).partition("::")[0])
+    original(suite, test, result)
+
+
 def _tests_in(suite: Any) -> Iterator[Any]:
     for each in suite:
         yield from _tests_in(each) if hasattr(each, "_tests") else [each]
@@ -170,6 +180,7 @@ def _run_suite(original: Callable[..., Any], suite: Any, result: Any, *others: A
         if TRACED:
             sys.settrace(previous)
             threading.settrace(None)
+    cupper_calls.switch_to(cupper_calls.EVERYONE)
     session.finish()
     if ONLY is not None or session.reported:
         result.testsRun = result.testsRun or 1  # or Python exits with 5
@@ -197,7 +208,8 @@ class _Session:
         self._reached_by_class: dict[str, set[int]] = {}
 
     def watch(self, result: Any) -> None:
-        result.failfast = False
+        result.failfast, result.is_watched_by_cupper = False, True
+        self._emit(collected=len(self._kinds))
         result.addError = result.addFailure = self._fail
         result.addSubTest = self._add_subtest
         result.addUnexpectedSuccess = partial(self._add, outcome="passed")  # what failed is its mark
@@ -238,6 +250,7 @@ class _Session:
         self._reached = {path: lines.copy() for path, lines in self._reached_by_class.items()}
         self._latest = self._name(test)
         self._emit(started=self._latest)
+        cupper_calls.switch_to(_id_of(test))
 
     def _stop(self, test: Any) -> None:
         if self._name(test) not in self.reported:  # unittest gives no result where a subtest was skipped

@@ -10,7 +10,7 @@ from review.change.source import Source
 from review.change.syntax import is_prose_file, language_of
 from review.change.units import Unit, unit_around
 from review.common.sequences import shared_length
-from review.runners.results import CheckRun, Lines, group_of
+from review.runners.results import CheckRun, Lines, TestKey, group_of
 from review.toolchains.project import Tree
 from review.verify.baseline import Baseline
 from review.verify.calls.documented import Examples
@@ -26,12 +26,20 @@ _MAX_UNIT_LINES = 200
 
 
 def attribute(
-    baseline: Baseline, units: Sequence[Unit], others: Sequence[FileDiff], tree: Tree
+    baseline: Baseline,
+    units: Sequence[Unit],
+    others: Sequence[FileDiff],
+    tree: Tree,
+    known: Collection[TestKey],
 ) -> Iterator[tuple[Unit, TestFailures]]:
-    """`others` are the changed files that have no unit, such as deleted ones."""
+    """`others` are the changed files that have no unit, such as deleted ones. The `known` are left out."""
     comparison = baseline.without_fix
+    comparison = comparison.without({test for suite, test in known if suite == comparison.head.suite})
     head, broken = comparison.head, comparison.broken_by_change
-    failing = [*broken, *(test for test in comparison.other_failures if _may_be_fixed(test, head, units))]
+    # What the base fails too is not this change's to fix.
+    old = comparison.base.having("failed") if comparison.base else set()
+    unjudged = (test for test in comparison.other_failures if test not in old)
+    failing = [*broken, *(test for test in unjudged if _may_be_fixed(test, head, units))]
     if not failing:
         return
     suspects = _suspects_among(units, [f"{test}\n{head.messages.get(test, '')}" for test in failing], tree)
@@ -40,7 +48,7 @@ def attribute(
     reached = baseline.lines_reached_by(traced, {unit.path for unit in units}) if units else {}
     lines = {unit: {test: _within(unit, reached.get(test, {})) for test in failing} for unit in suspects}
     placed = {test for by_test in lines.values() for test, inside in by_test.items() if inside}
-    # A failure that the base has too, and that runs none of the changed code, is not this change's.
+    # A failure that is not known to be new, and that runs none of the changed code, is not this change's.
     unplaced = set(broken if reached.keys() & failing else failing) - placed
 
     elsewhere = [test for test in broken if _points_to(others, head.messages.get(test, ""), suspects)]

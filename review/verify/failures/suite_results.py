@@ -8,7 +8,7 @@ from review.change.diff import FileDiff
 from review.change.syntax import is_prose_file
 from review.change.units import Unit
 from review.common.errors import SandboxError
-from review.runners.results import CheckRun
+from review.runners.results import CheckRun, TestKey
 from review.toolchains.project import SetupError
 from review.verify.baseline import Baseline
 from review.verify.comparison import Comparison
@@ -29,6 +29,7 @@ class SuiteResults:
     problems: list[str] = field(default_factory=list)
     # What is to be said of each suite in which nothing passed, by its name: it may be set up wrongly.
     without_a_pass: dict[str, str] = field(default_factory=dict)
+    so_far: list[str] = field(default_factory=list)  # what to say of each part, if its suite is never judged
 
     def add_failures(self, unit: Unit, failures: TestFailures) -> None:
         earlier = self.failures.get(unit)
@@ -51,15 +52,44 @@ class SuiteResults:
 
 def run_suites(verifier: Verifier, units: Sequence[Unit], others: Sequence[FileDiff] = ()) -> SuiteResults:
     """`others` are changed files with no lines to review, which can break a test all the same."""
+    results = _run_tests(verifier, units, others, ())
+    _run_examples(verifier, units, results)
+    return results
+
+
+def judge_the_rest(
+    verifier: Verifier,
+    units: Sequence[Unit],
+    others: Sequence[FileDiff],
+    first: SuiteResults,
+    fixed: set[TestKey],
+) -> SuiteResults:
+    """What the whole suites add to the results of the parts that stood in for them."""
+    known = fixed.union(*(each.keys for each in first.failures.values()))
+    results = _run_tests(verifier, units, others, known)
+    results.notes = [note for note in results.notes if note not in first.notes]
+    return results
+
+
+def _run_tests(
+    verifier: Verifier, units: Sequence[Unit], others: Sequence[FileDiff], known: Collection[TestKey]
+) -> SuiteResults:
     results = SuiteResults()
     paths = [*(unit.path for unit in units), *(file.path for file in others)]
     for baseline, reached in _suites_for(verifier, paths, results).items():
         head, covered = baseline.head, [unit for unit in units if unit.path in reached]
         is_usable = head.outcomes and not head.problem
+        failing = {(head.suite, test) for test in head.having("failed")}
+        if is_usable and failing and failing.issubset(known):
+            results.notes.append(describe_run(head))
+            continue
         comparison = baseline.without_fix if is_usable else Comparison(head)
+        is_awaited = any(baseline is each.current for each in verifier.awaited)
         has_shown_nothing = not (head.having("passed") or comparison.broken_by_change)
         if has_shown_nothing and not head.problem:
             results.without_a_pass[head.suite] = describe_run(head)
+        elif is_awaited:
+            results.so_far.append(f"{describe_run(head)}. The rest of that suite was not judged")
         else:
             (results.problems if head.problem else results.notes).append(describe_run(head))
         results.notes += [f"In setting up the tests: {caveat}" for caveat in baseline.caveats]
@@ -68,12 +98,11 @@ def run_suites(verifier: Verifier, units: Sequence[Unit], others: Sequence[FileD
         if is_usable:
             results.testable.update(covered)
             theirs = [file for file in others if file.path in reached]
-            for unit, failures in attribute(baseline, covered, theirs, verifier.files):
+            for unit, failures in attribute(baseline, covered, theirs, verifier.files, known):
                 results.add_failures(unit, failures)
-            results.notes += _not_the_changes(comparison)
-    if not (results.notes or results.problems or results.without_a_pass):
+            (results.so_far if is_awaited else results.notes).extend(_not_the_changes(comparison))
+    if not (results.notes or results.problems or results.without_a_pass or results.so_far):
         results.notes.append(NO_TESTS)
-    _run_examples(verifier, units, results)
     return results
 
 
@@ -106,7 +135,8 @@ def describe_run(run: CheckRun) -> str:
     else:
         result = f"{len(run.having('passed'))} passed, {len(run.having('failed'))} failed"
     cause = f" ({run.load_error})" if run.load_error else ""
-    return f"`{run.command}` with no fix applied: {result}{cause}"
+    which = ", on the affected tests only," if run.is_partial else ""
+    return f"`{run.command}`{which} with no fix applied: {result}{cause}"
 
 
 def _not_the_changes(comparison: Comparison) -> Iterator[str]:
@@ -142,7 +172,7 @@ def _run_examples(verifier: Verifier, units: Sequence[Unit], results: SuiteResul
         passed += len(comparison.head.having("passed"))
         failed += len(comparison.broken_by_change)
         for unit, failures in attribute_examples(examples, comparison, held):
-            is_provable = unit in results.testable or not verifier.baselines_for(path)
+            is_provable = unit in results.testable or not verifier.suites_for(path)
             results.add_failures(unit, replace(failures, is_provable=is_provable))
     if passed or failed:
         results.notes.append(f"Documented examples with no fix applied: {passed} passed, {failed} failed")

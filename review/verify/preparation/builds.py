@@ -40,6 +40,7 @@ class Builder:
         set_up: SetUp,
     ) -> None:
         self.checkout, self.folder = Checkout(tree), folder
+        self.max_jobs = set_up.sandbox.max_jobs
         self._tree, self._recipe, self._plan, self._set_up = tree, recipe, plan, set_up
         self._inputs = BuildInputs(tree)
         self._failed_on_head: set[Step] = set()

@@ -1,6 +1,7 @@
 """Running a recipe's installs and steps in the sandbox."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,8 +11,8 @@ from review.common.deadline import Deadline
 from review.common.progress import Progress
 from review.common.redaction import redact
 from review.policy import ChecksPolicy
-from review.sandbox.files import write_files
-from review.sandbox.protocol import JobResult, Sandbox, Workspace
+from review.sandbox.files import disk_usage, write_files
+from review.sandbox.protocol import MIB, JobResult, Sandbox, Workspace
 from review.toolchains.cutoff import NOT_DATED
 from review.toolchains.project import SetupError
 from review.toolchains.python_failures import is_due_to_host
@@ -19,6 +20,7 @@ from review.toolchains.recipe import Install, Step, SuiteRecipe
 from review.verify.preparation.install_cache import InstallCache
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import job_for
+from review.verify.waiting import still_running
 
 _SYSTEM = (Path("/usr/bin"), Path("/usr/include"))  # these change when a compiler or a library is installed
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
@@ -132,7 +134,14 @@ class SetUp:
         """What the script did without, although it succeeded: a test may fail for it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
-        job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True)
+        started = time.time()
+
+        def report(seconds: float, writable: Sequence[Path]) -> None:
+            written = sum(disk_usage(folder, started) for folder in writable) // MIB
+            what = f"To {purpose}" if purpose else "Preparing the tests"
+            self.progress(still_running(what, seconds, f"{written:,} MiB written", self.deadline))
+
+        job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True, on_wait=report)
         if is_online:
             mirrors = self.sandbox_config.mirrors
             view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 import tempfile
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class CheckoutWorkspace:
     """Most edits are laid over head's copy. The others get a copy of their own, which is built again.
 
     A job's script and variables name the workspace's folder, so the copies take turns in that one place.
+    Any thread may run a job, and those in one copy run at once.
     """
 
     def __init__(self, builder: Builder, head: Copy) -> None:
@@ -35,19 +37,31 @@ class CheckoutWorkspace:
         self._current = _HEAD
         self._overlays: dict[str, Files] = {}
         self._copies: dict[str, Copy | SetupError] = {}
+        self._max_jobs, self._running, self._turn = builder.max_jobs, 0, threading.Condition()
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
+        with self._turn:
+            try:
+                key = self._key_of(job.files)
+                self._turn.wait_for(lambda: self._running < (self._max_jobs if key == self._current else 1))
+                copy, files = self._prepare(key, job.files)
+            except (SetupError, GitError) as error:
+                return JobResult(1, "", 0, stopped=str(error))
+            self._running += 1
         try:
-            copy, files = self._prepare(job.files)
-        except (SetupError, GitError) as error:
-            return JobResult(1, "", 0, stopped=str(error))
+            return self._run_in(copy, replace(job, files=files), deadline)
+        finally:
+            with self._turn:
+                self._running -= 1
+                self._turn.notify_all()
+
+    def _run_in(self, copy: Copy, job: Job, deadline: Deadline) -> JobResult:
         if copy.recipe is not self._head.recipe:
             usual, own = (job_for(each.recipe, self.places, "", 0) for each in (self._head, copy))
             added = {
                 name: value for name, value in job.variables.items() if usual.variables.get(name) != value
             }
             job = replace(job, variables={**own.variables, **added}, view=own.view)
-        job = replace(job, files=files)
         return self._run_unbuilt(copy, job, deadline) if copy.unbuilt else copy.workspace.run(job, deadline)
 
     def _run_unbuilt(self, copy: Copy, job: Job, deadline: Deadline) -> JobResult:
@@ -63,14 +77,22 @@ class CheckoutWorkspace:
         )
         return replace(result, stopped=result.stopped or next(causes, None))
 
-    def _prepare(self, files: Files) -> tuple[Copy, Files]:
-        is_base = isinstance(files, BaseFiles)
-        key = _BASE if is_base else self._digest(files)
-        if not self._checkout.fits_overlay(files) or self._builder.is_affected_by(files):
-            return self._copy_for(key, files), {}
+    def _key_of(self, files: Files) -> str:
+        """Of the copy in which a job with these edits runs."""
+        if self._checkout.fits_overlay(files) and not self._builder.is_affected_by(files):
+            return _HEAD
+        return self._name_of(files)
+
+    def _name_of(self, files: Files) -> str:
+        return _BASE if isinstance(files, BaseFiles) else self._digest(files)
+
+    def _prepare(self, copy_key: str, files: Files) -> tuple[Copy, Files]:
+        if copy_key != _HEAD:
+            return self._copy_for(copy_key, files), {}
         self._switch_to(_HEAD)
-        if not (files or is_base):
+        if not (files or isinstance(files, BaseFiles)):
             return self._head, {}
+        key = self._name_of(files)
         overlay = self._overlays.pop(key, None) or self._checkout.overlay(files, self._head.index)
         self._overlays = dict([*self._overlays.items(), (key, overlay)][-_KEPT_OVERLAYS:])
         return self._head, overlay

@@ -2,9 +2,10 @@ import pytest
 
 from tests.support.command import wait_until
 from tests.support.github import BOT
-from tests.support.model_server import about, comment
+from tests.support.model_server import about, comment, edit
 from tests.support.pulls import FIXING_EDIT, OPINION, conclusions, held, untested_branch
 from tests.support.repositories import DOUBLE, FAULTY_TOTAL, FIXED
+from tests.support.shop import FAULTY_PRICE, shop
 
 
 @pytest.fixture
@@ -263,3 +264,17 @@ def test_a_command_is_acknowledged_and_answered_while_a_review_runs(app, opinion
         app.send(opinion.say("/Cupper  Help"), opinion.say("/review"))
         wait_until(lambda: opinion.answers and len(opinion.reactions) == 2)
         assert "`/dismiss [reason]`" in opinion.answers[0] and opinion.reviews == []
+
+
+def test_a_finding_is_posted_before_the_whole_suite_has_run_and_its_comment_gains_the_fix(app, repo):
+    app.model.editor = edit(3, "return each * count")
+    nothing_far = {"test_bulk.py": "def test_bulk():\n    assert 1\n"}
+    pull = app.new_project().open(shop(repo, {"prices.py": FAULTY_PRICE}, **nothing_far))
+    app.handle(pull.event())
+    [review], [finding], [check] = pull.reviews, pull.findings, pull.checks
+    [posted] = [
+        each.json for each in app.github.received if each.path.endswith("/reviews") and each.method == "POST"
+    ][-1:]
+    assert "still running" in review["body"] and posted["comments"][0]["body"].startswith("**Reproduced**")
+    assert finding["body"].startswith("**Proven fix**") and check["conclusion"] == "neutral"
+    assert pull.apply_suggestion(finding) == FAULTY_PRICE.replace("count + each", "each * count").encode()
