@@ -10,6 +10,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from review.policy import POLICY_FILE, ChecksPolicy, ServiceName
+from review.sandbox.private_registries import MAY_BE_PRIVATE
 from review.sandbox.protocol import JobResult
 from review.toolchains.project import Project, dig
 from review.verify.preparation.from_ci import PLACEHOLDER
@@ -55,9 +56,10 @@ _UNBUILT = re.compile(
 )
 # A resolver's own words, and what each means.
 _INSTALL_CAUSES = {
-    r"Because (?:there is no version of )?(\S+) (?:was not found|and)": "the index has no suitable {}",
+    r"Because (\S+) was not found": f"the index has no {{}} ({MAY_BE_PRIVATE})",
+    r"Because (?:there is no version of )?(\S+) and": "the index has no suitable {}",
     r"(?:No matching version found|Couldn't find any versions) for (\S+?)\.? ": "the registry has no {}",
-    r"([^\s']+)'? is not in (?:this|the npm) registry": "the registry has no package {}",
+    r"([^\s']+)'? is not in (?:this|the npm) registry": f"the registry has no package {{}} ({MAY_BE_PRIVATE})",
     r'Unsupported URL Type "(\w+):"': "npm cannot install `{}:` versions, so declare `packageManager`",
     r"No solution found|ERESOLVE": "the declared versions contradict each other",
     r"Failed to (?:download and )?build `([^`\s]+)": "{} does not build on this host",
