@@ -80,14 +80,14 @@ def _tried(sandbox: Bubblewrap) -> Bubblewrap:
     return sandbox
 
 
-def _with_relay(job: Job, certificates: dict[str, bytes], trust_script: str) -> Job:
+def _with_relay(job: Job, certificates: dict[str, bytes], settings: str) -> Job:
     """The job, with a loopback port that leads to the host's proxy. Cupper's own interpreter relays it."""
     python, inputs = Path(sys.executable).resolve(), _PLACES.inputs
     start = shlex.join(map(str, [python, "-IS", inputs / "relay.py", inputs / _PROXY_SOCKET, PROXY_PORT]))
     names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
     return replace(
         job,
-        script=f"{start} || exit 127\n{trust_script}\n{job.script}",
+        script=f"{start} || exit 127\n{settings}\n{job.script}",
         variables={**job.variables, **dict.fromkeys(names, f"http://127.0.0.1:{PROXY_PORT}")},
         inputs={**job.inputs, **certificates, "relay.py": script("relay.py")},
         view=replace(job.view, readable=(*job.view.readable, python, *Path(sys.base_prefix).glob("lib*"))),
@@ -123,12 +123,14 @@ class SandboxedWorkspace:
                 return self._run(job, lane, deadline, nullcontext())
             # Imported here, as TLS and HTTP are slow to load and most reviews install nothing.
             from review.sandbox.certificates import trust_script
+            from review.sandbox.installer_settings import installer_script
             from review.sandbox.proxy import Proxy
 
             proxy = Proxy(job.egress)
-            job = _with_relay(job, proxy.certificate_files(), trust_script(_PLACES.inputs))
+            settings = f"{trust_script(_PLACES.inputs)}\n{installer_script(job.egress)}"
+            job = _with_relay(job, proxy.certificate_files(), settings)
             result = self._run(job, lane, deadline, proxy.serving(lane.job / "in" / _PROXY_SOCKET))
-            return replace(result, network_problems=proxy.problems)
+            return proxy.explained(result)
 
     @contextmanager
     def _free_lane(self, job: Job) -> Iterator[_Lane]:
