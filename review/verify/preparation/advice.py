@@ -59,7 +59,7 @@ _INSTALL_CAUSES = {
     r"Because (\S+) was not found": f"the index has no {{}} ({MAY_BE_PRIVATE})",
     r"Because (?:there is no version of )?(\S+) and": "the index has no suitable {}",
     r"(?:No matching version found|Couldn't find any versions) for (\S+?)\.? ": "the registry has no {}",
-    r"([^\s']+)'? is not in (?:this|the npm) registry": f"the registry has no package {{}} ({MAY_BE_PRIVATE})",
+    r"([^\s']+)'? is not in (?:this|the npm) registry": f"the index has no package {{}} ({MAY_BE_PRIVATE})",
     r'Unsupported URL Type "(\w+):"': "npm cannot install `{}:` versions, so declare `packageManager`",
     r"No solution found|ERESOLVE": "the declared versions contradict each other",
     r"Failed to (?:download and )?build `([^`\s]+)": "{} does not build on this host",
