@@ -39,9 +39,9 @@ def configure_sandbox(
     egress = replace(settings.egress, private=private_access(settings, local, pull))
     # An open pull request will be merged into today's code, and its author chose its commits' dates.
     may_be_old = pull is None or pull.request.state != "open"
-    return SandboxConfig(
-        sandbox, local, settings.home / "installed", read_mirrors(), egress, may_be_old, open_cache(settings)
-    )
+    installed, records = settings.home / "installed", open_cache(settings)
+    pythons = settings.home / "pythons" if settings.fetch_python else None
+    return SandboxConfig(sandbox, local, installed, read_mirrors(), egress, may_be_old, records, pythons)
 
 
 def private_access(settings: Settings, local: Repository | None, pull: "Pull | None") -> PrivateAccess:

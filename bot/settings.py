@@ -129,6 +129,7 @@ class Settings(BaseSettings):
     output_mib: PositiveInt = _variable("CUPPER_SANDBOX_OUTPUT_MIB", default=Caps.output_mib)
     install_hosts: _Hosts = _variable("CUPPER_INSTALL_HOSTS", default=(_REGISTRIES,))
     private_registries: _Registries = _variable("CUPPER_PRIVATE_REGISTRIES", default=(), secret=True)
+    fetch_python: bool = _variable("CUPPER_FETCH_PYTHON", default=False)
     https_proxy: _Address | None = _variable("HTTPS_PROXY", "https_proxy")
 
     app_id: str | None = _variable("CUPPER_APP_ID")

@@ -21,3 +21,4 @@ class SandboxConfig:
     egress: Egress = field(default_factory=Egress)
     may_be_old: bool = True  # whether an old commit gets the dependencies of its time
     records: Cache = field(default_factory=dict[str, Any])  # of what suites did on earlier trees
+    pythons: Path | None = None  # for the interpreters that uv fetches; without it none is fetched

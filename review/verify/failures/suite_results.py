@@ -86,12 +86,16 @@ def _run_tests(
         comparison = baseline.without_fix if is_usable else Comparison(head)
         is_awaited = any(baseline is each.current for each in verifier.awaited)
         has_shown_nothing = not (head.having("passed") or comparison.broken_by_change)
+        advice = (
+            None if comparison.broken_by_change else baseline.suite.gaps.advice_for(head.messages.values())
+        )
+        described = "; ".join(map(str, filter(None, [describe_run(head), advice])))
         if has_shown_nothing and not head.problem:
-            results.without_a_pass[head.suite] = describe_run(head)
+            results.without_a_pass[head.suite] = described
         elif is_awaited:
             results.so_far.append(f"{describe_run(head)}. The rest of that suite was not judged")
         else:
-            (results.problems if head.problem else results.notes).append(describe_run(head))
+            (results.problems if head.problem else results.notes).append(described)
         results.notes += [f"In setting up the tests: {caveat}" for caveat in baseline.caveats]
         if head.cut_short and not (head.problem or has_shown_nothing or comparison.broken_by_change):
             results.problems.append(f"`{head.command}` met {head.cut_short}, so some tests may not have run")

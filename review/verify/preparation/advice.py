@@ -92,8 +92,10 @@ def as_toml(value: object) -> str:
 
 
 def advice_for_tests(project: Project, messages: Iterable[str]) -> Advice | None:
-    """From what failing tests printed. The project has the policy's own settings, without CI's."""
+    """From what failing tests printed."""
     distinct = {message.rpartition("\n")[2]: message for message in messages}
+    if not distinct:
+        return None
     output = "\n".join(list(distinct.values())[:_MAX_MESSAGES])
     rules: list[Callable[[Project, str], Iterator[Advice]]] = [
         _service,

@@ -18,6 +18,7 @@ from review.sandbox.protocol import Sandbox, Workspace
 from review.toolchains.ci.job import CiJob
 from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import Toolchains
+from review.toolchains.interpreters import fetch_interpreter
 from review.toolchains.npm_registries import token_placeholders
 from review.toolchains.programs import use_programs_in
 from review.toolchains.project import Project, SetupError, Tree
@@ -49,38 +50,39 @@ class Preparer:
         """None where there are no tests to run."""
         is_placed = settings.command is not None or settings.directory != ""
         directory = settings.directory if is_placed else toolchains[0][1]
-        config, (folder, first) = self.sandbox_config, self._new_workspace()
+        folder = Path(tempfile.mkdtemp(dir=self.tree.repository.scratch)).resolve() / "workspace"
+        config, places = self.sandbox_config, self._open(folder).places
         # Head's date serves the base too, so that the two differ only by the change.
         cutoff = find_cutoff(self.tree) if config.may_be_old else None
-        head = Project(
-            self.tree, directory, first.places, settings, config.mirrors, config.egress.private, cutoff
-        )
+        head = Project(self.tree, directory, places, settings, config.mirrors, config.egress.private, cutoff)
+        if config.pythons:
+            head = replace(head, fetch_python=cache(partial(self._fetch_python, config.pythons)))
         head, caveats = following_ci(head, toolchains[0][0])
         while True:
+            as_configured = replace(head, settings=settings)  # advice is about the policy, without CI
             try:
-                suite = self._build(head, toolchains, folder, first)
+                suite = self._build(head, toolchains, folder)
                 break
             except ScriptFailed as error:
                 if (adjusted := adjusted_for(head, error.result)) is None:
-                    if advice := advice_for_set_up(
-                        replace(head, settings=settings), error.purpose, error.result, self.policy
-                    ):
-                        error.explain(advice)
+                    error.explain(advice_for_set_up(as_configured, error.purpose, error.result, self.policy))
                     raise
                 head = adjusted
                 remove(folder)
-                first = self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
         if suite is None:
             return None
         suite.recipe.caveats += caveats
-        gaps = replace(suite.gaps, advice_for=partial(advice_for_tests, replace(head, settings=settings)))
+        gaps = replace(suite.gaps, advice_for=partial(advice_for_tests, as_configured))
         return _with_command_that_starts(replace(suite, gaps=gaps))
 
-    def _new_workspace(self) -> tuple[Path, Workspace]:
-        folder = Path(tempfile.mkdtemp(dir=self.tree.repository.scratch)).resolve() / "workspace"
-        return folder, self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
+    def _open(self, folder: Path) -> Workspace:
+        return self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
 
-    def _build(self, head: Project, toolchains: Toolchains, folder: Path, first: Workspace) -> Suite | None:
+    def _fetch_python(self, folder: Path, versions: str) -> Path:
+        self.progress(f"Preparing the tests: get Python {versions}")
+        return fetch_interpreter(folder, versions)
+
+    def _build(self, head: Project, toolchains: Toolchains, folder: Path) -> Suite | None:
         tree, directory, settings = self.tree, head.directory, head.settings
 
         def plan(planned: Tree) -> tuple[SuiteRecipe, Services] | None:
@@ -106,7 +108,7 @@ class Preparer:
             tree.repository.scratch,
         )
         builder = Builder(tree, folder, recipe, lambda other: (plan(other) or found)[0], set_up)
-        workspace = CheckoutWorkspace(builder, builder.build_head(first))
+        workspace = CheckoutWorkspace(builder, builder.build_head(self._open(folder)))
         command = settings.command or recipe.command or ""
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
         gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, head)))

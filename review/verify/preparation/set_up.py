@@ -17,6 +17,7 @@ from review.toolchains.cutoff import NOT_DATED
 from review.toolchains.project import SetupError
 from review.toolchains.python_failures import is_due_to_host
 from review.toolchains.recipe import Install, Step, SuiteRecipe
+from review.verify.preparation.advice import Advice
 from review.verify.preparation.install_cache import InstallCache
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import job_for
@@ -32,8 +33,9 @@ class ScriptFailed(SetupError):
         self.purpose, self.result = purpose, result
         self.network_problems = result.network_problems
 
-    def explain(self, advice: object) -> None:
-        self.args = (f"could not {self.purpose}: {advice}. It ended with: {self.result.last_words}",)
+    def explain(self, advice: Advice | None) -> None:
+        if advice:
+            self.args = (f"could not {self.purpose}: {advice}. It ended with: {self.result.last_words}",)
 
 
 @dataclass(frozen=True)

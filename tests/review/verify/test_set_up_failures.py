@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -10,11 +11,13 @@ from review.policy import ChecksPolicy, SuitePolicy
 from review.sandbox.mirrors import Mirrors
 from review.sandbox.protocol import JobResult
 from review.toolchains.ci.job import CiJob
+from review.toolchains.interpreters import fetch_interpreter
 from review.toolchains.project import Project, SetupError, Tree
 from review.toolchains.python_choice import declared_interpreter
 from review.toolchains.python_failures import adjusted_for
 from review.toolchains.recipe import SuiteRecipe
 from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
+from tests.support.command import review
 from tests.support.repositories import Repo
 
 FILES = {
@@ -89,6 +92,24 @@ def test_the_policy_wins_over_ci_and_ci_over_the_default(project, pythons):
     assert chosen(project, ci=tested_with("3.12"), settings=SuitePolicy(python="3.9")) == 9
     with pytest.raises(SetupError, match=r"names Python 3\.77.*CUPPER_FETCH_PYTHON=1"):
         chosen(project, settings=SuitePolicy(python="3.77"))
+
+
+def test_a_version_is_fetched_only_if_none_is_installed(project, pythons, tmp_path, monkeypatch):
+    (tmp_path / "empty.json").write_text("{}")
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS_JSON_URL", str(tmp_path / "empty.json"))
+    fetch = partial(fetch_interpreter, tmp_path / "fetched")
+    assert chosen(project, fetch_python=fetch, settings=SuitePolicy(python="3.12")) == 12
+    with pytest.raises(SetupError, match=r"uv could not fetch Python ==3\.77\.\*.*No download found"):
+        chosen(project, fetch_python=fetch, settings=SuitePolicy(python="3.77"))
+
+
+@pytest.mark.slow
+def test_a_review_names_the_line_that_the_tests_need(repo, model):
+    test = "import os\nos.environ['MAIL_HOST']\n"
+    repo.commit({"shop.py": "", "test_shop.py": test})
+    repo.git("switch", "-c", "change")
+    repo.commit({"shop.py": "A = 1\n"})
+    assert 'set `env = { MAIL_HOST = "127.0.0.1" }` under [tests]' in str(review(repo, model).json)
 
 
 @pytest.mark.parametrize(
