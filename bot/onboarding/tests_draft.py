@@ -8,13 +8,16 @@ from typing import Any
 
 from bot.onboarding.trial import Candidate, Trials
 from review.common.errors import OutOfTime, SandboxError
+from review.common.texts import as_text
 from review.toolchains.ci.choice import job_for
 from review.toolchains.ci.job import WORKSPACE, CiJob
+from review.toolchains.ci.workflows import ci_files
 from review.toolchains.project import Tree
 from review.verify.preparation.services import SERVERS
 
 # Their values are not copied to another file.
 _SECRET_NAME = re.compile(r"SECRET|TOKEN|PASS|KEY|CREDENTIAL", re.IGNORECASE)
+_NAMED_LIKE_TESTS = re.compile(r"\bmake (test|check)(?![\w-])|(\b(ba)?sh |\./)[\w/-]*test[\w/-]*\.sh\b")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,10 @@ class TestsDraft:
 def draft_tests(trials: Trials) -> TestsDraft:
     candidate, *others = trials.candidates()
     toolchain = candidate.spec.toolchains[0][0]
-    job = job_for(Tree.at(trials.repository, trials.tree), toolchain, candidate.folder, SERVERS)
+    tree = Tree.at(trials.repository, trials.tree)
+    job = job_for(tree, toolchain, candidate.folder, SERVERS)
+    if job is None and not candidate.path:
+        job = _with_unknown_runner(tree)
     if others or not (job and job.command):
         found = "There are several suites" if others else "CI has no one test command to take over"
         return TestsDraft(f"{found}, so each review finds the tests by itself.")
@@ -48,6 +54,14 @@ def draft_tests(trials: Trials) -> TestsDraft:
             f"From {job.source}. It does not work here as it stands: {trial.summary}.", settings
         )
     return TestsDraft(f"From {job.source}, and tried: {trial.summary}.", settings, is_tried=True)
+
+
+def _with_unknown_runner(tree: Tree) -> CiJob | None:
+    """Only its name suggests that it runs tests, so it is for the trial to tell."""
+    for path in ci_files(tree):
+        if found := _NAMED_LIKE_TESTS.search(as_text(tree.read(path) or b"")):
+            return CiJob(path, command=found[0])
+    return None
 
 
 def _settings_of(job: CiJob, candidate: Candidate) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def detect_command(project: Project) -> str | None:
     names = {PurePosixPath(file).name for file in project.files}
     has_unittest_files = any(fnmatch(name, "test*.py") for name in names)
     manage = _django_script(project)
-    if manage and has_unittest_files and "conftest.py" not in names and not _uses_pytest_django(project):
+    if manage and has_unittest_files and not _sets_django_up_for_pytest(project):
         # Django looks for tests below the working folder.
         folder = manage.rpartition("/")[0]
         return f"cd {shlex.quote(folder)} && python manage.py test" if folder else "python manage.py test"
@@ -48,6 +48,11 @@ def _django_script(project: Project) -> str | None:
         if holds_the_tests and "django" in project.text(script):
             return script
     return None
+
+
+def _sets_django_up_for_pytest(project: Project) -> bool:
+    plugins = project.contents("conftest.py").values()
+    return _uses_pytest_django(project) or any(b"django" in text.lower() for text in plugins)
 
 
 def _uses_pytest_django(project: Project) -> bool:

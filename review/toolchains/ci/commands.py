@@ -39,7 +39,7 @@ _SET_UP = re.compile(
 )
 # Django's runner checks the project and migrates a database of its own, and a server would never end.
 _NOT_SET_UP = re.compile(
-    r"(manage\.py|django(-admin)?) (check|\w*migrat\w+|runserver\w*)\b|flask( \S+)* run\b|(echo|cat)[^>]*$"
+    r"(manage\.py|django(-admin)?) (check|\w*migrat\w+|runserver\w*)\b|flask( \S+)* run\b|^(echo|cat) [^>]*$"
 )
 
 

@@ -187,7 +187,7 @@ def _with_services(reader: JobReader) -> CiJob:
     job.services = list(dict.fromkeys(each.kind for each in known if each.kind))
     job.other_services = [each.image for each in reader.containers if not each.kind]
     job.variables = {name: value for each in known for name, value in each.variables.items()}
-    hosts = "|".join(re.escape(each.host) for each in known if each.host) or "localhost"
+    hosts = "|".join(re.escape(each.host) for each in known if each.host) or "(?!)"
 
     def local(variables: Mapping[str, str]) -> dict[str, str]:
         return {

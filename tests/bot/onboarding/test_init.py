@@ -57,6 +57,14 @@ def test_the_policy_is_drafted_from_ci_however_that_was_saved(repo, saved):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("ending", "command"), [("", "sh run_tests.sh"), (" || true", None)])
+def test_a_command_with_no_known_runner_is_written_only_if_it_can_fail(repo, ending, command):
+    files = {"greet.sh": "echo hello\n", "run_tests.sh": f"sh greet.sh | grep hello{ending}\n"}
+    policy, run = drafted(repo, files | {".gitlab-ci.yml": "test: {script: [sh run_tests.sh]}"})
+    assert policy.tests.command == command and ("cannot fail" in run.err) == (command is None)
+
+
+@pytest.mark.slow
 def test_a_command_that_does_not_work_here_is_only_shown(repo):
     policy, run = drafted(repo, API | {".github/workflows/ci.yml": CI.replace("mkdir", "fetch")})
     assert policy == Policy() and "no test passes" in run.err

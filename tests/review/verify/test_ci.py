@@ -116,7 +116,7 @@ jobs:
           sudo apt-get install gettext
           pip install -r dev.txt -e '.[pg]' coveralls freezegun
           echo "MODE=ci" >> $GITHUB_ENV
-          cp .env.example .env && python manage.py migrate && python seed.py
+          cp .env.example .env && python manage.py migrate && python catalog.py
       - {run: python manage.py test, env: {URL: "${{ matrix.url }}"}}
 """
 ACTION = "runs: {steps: [{uses: actions/setup-python@v5, with: {python-version: '${{ inputs.version }}'}}]}"
@@ -129,7 +129,7 @@ def test_a_workflow_gives_versions_packages_services_variables_and_steps():
     assert (job.services, job.other_services) == (["postgresql", "redis"], ["elasticsearch"])
     url = "postgres://me@127.0.0.1:5433/shop"
     assert job.variables == {"POSTGRES_DB": "shop", "PGPORT": "5433", "MODE": "ci", "URL": url}
-    assert [each.script for each in job.steps] == ["cp .env.example .env", "python seed.py"]
+    assert [each.script for each in job.steps] == ["cp .env.example .env", "python catalog.py"]
     installs = job.installs
     assert (installs.files, installs.extras, installs.requirements) == (
         ["api/dev.txt"],
@@ -144,11 +144,11 @@ def test_the_row_that_needs_least_is_taken_without_the_services_of_the_others():
 jobs:
   test:
     services: {db: {image: mariadb}}
-    strategy: {matrix: {url: ["mysql://localhost", "sqlite://"]}}
+    strategy: {matrix: {url: ["mysql://localhost", "sqlite://localhost/"]}}
     steps: [{run: pytest, env: {URL: "${{ matrix.url }}"}}]
 """
     job = job_in({WORKFLOW: text})
-    assert (job.services, job.variables) == ([], {"URL": "sqlite://"})
+    assert (job.services, job.variables) == ([], {"URL": "sqlite://localhost/"})
 
 
 def test_compose_files_and_gitlab_are_read():
