@@ -58,7 +58,7 @@ _TASK_RUNNER_VARIABLES = {
 
 def plan(recipe: SuiteRecipe, project: Project) -> None:
     package, named = package_at(project.tree, project.directory), project.settings.command
-    workspace = project.nearest_with(*_LOCKS) or project.at(package.workspace.folder)
+    workspace = _installed_from(project, package)
     project.table("package.json")  # says what is wrong with one that cannot be read
     tests = tests_by_ci(package, project.ci and project.ci.command)
     recipe.command = _whole_command(package, tests) or None
@@ -93,6 +93,14 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
         builds = build_steps(package.workspace, tested, tests.tasks, _manager(workspace))
         recipe.steps += [*steps_from_ci(project, package, has_builds=bool(builds)), *builds]
     _plan_tools(recipe, project, package)
+
+
+def _installed_from(project: Project, package: Package) -> Project:
+    """A lock further up is not this package's, unless it is a workspace's or the package asks for nothing."""
+    locked = project.nearest_with(*_LOCKS)
+    if locked and (package_at(project.tree, locked.directory).members or not package.dependencies):
+        return locked
+    return project.at(package.workspace.folder)
 
 
 def _whole_command(package: Package, tests: Tests) -> str:

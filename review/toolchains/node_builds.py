@@ -26,7 +26,8 @@ def build_steps(
     graph = _TaskGraph(root, imports)
     for package, command in tested.items():
         for task in (*tasks, _TEST):
-            graph.add(package, task)
+            if task != _BUILD:  # the tests' imports show whose is needed
+                graph.add(package, task)
         is_built_by_command = any(
             _BUILDS.search(step) and not has_readable_runner(step) for step in command.split("&&")
         )

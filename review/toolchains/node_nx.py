@@ -26,7 +26,8 @@ def nx_tasks(
 ) -> dict[str, str]:
     """`folder` is the project's, from the workspace's root. `settings` is nx.json."""
     tasks = {name: script for name, script in scripts.items() if not script.startswith("nx ")}
-    for found in filter(None, map(_SETTINGS.fullmatch, files)):  # what Nx's plugins infer
+    # What Nx's plugins infer. An end-to-end project's runner would wait for a server.
+    for found in () if folder.endswith("e2e") else filter(None, map(_SETTINGS.fullmatch, files)):
         if found[1] != "vite" or re.search(r"\btest\s*:", read(found[0])):
             tasks.setdefault("test", f"{'jest' if found[1] == 'jest' else 'vitest'} --passWithNoTests")
     targets = project.get("targets")

@@ -11,13 +11,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from review.change.javascript_modules import SOURCES
 from review.toolchains.node_packages import Package, package_holding
 from review.toolchains.node_scripts import has_readable_runner, needs_browser, runs_members, without_linters
 from review.toolchains.project import Tree
 
 _TEST_FILE = re.compile(r"(^|/)((test|__tests__)/.*|test|test-.*|.*[._-](test|spec))\.[cm]?[jt]sx?$")
 _USUAL_NAMES = ("test", "test:unit", "test:ci", "test:run", "unit")
-_TEST_TASK = re.compile("test|spec|unit|cov|e2e")
+_TEST_TASK = re.compile("test|spec|unit|cov")
 _BROWSER_PACKAGES = {"@playwright/test", "cypress", "karma", "webdriverio", "testcafe", "nightwatch"}
 _OTHER_FOLDER = re.compile(r"(?:\bcd|\s(?:--prefix|--cwd|--dir|-C))[ =]([\w./@-]+)")
 _PROJECT_MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "go.mod")
@@ -39,7 +40,7 @@ def tests_of(package: Package, command: str = "") -> Tests:
     known = {task for member in members for task in member.tasks}
     tests, exports, own = Tests(), "", []
     for step in without_linters(command, package.tasks) if command else _steps(package, ()):
-        if members and runs_members(step) and (tasks := _tasks_in(step, known)):
+        if runs_members(step) and not has_readable_runner(step) and (tasks := _tasks_in(step, known)):
             tests.tasks += tasks
             exports = f"export {found[1]}&& " if (found := _ASSIGNMENTS.match(step)) else exports
         elif not (members and re.search(r"\bnx\s", step)) and not _is_for_another_project(step, package):
@@ -55,7 +56,7 @@ def tests_of(package: Package, command: str = "") -> Tests:
             command = _default_command(member)
         if has_readable_runner(command):
             tests.members[member] = exports + command
-        elif command and not member.has("package.json"):
+        elif command and not member.has("package.json") and any(map(is_test_case, member.files)):
             tests.left_out.append(f"the tests in ./{member.folder} need a command in .cupper.toml")
         elif not (command or _steps(member, ()) or member.dependencies & _BROWSER_PACKAGES):
             inner = posixpath.relpath(member.folder, package.folder or ".")
@@ -102,7 +103,7 @@ def suite_folder(tree: Tree, path: str) -> str | None:
 
 def unrun_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
     """What to say of the packages that hold these files and have no tests which can run here."""
-    packages = dict.fromkeys(package_holding(tree, path) for path in paths)
+    packages = dict.fromkeys(package_holding(tree, path) for path in paths if path.endswith(SOURCES))
     found = (tests_of(package) for package in packages if package.has("package.json"))
     return [text for tests in found if not (tests.command or tests.members) for text in tests.left_out]
 

@@ -70,6 +70,9 @@ NX = {
     "b/vite.config.ts": "export default { test: {} }",
     "c/project.json": '{"targets": {"test": {"command": "mocha {projectRoot}"}}}',
     "d/project.json": '{"targets": {"test": {"executor": "@angular/build:unit-test"}}}',
+    "d/a.spec.ts": "",
+    "d-e2e/project.json": "{}",
+    "d-e2e/jest.config.ts": "",
 }
 PROJECTS = {
     "package.json": package(uses=["vitest"], workspaces=["packages/*"]),
