@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
+from itertools import starmap
 
 from review.toolchains.node_output import Imports, missing_output
 from review.toolchains.node_packages import Package
@@ -44,8 +45,14 @@ def build_steps(
         if task not in package.scripts or package.tasks.get(task) != package.scripts[task]:
             name = package.nx_project.get("name") or package.name or posixpath.basename(package.folder)
             script = in_directory(root.folder, f"nx run {shlex.quote(f'{name}:{task}')}")
-        steps.append(Step(f"run {task} in ./{package.folder}", script, is_optional=True))
+        # A generator may write where Cupper does not look, such as into node_modules.
+        needs = tuple(starmap(_purpose, graph.inputs_of(package))) if task == _BUILD else None
+        steps.append(Step(_purpose(package, task), script, is_optional=True, needs=needs))
     return steps
+
+
+def _purpose(package: Package, task: str) -> str:
+    return f"run {task} in ./{package.folder}"
 
 
 def lifecycle_steps(package: Package) -> Iterator[Step]:
@@ -78,6 +85,13 @@ class _TaskGraph:
         # The root's tasks mostly hand the work to the members.
         if (is_loaded or package != self._root) and self._is_due(package, task):
             self.order[package, task] = None
+
+    def inputs_of(self, package: Package) -> list[tuple[Package, str]]:
+        """The tasks of the packages that it uses, however indirectly."""
+        used = [package]
+        for each in used:
+            used += [other for other in self._imports.used_by(each) if other not in used]
+        return [(other, task) for other, task in self.order if other in used[1:]]
 
     def _is_due(self, package: Package, task: str) -> bool:
         if task == _BUILD:

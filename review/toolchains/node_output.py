@@ -34,9 +34,10 @@ class Imports:
         packages = [root, *root.members]
         self._tree, self._missing = root.tree, {each: missing_output(each) for each in packages}
         self.by_name = {each.name: each for each in packages if each.name}
+        self.used_by = cache(self._used_by)
         self._specifiers = cache(lambda path: specifiers_in(_TYPE_IMPORT.sub("", self._texts.get(path, ""))))
 
-    def used_by(self, package: Package) -> list[Package]:
+    def _used_by(self, package: Package) -> list[Package]:
         """npm and Nx let a member import another that it does not declare."""
         files = (package.path(file) for file in package.files if not _STARTS_TESTS.search(file))
         names = {package_of(each) for file in files for each in self._specifiers(file)} | package.dependencies

@@ -33,6 +33,8 @@ class Step:
     is_online: bool = False
     is_optional: bool = False
     is_editable_install: bool = False  # of pure Python, so the tests import the tree's own modules
+    # The purposes of the steps whose products it reads. Where they are known, its own can be reused.
+    needs: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

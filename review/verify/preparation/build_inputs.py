@@ -42,7 +42,7 @@ class BuildInputs:
     @contextmanager
     def watching(self, folder: Path, is_editable_install: bool = False) -> Iterator[None]:
         """Adds the files in `folder` that the block reads, links or replaces, even if it fails."""
-        before = self._statuses(folder)
+        before = self.statuses(folder)
         watched = {path for path in before.keys() & self._tree.files if stat.S_ISREG(before[path].st_mode)}
         for path in watched | (before.keys() & {_INDEX}):
             later = 1_000_000_000 if path == _INDEX else 0  # git reads every file that is as new as its index
@@ -50,7 +50,7 @@ class BuildInputs:
         try:
             yield
         finally:
-            after = self._statuses(folder)
+            after = self.statuses(folder)
             known = watched & after.keys() if _records_reads(folder.parent.parent) else set()
             read = watched - {path for path in known if _is_untouched(before[path], after[path])}
             if is_editable_install and all(map(_METADATA.fullmatch, after.keys() - before.keys())):
@@ -60,7 +60,7 @@ class BuildInputs:
                 read -= modules
             self.add(read)
 
-    def _statuses(self, folder: Path) -> dict[str, os.stat_result]:
+    def statuses(self, folder: Path) -> dict[str, os.stat_result]:
         """Of all that lies directly in the tree's own folders."""
         start, folders = len(str(folder)) + 1, self._tree.folders | {".git"}
         found = entries(folder, lambda path: path[start:] in folders)

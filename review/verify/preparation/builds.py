@@ -15,6 +15,7 @@ from review.toolchains.python_prebuilt import source_name
 from review.toolchains.recipe import Step, SuiteRecipe
 from review.verify.preparation.build_inputs import BuildInputs
 from review.verify.preparation.checkout import BaseFiles, Checkout, Revision
+from review.verify.preparation.products import Products
 from review.verify.preparation.set_up import SetUp
 from review.verify.suite import Files
 
@@ -45,6 +46,7 @@ class Builder:
         self._inputs = BuildInputs(tree)
         self._failed_on_head: set[Step] = set()
         self._base_recipe: SuiteRecipe | None = None
+        self._products = Products(tree)
 
     def build_head(self, workspace: Workspace) -> Copy:
         recipe = self._recipe
@@ -59,7 +61,7 @@ class Builder:
         return self._inputs.differ_in(files) or self._recipe_for(files) is not self._recipe
 
     def build(self, files: Files) -> Copy:
-        """From nothing, so that no product of head's build is left over. Raises SetupError."""
+        """From nothing, so that no stale product of head's build is left over. Raises SetupError."""
         recipe, local = self._recipe_for(files), self._tree.local
         workspace = self._set_up.sandbox.open(self.folder, local.root if local else None)
         copy = Copy(workspace, recipe, self._lay_out(recipe, self.checkout.revision(files)))
@@ -128,8 +130,15 @@ class Builder:
                 write_files(tree, prebuilt.files, 0o755)
         for install in recipe.installs:
             set_up.install(recipe, install, copy.workspace, self.folder, watching)
+        is_like_head = recipe is self._recipe and not is_head
+        reusable = self._products.reusable(recipe.steps, files) if is_like_head else set()
+        is_recorded = is_head and any(step.needs is not None for step in recipe.steps)
         for step in recipe.steps:
-            run(step)
+            if step in reusable:
+                self._products.restore(step, tree)
+                continue
+            with self._products.recording(step, tree) if is_recorded else nullcontext():
+                run(step)
         for prebuilt, changed in outdated:
             cause = f"{prebuilt.name} in your clone was not built from this version of {changed}"
             if not prebuilt.files:

@@ -247,8 +247,19 @@ def test_every_member_reports_once_and_can_be_picked(repo):
 @needs("npm")
 @pytest.mark.slow
 def test_a_fix_is_built_for_the_members_that_use_it(repo):
-    repo.commit({**SHOP, "package.json": package(scripts={"test": "npm test -ws"}, workspaces=MEMBERS)})
+    copies, stamps = "mkdir dist && cp ../core/dist/index.js dist", "mkdir dist && date +//%N >dist/index.js"
+    files = {
+        "package.json": package(scripts={"test": "npm test -ws"}, workspaces=[*MEMBERS, "bundle", "stamp"]),
+        "bundle/package.json": package("bundle", ["core"], {"build": copies}, **BUILT),
+        "stamp/package.json": package("stamp", [], {"build": stamps}, **BUILT),
+        "app/pages.test.js": SHOP["app/pages.test.js"].replace("'core'", "'bundle'") + "require('stamp');",
+    }
+    repo.commit(SHOP | files)
     with verifying(repo) as bench:
+        suite = bench.verifier.baselines_for("core/index.js")[0].suite
+        edits = ({}, bench.fix("core/index.js", "a - b", "a + b").files)
+        [stamp] = {suite.shell("cat stamp/dist/index.js", each).output for each in edits}  # built only once
+        assert stamp.startswith("//")
         assert bench.judge("core/index.js", "a - b", "a + b").startswith("proven: core/core.test.js::adds")
         rejection = bench.judge("core/index.js", "Math.floor", "Math.ceil")
         assert rejection.startswith("rejected: with the fix, app/pages.test.js::pages now fails")
