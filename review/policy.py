@@ -53,6 +53,12 @@ def _python_version(version: object) -> str:
     return version
 
 
+def _node_version(version: object) -> str:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3}){0,2}", str(version)) or isinstance(version, float):
+        raise ValueError('it must be a version in quotes, such as "22"')
+    return str(version)
+
+
 _NO_NUL = r"^[^\x00]*$"
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 PathPattern = Annotated[str, AfterValidator(_checked_pattern)]
@@ -134,6 +140,7 @@ class SuitePolicy(Section):
     junit: Annotated[list[InnerPath], _ONE_OR_MORE] = []
     ci: bool = True
     python: Annotated[str, BeforeValidator(_python_version)] | None = None
+    node: Annotated[str, BeforeValidator(_node_version)] | None = None
     install: bool = True
     setup: Annotated[list[Command], _ONE_OR_MORE] = []
     env: dict[VariableName, Annotated[str, StringConstraints(pattern=_NO_NUL)]] = {}

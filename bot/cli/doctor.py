@@ -25,6 +25,8 @@ from review.llm.protocol import ModelCall
 from review.policy import POLICY_FILE, PathSuitePolicy
 from review.report.safe_text import one_line
 from review.sandbox.bubblewrap import Bubblewrap
+from review.toolchains.node_tests import unrun_tests
+from review.toolchains.project import Tree
 from review.verify.preparation.advice import Advice
 from review.verify.verifier import NO_TESTS
 
@@ -133,6 +135,8 @@ class Doctor:
                 candidates = trials.candidates()
                 for candidate in candidates:
                     results += _check_suite(trials, candidate, is_alone=len(candidates) == 1)
+                files = Tree.at(repository, tree)
+                results += [_print("note", "tests", text) for text in unrun_tests(files, sorted(files.files))]
             if not results:
                 raise Remark(NO_TESTS)
         except Remark as note:

@@ -105,7 +105,8 @@ def unrun_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
     """What to say of the packages that hold these files and have no tests which can run here."""
     packages = dict.fromkeys(package_holding(tree, path) for path in paths if path.endswith(SOURCES))
     found = (tests_of(package) for package in packages if package.has("package.json"))
-    return [text for tests in found if not (tests.command or tests.members) for text in tests.left_out]
+    unrun = (tests for tests in found if not (tests.command or tests.members))
+    return list(dict.fromkeys(text for tests in unrun for text in tests.left_out))
 
 
 def _steps(package: Package, wanted: Collection[str]) -> list[str]:
@@ -170,6 +171,7 @@ def _default_command(package: Package) -> str:
     """For a package with no script that tests it here."""
     root, runner = package.workspace, _installed_runner(package)
     has_browser_tests = bool((package.dependencies | root.dependencies) & _BROWSER_PACKAGES)
+    has_browser_tests |= any(map(needs_browser, package.tasks.values()))
     if not any(map(_TEST_FILE.search, package.files)):
         return runner if runner and package == root else ""
     if runner or has_browser_tests:

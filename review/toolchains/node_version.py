@@ -27,8 +27,16 @@ def use_node(recipe: SuiteRecipe, project: Project, workspace: Project, manager:
     found = _installed(project)
     if not found:
         raise SetupError("Node.js is not installed on this host")
+    if named := project.settings.node:
+        listing = ", ".join(map(str, found))
+        found = {version: program for version, program in found.items() if _accepts(named)(version)}
+        if not found:
+            raise SetupError(
+                f'.cupper.toml has `node = "{named}"`, and this host has Node.js {listing}: '
+                "install that version, or name one of these"
+            )
     in_ci = _tested_in_ci(project, found)
-    declared = [*in_ci, *_declared(project, workspace)]
+    declared = [] if named else [*in_ci, *_declared(project, workspace)]
     pnpm = re.match(r"pnpm@(\d+)", manager)
     needed = _NODE_FOR_PNPM.get(pnpm[1] if pnpm else "", "*")
     # Where a pinned version is missing, a later one is likelier to work than an earlier one.

@@ -19,6 +19,7 @@ from review.common.progress import Progress, silent
 from review.policy import ChecksPolicy
 from review.sandbox.protocol import Sandbox
 from review.toolchains.detection import detect
+from review.toolchains.node_tests import unrun_tests
 from review.toolchains.project import SetupError, Tree
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
@@ -172,12 +173,14 @@ class Verifier:
         language = language_for(path)
         if not (language or probe_language_for(path)) or self.sandbox_name in (None, "none"):
             return None
-        if tested := self.suites_for(path):
+        spec = self._reach.owners(path)[0]
+        # Another language's tests may reach the file, but their environment lacks its packages.
+        if (self._suite(spec) or language is None) and (tested := self.suites_for(path)):
             return tested[0].suite.member_holding(path)
         if language is None:
             return None
         bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
-        settings = self._reach.owners(path)[0].settings.model_copy(update=bare)
+        settings = spec.settings.model_copy(update=bare)
         prepared = self._suite(self._reach.spec(settings, path))
         return prepared.suite.member_holding(path) if prepared else None
 
@@ -402,7 +405,8 @@ class Verifier:
 
     def _own_suite(self, spec: SuiteSpec, path: str) -> WholeSuite | None:
         suite = self._suite(spec)
-        if suite is None and language_of(path):  # such as JavaScript that only Python's tests reach
+        # Such as JavaScript that only Python's tests reach. Browser tests are the package's own.
+        if suite is None and language_of(path) and not unrun_tests(self._tree, [path]):
             return self._suite(self._reach.spec(spec.settings, ""))
         return suite
 

@@ -9,6 +9,7 @@ from review.change.syntax import is_prose_file
 from review.change.units import Unit
 from review.common.errors import SandboxError
 from review.runners.results import CheckRun, TestKey
+from review.toolchains.node_tests import unrun_tests
 from review.toolchains.project import SetupError
 from review.verify.baseline import Baseline
 from review.verify.comparison import Comparison
@@ -105,6 +106,7 @@ def _run_tests(
             for unit, failures in attribute(baseline, covered, theirs, verifier.files, known):
                 results.add_failures(unit, failures)
             (results.so_far if is_awaited else results.notes).extend(_not_the_changes(comparison))
+    results.notes += unrun_tests(verifier.files, (unit.path for unit in units))
     if not (results.notes or results.problems or results.without_a_pass or results.so_far):
         results.notes.append(NO_TESTS)
     return results

@@ -17,7 +17,8 @@ from review.toolchains.node_builds import build_steps
 from review.toolchains.node_packages import package_at
 from review.toolchains.node_tests import tests_of as find_tests
 from review.toolchains.node_tests import unrun_tests
-from review.toolchains.project import Project, Tree
+from review.toolchains.node_version import use_node
+from review.toolchains.project import Project, SetupError, Tree
 from review.toolchains.recipe import SuiteRecipe
 from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
 from tests.support.command import needs
@@ -174,6 +175,12 @@ def test_ci_gives_the_version_the_steps_and_the_command(repo, tmp_path, monkeypa
         project, recipe = project_at(repository), SuiteRecipe()
         job = job_for(project.tree, *detect(project.tree, "a.js", None)[0], [])
         node.plan(recipe, replace(project, ci=job))
+        assert (
+            use_node(SuiteRecipe(), replace(project, settings=SuitePolicy(node=98)), project, "npm").major
+            == 98
+        )
+        with pytest.raises(SetupError, match=r'`node = "95"`, and this host has Node\.js .*96\.0\.0'):
+            node.plan(SuiteRecipe(), replace(project, settings=SuitePolicy(node="95")))
     assert (recipe.command, recipe.caveats, recipe.programs[-1].parent.name) == (command, [], "v97.1.0")
     assert [step.purpose for step in recipe.steps] == [
         "run CI's `prisma generate`",
@@ -242,6 +249,16 @@ def test_every_member_reports_once_and_can_be_picked(repo):
         part = baseline.suite.run(only=["app/pages.test.js"])
         assert (part.outcomes, part.exit_code) == ({"app/pages.test.js::pages": "passed"}, 0)
         assert bench.verifier.environment_for("app/pages.js").directory == "app"
+
+
+@needs("node")
+def test_a_frontend_with_only_browser_tests_has_no_suite_and_can_be_probed(faulty):
+    manifest = package(scripts={"test": "playwright test"})
+    faulty.commit({"frontend/package.json": manifest, "frontend/tests/a.spec.js": "// calc.py"})
+    with verifying(faulty) as bench:
+        assert bench.verifier.suites_for("frontend/app.js") == []
+        assert bench.verifier.environment_for("frontend/app.js").name == "node in frontend"
+        assert len(bench.verifier.baselines_reaching("calc.py")) == 1
 
 
 @needs("npm")
