@@ -18,7 +18,7 @@ from pathlib import Path
 
 from review.common.deadline import Deadline
 from review.common.errors import SandboxError
-from review.sandbox.files import Backup, give_to, read_outputs, remove, write_files
+from review.sandbox.files import Backup, copy_missing, give_to, read_outputs, remove, write_files
 from review.sandbox.mounts import SYSTEM_PATH, identity_files, inner_mounts, outer_mounts
 from review.sandbox.protocol import MIB, PROXY_PORT, Caps, Job, JobResult, Places
 from review.sandbox.scripts import script
@@ -112,10 +112,27 @@ class SandboxedWorkspace:
         self._lanes, self._lock = [_Lane(folder, folder.with_name(f"{folder.name}-job"))], threading.Lock()
         self._is_root = os.geteuid() == 0
         self._is_owned = False
+        self.layers: list[Path] = []  # installed packages, which jobs see below the folder's own files
         # At its real path the copy stands in for the original, even for an editable install.
         # A colon in it would split PATH.
         can_stand_in = str(seen_at) not in ("/", "/tmp", "/usr") and ":" not in str(seen_at)
         self.places = replace(_PLACES, tree=seen_at) if seen_at and can_stand_in else _PLACES
+
+    def add_installed(self, folder: Path) -> None:
+        """As a layer if it can be one: to copy a large node_modules takes longer than most suites."""
+        self.layers.append(folder)
+        if not self._sandbox.has_overlays:
+            self._copy_layers()
+        elif folder.stat().st_dev != self._lanes[0].folder.stat().st_dev:
+            try:
+                self.run(Job(":", timeout=30), Deadline())
+            except SandboxError:  # not every file system can be a layer
+                self._copy_layers()
+            self._is_owned = False
+
+    def _copy_layers(self) -> None:
+        while self.layers:
+            copy_missing(self.layers.pop(0), self._lanes[0].folder)
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         with self._free_lane(job) as lane:
@@ -136,10 +153,11 @@ class SandboxedWorkspace:
     def _free_lane(self, job: Job) -> Iterator[_Lane]:
         with self._lock:
             first = self._lanes[0]
-            if self._is_root and not self._is_owned:
+            if self._is_root and not (self._is_owned or job.keeps_changes):
                 give_to(first.folder, NOBODY)
-                self._is_owned = True
+            self._is_owned = not job.keeps_changes  # until set-up is over, the host may add files
             if job.keeps_changes:
+                self._copy_layers()
                 del self._lanes[1:]
             elif not self._sandbox.has_overlays and first.backup is None:
                 first.backup = Backup.of(first.folder, NOBODY if self._is_root else None)
@@ -226,6 +244,8 @@ class SandboxedWorkspace:
         yield from ("--bind", "/proc", "/stage/proc")
         yield from outer_mounts(job.view, lane.job / "etc", self.places.tree)
         yield from ("--bind", str(lane.folder), "/stage/folder", "--bind", str(lane.job), "/stage/job")
+        for number, layer in enumerate(self.layers):
+            yield from ("--ro-bind", str(layer), f"/stage/layer-{number}")
         yield from ("--size", str(self._sandbox.caps.disk_mib * MIB), "--tmpfs", "/stage/scratch")
         for name in ("tmp", "shm", "home", "tree", "tree-work", "tools", "tools-work"):
             yield from ("--dir", f"/stage/scratch/{name}")
@@ -266,6 +286,8 @@ class SandboxedWorkspace:
         if not on_overlay:
             yield from ("--bind", f"/stage/folder/{name}", str(place))
             return
+        for number in reversed(range(len(self.layers))):  # a later source covers an earlier one
+            yield from ("--overlay-src", f"/stage/layer-{number}/{name}")
         yield from ("--overlay-src", f"/stage/folder/{name}")
         if name == "tree":
             yield from ("--overlay-src", "/stage/job/edits")

@@ -86,6 +86,13 @@ class Workspace(Protocol):
     def run(self, job: Job, deadline: Deadline) -> JobResult: ...
 
 
+class FolderWorkspace(Workspace, Protocol):
+    """One that a sandbox has opened on a folder."""
+
+    def add_installed(self, folder: Path) -> None:
+        """Show jobs what `folder` has in `tree` and `tools` and the workspace lacks. None may write to it."""
+
+
 class Sandbox(Protocol):
     @property
     def name(self) -> str: ...
@@ -94,5 +101,5 @@ class Sandbox(Protocol):
     def max_jobs(self) -> int:
         """How many one workspace can run at once, from as many threads."""
 
-    def open(self, folder: Path, seen_at: Path | None) -> Workspace:
+    def open(self, folder: Path, seen_at: Path | None) -> FolderWorkspace:
         """Take over `folder`, which holds `tree` and `tools`. The tree is shown at `seen_at` if it can be."""

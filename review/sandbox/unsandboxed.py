@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from review.common.deadline import Deadline
-from review.sandbox.files import Backup, read_outputs, remove, write_files
+from review.sandbox.files import Backup, copy_missing, read_outputs, remove, write_files
 from review.sandbox.protocol import Caps, Job, JobResult, Places
 from review.sandbox.supervise import supervise
 
@@ -33,6 +33,9 @@ class PlainWorkspace:
         self._job = folder.with_name(f"{folder.name}-job")
         self._backup: Backup | None = None
         self.places = Places(folder / "tree", folder / "tools", self._job / "in", self._job / "out")
+
+    def add_installed(self, folder: Path) -> None:
+        copy_missing(folder, self._folder)
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         if self._backup:

@@ -70,7 +70,8 @@ class RecordedWorkspace:
             if _is_steady(Path(path).parts)
         ]
         rest = replace(job, timeout=0, files={})
-        seen = ascii((self._sandbox, rest, edits, sorted(_contents(self._folder))))
+        layers = [layer.name for layer in self._workspace.layers]
+        seen = ascii((self._sandbox, rest, edits, layers, sorted(_contents(self._folder))))
         return hashlib.sha256(seen.replace(str(self.places.tree), "\0").encode()).hexdigest()
 
 

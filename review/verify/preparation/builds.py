@@ -9,7 +9,7 @@ from pathlib import Path
 from review.change.syntax import is_prose_file, language_of
 from review.common.progress import silent
 from review.sandbox.files import copy_missing, entries, write_files
-from review.sandbox.protocol import Workspace
+from review.sandbox.protocol import FolderWorkspace
 from review.toolchains.project import SetupError, Tree, folders_of
 from review.toolchains.python_prebuilt import source_name
 from review.toolchains.recipe import Step, SuiteRecipe
@@ -22,7 +22,7 @@ from review.verify.suite import Files
 
 @dataclass(frozen=True)
 class Copy:
-    workspace: Workspace
+    workspace: FolderWorkspace
     recipe: SuiteRecipe
     index: Path
     # Products that were left out as stale and that no step made again, with what to say of each.
@@ -48,7 +48,7 @@ class Builder:
         self._base_recipe: SuiteRecipe | None = None
         self._products = Products(tree)
 
-    def build_head(self, workspace: Workspace) -> Copy:
+    def build_head(self, workspace: FolderWorkspace) -> Copy:
         recipe = self._recipe
         recipe.missing |= self.checkout.missing
         recipe.to_blob = self.checkout.to_blob
@@ -129,7 +129,7 @@ class Builder:
             else:
                 write_files(tree, prebuilt.files, 0o755)
         for install in recipe.installs:
-            set_up.install(recipe, install, copy.workspace, self.folder, watching)
+            set_up.install(recipe, install, copy.workspace, watching)
         is_like_head = recipe is self._recipe and not is_head
         reusable = self._products.reusable(recipe.steps, files) if is_like_head else set()
         is_recorded = is_head and any(step.needs is not None for step in recipe.steps)

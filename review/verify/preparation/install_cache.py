@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from review.common.files import make_private_folder
-from review.sandbox.files import copy_missing, remove
+from review.sandbox.files import remove
+from review.sandbox.protocol import FolderWorkspace
 
 FORMAT = 1
 KEPT_UNUSED_SECONDS = 14 * 24 * 3600
@@ -39,9 +40,9 @@ class InstallCache:
         finally:
             remove(scratch)
 
-    def restore(self, entry: Path, workspace: Path) -> None:
+    def restore(self, entry: Path, workspace: FolderWorkspace) -> None:
         os.utime(entry)
-        copy_missing(entry, workspace)
+        workspace.add_installed(entry)
 
     def _prune(self) -> None:
         for entry in self.folder.iterdir():

@@ -14,7 +14,7 @@ from review.runners.junit import JUnitRunner
 from review.runners.pytest import PytestRunner
 from review.sandbox.files import remove
 from review.sandbox.mounts import SYSTEM_PATH
-from review.sandbox.protocol import Sandbox, Workspace
+from review.sandbox.protocol import FolderWorkspace, Sandbox
 from review.toolchains.ci.job import CiJob
 from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import Toolchains
@@ -75,7 +75,7 @@ class Preparer:
         gaps = replace(suite.gaps, advice_for=partial(advice_for_tests, as_configured))
         return _with_command_that_starts(replace(suite, gaps=gaps))
 
-    def _open(self, folder: Path) -> Workspace:
+    def _open(self, folder: Path) -> FolderWorkspace:
         return self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
 
     def _fetch_python(self, folder: Path, versions: str) -> Path:

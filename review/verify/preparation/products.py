@@ -1,5 +1,6 @@
 """What head's build steps made, kept for the copies in which a step would read the same files."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,8 @@ from review.toolchains.project import Tree
 from review.toolchains.recipe import Step
 from review.verify.preparation.build_inputs import BuildInputs
 from review.verify.suite import Files
+
+_NO_PRODUCT = re.compile(r"^\.git/|(^|/)node_modules$")  # the first step is when the packages are copied in
 
 
 class Products:
@@ -29,7 +32,7 @@ class Products:
         with inputs.watching(folder):
             yield
         after = inputs.statuses(folder)
-        made = sorted(path for path in after.keys() - before.keys() if not path.startswith(".git/"))
+        made = sorted(path for path in after.keys() - before.keys() if not _NO_PRODUCT.search(path))
         sources = self._tree.files & before.keys()
         # A step that rewrites a source, or leaves a link, must run again.
         is_tidy = all(

@@ -12,7 +12,7 @@ from review.common.progress import Progress
 from review.common.redaction import redact
 from review.policy import ChecksPolicy
 from review.sandbox.files import disk_usage, write_files
-from review.sandbox.protocol import MIB, JobResult, Sandbox, Workspace
+from review.sandbox.protocol import MIB, FolderWorkspace, JobResult, Sandbox, Workspace
 from review.toolchains.cutoff import NOT_DATED
 from review.toolchains.project import SetupError
 from review.toolchains.python_failures import is_due_to_host
@@ -51,8 +51,7 @@ class SetUp:
         self,
         recipe: SuiteRecipe,
         install: Install,
-        workspace: Workspace,
-        folder: Path,
+        workspace: FolderWorkspace,
         watching: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """It is run within `watching` if it needs the sources."""
@@ -100,7 +99,7 @@ class SetUp:
             if not entry.exists():
                 self.progress(f"Preparing the tests: {install.purpose}")
                 cache.fill(entry, run_apart)
-            cache.restore(entry, folder)
+            cache.restore(entry, workspace)
             recipe.caveats += (entry / _REFUSED).read_text("utf-8").splitlines()
         except SetupError as error:
             if isinstance(error, ScriptFailed) and not install.is_optional and is_due_to_host(error.result):

@@ -15,7 +15,9 @@ import pytest
 import review
 from review.common.deadline import Deadline
 from review.common.errors import InputError
+from review.sandbox.bubblewrap import NOBODY
 from review.sandbox.egress import Denied, Egress, is_internal
+from review.sandbox.files import give_to, write_files
 from review.sandbox.protocol import Caps, Job
 from review.sandbox.unsandboxed import NoSandbox
 from tests.support.command import outcome, processes_mentioning, verify, wait_until
@@ -250,6 +252,24 @@ def test_each_job_sees_its_own_edits_and_nothing_that_another_wrote(tmp_path, ki
     run(f"rm -r inner made; ln -s {tmp_path} inner; echo junk >other; mkdir -m 0 shut; setsid sleep {mark} &")
     assert run("cat inner/kept other made; ls") == ["original", "other", "built", "inner", "made", "other"]
     assert processes_mentioning(mark) == []
+
+
+@pytest.mark.parametrize("kind", ["overlays", "copies"])
+def test_jobs_see_installed_packages_and_never_change_them(tmp_path, kind):
+    installed = {"a/tree/other": b"stale", "a/tree/inner/new": b"first", "b/tree/inner/new": b"second"}
+    write_files(tmp_path, {**dict.fromkeys(["a/tools/x", "b/tools/y"], b""), **installed}, 0o666)
+    sandbox = bubblewrap()
+    workspace = workspace_in(
+        tmp_path, replace(sandbox, has_overlays=sandbox.has_overlays and kind == "overlays")
+    )
+    for name in "ab":
+        if os.geteuid() == 0:  # as an installer leaves them
+            give_to(tmp_path / name, NOBODY)
+        workspace.add_installed(tmp_path / name)
+    job = Job("cat other inner/new; ls /cupper/tools; echo changed >inner/new", timeout=30)
+    outputs = [workspace.run(replace(job, keeps_changes=keeps), Deadline()).output for keeps in (0, 1, 0)]
+    assert outputs == ["other\nfirstx\ny\n", "other\nfirstx\ny\n", "other\nchanged\nx\ny\n"]
+    assert (tmp_path / "a/tree/inner/new").read_text() == "first"
 
 
 def test_nothing_is_written_or_read_through_a_link(tmp_path):
