@@ -123,7 +123,7 @@ class Doctor:
 
     def tests(self) -> list[str]:
         """Prints a result for each suite, and returns them."""
-        results = []
+        results: list[str] = []
         try:
             with open_repository(self.arguments.repo) as repository:
                 policy = with_flags(local_policy(repository), self.arguments).tests

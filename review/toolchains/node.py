@@ -60,7 +60,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     package, named = package_at(project.tree, project.directory), project.settings.command
     workspace = _installed_from(project, package)
     project.table("package.json")  # says what is wrong with one that cannot be read
-    tests = tests_by_ci(package, project.ci and project.ci.command)
+    tests = tests_by_ci(package, project.ci.command if project.ci else None)
     recipe.command = _whole_command(package, tests) or None
     if not (recipe.command or named):
         return

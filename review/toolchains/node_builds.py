@@ -70,7 +70,7 @@ class _TaskGraph:
     def __init__(self, root: Package, imports: Imports) -> None:
         self._root, self._imports, self._seen = root, imports, set[tuple[Package, str]]()
         turbo = root.table("turbo.json") or root.table("turbo.jsonc")
-        self._settings = turbo.get("tasks") or turbo.get("pipeline") or root.nx_settings.get("targetDefaults")
+        self._settings = turbo.get("tasks", turbo.get("pipeline", root.nx_settings.get("targetDefaults", {})))
         self.packages: dict[Package, None] = {}
         self.order: dict[tuple[Package, str], None] = {}
 
@@ -104,7 +104,7 @@ class _TaskGraph:
     def _needed_by(self, package: Package, task: str) -> Iterator[tuple[Package, str]]:
         own = dig(package.table("turbo.json"), "tasks", task) if package != self._root else None
         settings = own or dig(self._settings, f"{package.name}#{task}") or dig(self._settings, task)
-        declared, by_name = dig(settings, "dependsOn"), self._imports.by_name
+        declared, by_name = dig(settings or {}, "dependsOn"), self._imports.by_name
         for each in [
             *([f"^{_BUILD}"] if task == _BUILD else []),
             *(declared if isinstance(declared, list) else []),
