@@ -173,6 +173,7 @@ def _check_suite(trials: Trials, candidate: Candidate, is_alone: bool) -> Iterat
         settings = {**settings, **last.advice.settings}
     if settings:
         outcome = "not tried" if last.advice and (last.fault or last is trial) else f"tried, {last.summary}"
+        outcome = outcome.replace("tried,", "tried, and not enough:", 1) if last.fault else outcome
         _print_details([f"Put this in {POLICY_FILE} ({outcome}):"])
         # Not through the console, which would wrap what is to be pasted.
         print("", *_header_for(candidate, is_alone), *Advice("", settings).lines, "", sep="\n", flush=True)

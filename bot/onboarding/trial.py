@@ -98,8 +98,8 @@ class Trials:
             baselines = verifier.baselines_for(candidate.path)
         except SetupError as error:
             return Trial(None, str(error))
-        if not baselines:
-            return None
+        if not baselines or baselines[0].suite.directory != candidate.folder:
+            return None  # it has no tests of its own
         suite = baselines[0].suite
         self.progress(f"Running `{suite.command}`")
         run = baselines[0].head

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from review.change.syntax import language_of
-from review.toolchains import go, java, node, python, rust
+from review.toolchains import go, java, node, python, python_command, rust
 from review.toolchains.node_tests import suite_folder
 from review.toolchains.programs import programs_in
 from review.toolchains.project import Project, Tree
@@ -28,11 +28,9 @@ TOOLCHAINS = (
     Toolchain(
         python.plan,
         "python",
-        (
-            *("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini"),
-            *("requirements.txt", "requirements/base.txt", "Pipfile"),
-        ),
+        python_command.MANIFESTS,
         "python pytest py coverage",
+        tested_from=python_command.suite_folder,
     ),
     Toolchain(
         node.plan,

@@ -3,16 +3,37 @@
 import re
 import shlex
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import PurePosixPath
 
-from review.toolchains.project import Project
+from review.change.syntax import language_of
+from review.common.texts import as_text
+from review.toolchains.project import Project, Tree
 
+MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini"),
+    *("requirements.txt", "requirements/base.txt", "Pipfile"),
+)
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
-_MANIFESTS = ("*requirements*.txt", "requirements/", "/pyproject.toml", "/setup.cfg", "/setup.py", "/Pipfile")
+_REQUIREMENTS = (
+    "*requirements*.txt",
+    "requirements/",
+    "/pyproject.toml",
+    "/setup.cfg",
+    "/setup.py",
+    "/Pipfile",
+)
 _SETTINGS_MODULE = "DJANGO_SETTINGS_MODULE"
 
 
+def suite_folder(tree: Tree, path: str) -> str | None:
+    """A lock file or settings beside `backend/` are tested from there."""
+    return None if language_of(path) or "/" in path else _only_project(tree)
+
+
 def detect_command(project: Project) -> str | None:
+    if not project.directory and _only_project(project.tree):
+        return None  # from here its tests would run without its dependencies and settings
     names = {PurePosixPath(file).name for file in project.files}
     has_unittest_files = any(fnmatch(name, "test*.py") for name in names)
     manage = _django_script(project)
@@ -38,6 +59,22 @@ def django_variables(project: Project) -> dict[str, str]:
     return {_SETTINGS_MODULE: default[1]} if default and not is_configured else {}
 
 
+@lru_cache(maxsize=4)
+def _only_project(tree: Tree) -> str | None:
+    """The top folder that has a manifest, every test and most of the code, where the root has no say."""
+    modules = [file for file in tree.files if file.endswith(".py")]
+    folders = {file.partition("/")[0] for file in modules if re.search(r"(^|/)test|_test\.py$", file)}
+    if len(folders) != 1:
+        return None
+    [folder] = folders
+    is_project = any(f"{folder}/{name}" in tree.files for name in MANIFESTS) and "test" not in folder
+    holds_the_code = 2 * sum(file.startswith(f"{folder}/") for file in modules) > len(modules)
+    if not (is_project and holds_the_code) or f"{folder}/__init__.py" in tree.files:
+        return None
+    settings = "\n".join(as_text(tree.read(name) or b"") for name in _PYTEST_SETTINGS)
+    return None if re.search(r"^\[.*pytest", settings, re.M) else folder
+
+
 def _django_script(project: Project) -> str | None:
     """An application's. A library's example project is not what its tests run in."""
     scripts = [file for file in project.files if re.fullmatch(r"([^/]+/)?manage\.py", file)]
@@ -56,4 +93,6 @@ def _sets_django_up_for_pytest(project: Project) -> bool:
 
 
 def _uses_pytest_django(project: Project) -> bool:
-    return any(re.search(rb"(?i)pytest[-_]django", text) for text in project.contents(*_MANIFESTS).values())
+    return any(
+        re.search(rb"(?i)pytest[-_]django", text) for text in project.contents(*_REQUIREMENTS).values()
+    )

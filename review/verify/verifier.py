@@ -407,7 +407,8 @@ class Verifier:
         suite = self._suite(spec)
         # Such as JavaScript that only Python's tests reach. Browser tests are the package's own.
         if suite is None and language_of(path) and not unrun_tests(self._tree, [path]):
-            return self._suite(self._reach.spec(spec.settings, ""))
+            outer = self._reach.spec(spec.settings, "")
+            return self._suite(outer) if path.startswith(outer.toolchains[0][1]) else None
         return suite
 
     def _suite(self, spec: SuiteSpec) -> WholeSuite | None:

@@ -63,7 +63,8 @@ def _trimmed(rows: Sequence[CiJob]) -> Iterator[CiJob]:
 
 def _for_project(job: CiJob, tree: Tree, toolchain: Toolchain, directory: str) -> CiJob | None:
     def is_inside(test: TestCommand) -> bool:
-        return folder_of(tree, posixpath.join(test.directory, "any"), toolchain) == directory
+        name = "any.py" if test.language == "python" else "any"
+        return folder_of(tree, posixpath.join(test.directory, name), toolchain) == directory
 
     # A runner that is started twice alike differs in what was installed or set in between.
     distinct = {(test.script, test.directory): test for test in reversed(job.tests)}.values()

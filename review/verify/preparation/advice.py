@@ -188,6 +188,8 @@ def _stand_in(name: str) -> str:
         "URL": "http://localhost",
         "HOST": "127.0.0.1",
         "DEBUG": "0",
+        "PORT": "1025",
+        "EMAIL": "nobody@example.com",
     }
     return next((value for end, value in by_ending.items() if name.endswith(end)), PLACEHOLDER)
 

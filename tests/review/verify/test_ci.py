@@ -151,6 +151,13 @@ jobs:
     assert (job.services, job.variables) == ([], {"URL": "sqlite://localhost/"})
 
 
+def test_a_file_beside_the_only_project_is_tested_from_that_project():
+    files = dict.fromkeys(["pyproject.toml", "tool.py", "api/setup.py", "api/a.py", "api/test_a.py"], "")
+    folders = [detect(Files(files), path, None)[0][1] for path in ("uv.lock", "tool.py", "api/a.py")]
+    assert folders == ["api", "", "api"]
+    assert detect(Files(files | {"pytest.ini": "[pytest]"}), "uv.lock", None)[0][1] == ""
+
+
 def test_compose_files_and_gitlab_are_read():
     compose = "services: {db: {image: postgres, environment: ['POSTGRES_DB=${NAME:?}']}, web: {image: nginx}}"
     job = job_in(workflow("docker compose up -d db && pytest") | {"compose.yml": compose, ".env": "NAME=app"})
