@@ -36,6 +36,8 @@ def detect(context: ReviewContext, found: Sequence[Finding]) -> Iterator[Suspici
     faulty: dict[FunctionUnderTest, Suspicion] = {}
 
     for function in untried:
+        in_file = (each.driver.obstacle for each in functions if each.unit.path == function.unit.path)
+        function.driver.obstacle = next(filter(None, in_file), None)  # a file is not tried again
         context.progress(f"Trying inputs on {function.unit.title}")
         yield from _search(function, faulty, context)
     traces = {

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from math import ceil
 
 from review.change.source import Source
 from review.change.syntax import code_tokens, is_prose, lines_of, parse, text_of, walk
@@ -13,8 +14,9 @@ from review.change.units import Unit
 from review.common.errors import SandboxError
 from review.toolchains.project import SetupError
 from review.verify.calls.call import Call, CallResult, Function, Value, Verbatim, parts_of
+from review.verify.calls.conditions import conditions_of
 from review.verify.calls.driver import QUICK_SECONDS, Driver
-from review.verify.calls.languages import language_for, show_call
+from review.verify.calls.languages import language_for, python, show_call
 from review.verify.guards.protected import protected_as
 from review.verify.inputs.hints import hinted_calls
 from review.verify.inputs.preconditions import Preconditions
@@ -23,7 +25,8 @@ from review.verify.inputs.variation import distinct, vary
 from review.verify.verifier import Verifier
 
 _ENOUGH_SEEDS = 2
-_MAX_RECORDING_SECONDS = 30
+_MAX_SUITE_SECONDS = 30
+_RECORDING_SECONDS = 2  # of tests, at their average speed
 _MAX_CONSTANTS = 12
 _ALIKE = 0.5  # as for git's renames
 
@@ -159,13 +162,20 @@ class FunctionUnderTest:
         return [c for c, outcome in zip(calls, self.on_head(calls), strict=True) if outcome.kind == "value"]
 
     def _recorded(self) -> list[Call]:
+        if self.target.owner or not self.target.parameters or self.driver.language is not python:
+            return []
+        # Any run of a Django project's tests begins with its migrations.
+        if "DJANGO_SETTINGS_MODULE" in conditions_of(self.driver.suite).variables or not self.can_be_called:
+            return []
         for baseline in self.verifier.baselines_for(self.unit.path):
             head, files = baseline.head, {source.path for source in self._tests}
             tests = [
                 test for test in head.outcomes if any(f.endswith(test.partition("::")[0]) for f in files)
             ]
-            if tests and not head.problem and head.seconds < _MAX_RECORDING_SECONDS:
-                return recorded_calls(self.target, baseline.suite, tests, 10 + 3 * head.seconds)
+            if tests and not (head.problem or head.exit_code_only) and head.seconds < _MAX_SUITE_SECONDS:
+                tests.sort(key=lambda test: self.target.name.strip("_") not in test)
+                count = ceil(_RECORDING_SECONDS * len(head.outcomes) / max(head.seconds, _RECORDING_SECONDS))
+                return recorded_calls(self.target, baseline.suite, tests[:count], 10 + 3 * head.seconds)
         return []
 
     @cached_property

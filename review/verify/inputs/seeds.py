@@ -50,8 +50,6 @@ def written_calls(target: Function, tests: Sequence[Source], language: Language)
 
 def recorded_calls(target: Function, suite: Suite, only: Sequence[str], timeout: float) -> list[Call]:
     """What these tests really pass to a Python function, from tables and fixtures too."""
-    if target.owner or language_for(target.source.path) is not python:
-        return []
     log = suite.workspace.places.outputs / "calls"
     wrapping = f"{target.name} = _cupper_record({target.name}, {str(log)!r})\n".encode()
     files = {target.source.path: b"\n\n".join([target.source.content, script("cupper_record.py"), wrapping])}

@@ -11,6 +11,7 @@ from review.change.source import Source
 from review.change.syntax import is_component, language_of, parse, text_of, walk
 from review.common.sequences import shared_length
 from review.runners.protocol import Invocation
+from review.toolchains.node_scripts import expand_scripts
 from review.verify.guards.protected import is_test_case_file
 from review.verify.markers import trace
 from review.verify.probes import interpreted
@@ -63,7 +64,7 @@ def invocation(job: ProbeJob) -> Invocation:
     subject, vitest = job.subject, None
     if example := _vitest_example(subject):
         environment = re.search(rb"@vitest-environment\s+[\w-]+", subject.tree.read(example) or b"")
-        options = _VITEST_OPTIONS.findall(job.suite.command.partition("vitest")[2].partition("&&")[0])
+        options = _VITEST_OPTIONS.findall(_vitest_arguments(job))
         vitest = {
             # Named like one of the project's tests and beside it, a file is run as that one is.
             "like": re.sub(r"[^/]*(?=\.(test|spec)\.\w+$)", "cupper-probe-%d", example, count=1),
@@ -74,6 +75,14 @@ def invocation(job: ProbeJob) -> Invocation:
         job, _SCRIPTS, suffix=_suffix(subject), format=_format(subject), vitest=vitest
     )
     return Invocation(f"node {shlex.quote(str(job.folder / _SCRIPTS[0]))}", inputs)
+
+
+def _vitest_arguments(job: ProbeJob) -> str:
+    """The command may name a script, as `pnpm test` does."""
+    scripts = next(_manifests(job.subject), {}).get("scripts")
+    named = {name: str(each) for name, each in scripts.items()} if isinstance(scripts, dict) else {}
+    steps = (step for command in (job.suite.command, "npm test") for step in expand_scripts(command, named))
+    return next((step.partition("vitest")[2].partition("&&")[0] for step in steps if "vitest" in step), "")
 
 
 def saved_as(script: str, subject: Subject, suite: Suite) -> tuple[str, str]:
