@@ -118,5 +118,5 @@ class ProbeRunner:
 
 def _needs_its_own_files(base: ProbeResult, head: ProbeResult) -> bool:
     """As where the change drops a dependency, or its fixtures use something that it adds."""
-    is_unfit = base.fails_in_helpers and not same_output(base.shown, head.shown)
+    is_unfit = (base.fails_in_helpers or base.fails_in_set_up) and not same_output(base.shown, head.shown)
     return is_unfit or (base.fails_to_import and base.crashes)

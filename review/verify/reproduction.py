@@ -34,7 +34,8 @@ class ProbeResult:
     reads_source: bool = False
     inspects: bool = False  # it was stopped as it reached for code objects, frames or private names
     fails_by_itself: bool = False  # the exception or the endless loop is in the probe's own code
-    fails_in_helpers: bool = False  # the exception passed through the tests' own code, or their set-up
+    fails_in_helpers: bool = False  # the exception passed through the tests' own code
+    fails_in_set_up: bool = False  # the test runner did not get as far as the probe
     cannot_load: bool = False  # a module or an export is missing, and the error's type does not say so
     opened: tuple[str, ...] = ()  # the data files that the project's code read
 
@@ -112,6 +113,8 @@ def why_not_evidence(head: ProbeResult, base: ProbeResult) -> str | None:
     """Whatever it is held against."""
     if not (head.ran and base.ran):
         return "it did not run to its end"
+    if base.fails_in_set_up:
+        return "the tests' set-up fails on the base"
     if head.reads_source:
         return "it reads the source of the code under review"
     return None if head.executes_change else "it executes none of the changed lines"

@@ -60,7 +60,7 @@ def run_tests() -> None:
     hide_own_modules()
     # The runner keeps these streams, so what it prints is no probe's output.
     log = sys.stdout = sys.stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
-    watcher = Watcher(lambda facts: record({n: {**facts, "fails_in_helpers": True} for n in TESTS}))
+    watcher = Watcher(lambda facts: record({n: {**facts, "fails_in_set_up": True} for n in TESTS}))
 
     def serve(run: Callable[[Path, list[str]], bool]) -> NoReturn:
         close_connections()
@@ -68,8 +68,11 @@ def run_tests() -> None:
         run_each(list(TESTS), partial(run_test, watcher, run))
         os._exit(0)
 
+    files = [Path(TREE, test["file"]) for test in TESTS.values()]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)  # the base may lack it
     try:
-        runner.start(start, [Path(TREE, test["file"]) for test in TESTS.values()], serve, watcher)
+        runner.start(start, files, serve, watcher)
     except Exception as error:
         watcher.report(error)
     except SystemExit:

@@ -88,6 +88,20 @@ def test_a_probe_gets_fixtures_and_base_classes_but_cannot_hide_behind_them(repo
     ]
 
 
+@pytest.mark.slow
+def test_a_base_whose_set_up_fails_shows_nothing(repo, strong):
+    repo.branch(BASE | {"tests/conftest.py": "import absent\n"}, HEAD)
+    [(reason, head, base)] = judged(repo, strong, "shop.py", {"fixture": HONEST["fixture"]}).values()
+    assert head.crashes and "No module named 'absent'" in base.shown and "set-up fails on the base" in reason
+
+
+@pytest.mark.slow
+def test_fixtures_that_need_the_change_do_not_keep_a_probe_from_counting(repo, strong):
+    needing = CONFTEST + "\nfrom shop import CURRENCY\n"
+    repo.branch(BASE, {"shop.py": HEAD["shop.py"] + "\n\nCURRENCY = 'EUR'\n", "tests/conftest.py": needing})
+    assert judged(repo, strong, "shop.py", {"fixture": HONEST["fixture"]})["fixture"][0] is None
+
+
 def test_the_critic_is_shown_the_fixtures_and_the_nearest_test_but_no_excluded_file(repo, strong):
     repo.branch(BASE | {"tests/factories.py": "", "tests/private.py": ""}, HEAD)
     with context_of(repo, strong, policy="[review]\nexclude = 'private.py'\n" + POLICY) as context:
