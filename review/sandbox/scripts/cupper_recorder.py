@@ -27,6 +27,7 @@ TESTS = {TREE + path: rank for rank, path in enumerate(ORDER["tests"])}
 OWN = {TREE + path: set(names) for path, names in ORDER["own"].items()}
 MAX_STEPS = 150  # of one test
 MAX_SCRIPTS = 1500
+MAX_FRUITLESS = 5  # tests that reach the change only by calls that cannot stand alone, as through a client
 _RUNS_TESTS = ("_pytest", "pytest", "pluggy", "importlib", "_frozen_importlib")
 
 _report = os.open(ORDER["report"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
@@ -34,6 +35,7 @@ _write, _dumps, _now = os.write, json.dumps, time.process_time  # tests may mock
 _written: set[str] = set()
 _steps = Steps()
 _deadline = 0.0
+_is_fruitful: list[bool] = []  # for each test that reaches the change
 
 
 class Tracer:
@@ -42,6 +44,7 @@ class Tracer:
     def __init__(self) -> None:
         self.calls: list[Step] = []
         self.instance: object = None  # of the test's class
+        self.reaches = False
         self._test_frames: set[FrameType] = set()
         self._entry: FrameType | None = None
         self._open: Step | None = None
@@ -74,8 +77,10 @@ class Tracer:
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line":
-            if self._open and frame.f_lineno in CHANGED.get(frame.f_code.co_filename, ()):
-                self._open.reaches = True
+            if frame.f_lineno in CHANGED.get(frame.f_code.co_filename, ()):
+                self.reaches = True
+                if self._open:
+                    self._open.reaches = True
         elif event == "return" and frame is self._entry:
             if type(argument) in (str, bytes) and not frame.f_code.co_filename.startswith(TREE):
                 self.calls.pop()  # such as `dedent`; its result is written as it is
@@ -128,7 +133,9 @@ def pytest_runtest_setup(item: Any) -> Iterator[None]:
 def pytest_runtest_call(item: Any) -> Iterator[None]:
     yield from _traced(item)
     _write_scripts(vars(item).pop("cupper_tracer"), item)
-    if _now() > _deadline or len(_written) > MAX_SCRIPTS:
+    is_hopeless = len(_is_fruitful) >= MAX_FRUITLESS and not any(_is_fruitful)
+    # Quick tests are worth a longer search.
+    if _now() > _deadline - is_hopeless * 0.8 * ORDER["seconds"] or len(_written) > MAX_SCRIPTS:
         item.session.shouldstop = "enough is recorded"
 
 
@@ -140,6 +147,7 @@ def _traced(item: Any) -> Iterator[None]:
 
 
 def _write_scripts(tracer: Tracer, item: Any) -> None:
+    is_fruitful = False
     for call in sorted(tracer.calls, key=lambda each: not each.reaches):
         # Calls that reach nothing are kept for their arguments, while there is room.
         is_wanted = call.reaches or len(_written) < MAX_SCRIPTS // 5
@@ -147,3 +155,6 @@ def _write_scripts(tracer: Tracer, item: Any) -> None:
             _written.add(script["body"])
             line = _dumps({**script, "reaches": call.reaches, "is_own": _is_own(item)})
             _write(_report, line.encode() + b"\n")
+            is_fruitful |= call.reaches
+    if tracer.reaches:
+        _is_fruitful.append(is_fruitful)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from review.verify.calls.call import Call
+from review.verify.calls.conditions import conditions_of
 from review.verify.calls.driver import Driver
 from review.verify.calls.languages import python
 from tests.support.command import needs
@@ -101,6 +102,17 @@ def test_a_doctest_that_the_suite_runs_is_left_to_it(repo):
     )
     with verifying(repo) as bench:
         assert outcomes(bench, "a.py") == {"one()": "passed"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_learning_the_conditions_loads_no_whole_suite(repo, runner):
+    files = {"test_a.py": "def test_a(): pass\n", "test_b.py": "import os\nos.environ['LOADED'] = '1'\n"}
+    repo.commit({".cupper.toml": f"[tests]\ncommand = 'UNIT=kg python -m {runner}'\n", "a.py": "", **files})
+    with verifying(repo) as bench:
+        conditions = conditions_of(bench.verifier.environment_for("a.py"))
+    assert conditions.python_runner.kind == runner
+    assert conditions.variables["UNIT"] == "kg" and "LOADED" not in conditions.variables
 
 
 @needs("node")

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from review.detect.critic.fixtures import fixtures_for
+from review.verify.probes.javascript import _vitest_arguments
 from review.verify.probes.protocol import Subject
 from review.verify.probes.python_refusals import refusal_of_script
 from review.verify.probes.python_tests import names_in
@@ -142,6 +144,13 @@ def test_a_test_may_patch_only_libraries(body, refusal):
     script += f"def test_probe(self, app, monkeypatch, mocker):\n    {body}"
     reason = refusal_of_script(script, {"shop"}, Sides({}, {}.get, bool, ()))
     assert refusal in reason if refusal else reason is None
+
+
+def test_vitests_environment_is_found_behind_the_scripts_that_a_command_names():
+    manifest = b'{"scripts": {"test": "npm run unit", "unit": "vitest --environment jsdom"}}'
+    subject = Subject(SimpleNamespace(read={"package.json": manifest}.get), "src/a.ts")
+    job = SimpleNamespace(subject=subject, suite=SimpleNamespace(command="pnpm test"))
+    assert _vitest_arguments(job) == " --environment jsdom"
 
 
 def test_a_script_that_calls_its_own_test_is_a_script():
