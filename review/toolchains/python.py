@@ -53,7 +53,7 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
         plan_tools(recipe, project, interpreter, is_borrowed=True)
     else:
         plan_install(recipe, project, interpreter, needs)
-        plan_diagnosis(recipe, project)
+        plan_diagnosis(recipe, project, interpreter)
         plan_tools(recipe, project, interpreter, is_borrowed=False)
     recipe.variables["UV_NO_SYNC"] = "1"  # `uv run` must not reach for the network
     import_path = [

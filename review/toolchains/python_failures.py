@@ -5,16 +5,19 @@ from dataclasses import replace
 
 from review.sandbox.protocol import JobResult
 from review.toolchains.ci.job import Installs
+from review.toolchains.interpreters import Interpreter
 from review.toolchains.project import Project, SetupError
 from review.toolchains.python_choice import declared_interpreter
 from review.toolchains.python_install import uv_command
 from review.toolchains.recipe import SuiteRecipe
 
 MAX_UNBUILDABLE = 4
-_RANGE = r"([<>=!~]=?[\d.*]*\d(?:\.\*)?(?:, ?[<>=!~]=?[\d.*]*\d(?:\.\*)?)*)"
-_UNSATISFIED = re.compile(rf"does not satisfy Python ?{_RANGE}")
-_CAPPED = re.compile(rf"The package `[\w.-]+` requires Python {_RANGE}, but")
-_WHEELS = re.compile(r"following Python (?:ABI|implementation) tags?:((?: `\w+`,?)+)")
+_ANY = ">=3"
+_BOUND = r"[<>=!~]=? ?\d+(?:\.\d+)*(?:\.\*)?"
+_RANGE = rf"({_BOUND}(?: ?, ?{_BOUND})*)"
+_UNSATISFIED = re.compile(rf"(?:does not satisfy|==\S+ requires) Python ?{_RANGE}")
+_CAPPED = re.compile(rf"METADATA:Requires-Python: ?{_RANGE}?")
+_WHEEL = re.compile(r"It has a wheel for Python 3\.(\d+)")
 _UNBUILT = re.compile(r"Failed to build `([\w.-]+)==")
 _LACKING = re.compile(
     r"([\w/.-]+\.h): No such file|(pg_config|mysql_config|mariadb_config|curl-config|pkg-config)"
@@ -27,27 +30,34 @@ _DEBIAN_PACKAGES = {
     "ldap|lber": "libldap2-dev libsasl2-dev",
     r"Python\.h": "python3-dev",
 }
-# uv says for which versions a package has wheels only if it may not build it.
+# uv does not say for which versions a package that did not build has wheels, so it is asked about each.
 _DIAGNOSIS = """\
 {{ (
 {script}
 ) 2>&1; echo $? >"$TMPDIR/status"; }} | tee "$TMPDIR/output"
 status=$(cat "$TMPDIR/status") python="--python=$CUPPER_TOOLS/python"
 unbuilt=$(sed -n 's/.*Failed to build `\\([[:alnum:]][^`]*==[^`]*\\)`.*/\\1/p' "$TMPDIR/output" | head -1)
-[ -z "$unbuilt" ] || {uv} pip install --dry-run --no-deps --no-build "$python" "$unbuilt" 2>&1 |
-    tr -s '\\n ' ' ' | grep -o 'following Python.*'
+[ -z "$unbuilt" ] || for minor in $(seq 8 16); do
+    {uv} pip install --dry-run --no-deps --no-build "$python" --python-version "3.$minor" "$unbuilt" \\
+        >/dev/null 2>&1 && echo "It has a wheel for Python 3.$minor"
+done
 [ "$status" = 0 ] || exit "$status"
 """
 # It installs a package whatever upper bound that sets on Python.
-_CHECK = """! {uv} pip check "$python" 2>&1 | grep 'requires Python'\n"""
+_CHECK = (
+    """! grep -EH '^Requires-Python:.*({caps})' "$CUPPER_TOOLS"/python/lib/*/site-packages/*/METADATA\n"""
+)
 
 
-def plan_diagnosis(recipe: SuiteRecipe, project: Project) -> None:
+def plan_diagnosis(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> None:
     """Makes the last install print what `adjusted_for` needs, and applies what that found."""
-    install, is_settled = recipe.installs[-1], project.python_range or project.settings.python
-    script = (_DIAGNOSIS + ("" if is_settled else _CHECK)).format(
-        script=install.script, uv=uv_command(recipe)
-    )
+    install, in_ci = recipe.installs[-1], project.ci and project.ci.versions.get("python")
+    is_settled = project.python_range or project.settings.python or in_ci or project.has(".python-version")
+    script = _DIAGNOSIS.format(script=install.script, uv=uv_command(recipe))
+    minor = interpreter.version[1]
+    older = "|".join(map(str, range(minor)))
+    caps = rf"< *3\.({older}|{minor})(\.0)?([^0-9.]|$)|(<=|==) *3\.({older})([^0-9]|$)"
+    script += "" if is_settled else _CHECK.format(caps=caps)
     recipe.installs[-1] = replace(install, script=script)
     if project.unbuildable:
         recipe.tools["unbuildable.txt"] = "\n".join(name for name, _ in project.unbuildable).encode()
@@ -75,7 +85,7 @@ def adjusted_for(project: Project, result: JobResult) -> Project | None:
             return other
         except SetupError:
             if _CAPPED.search(output):  # most such packages work all the same
-                return replace(project, python_range=project.python_range or ">=3")
+                return replace(project, python_range=project.python_range or _ANY)
             if not unbuilt:
                 raise
     is_new = unbuilt and unbuilt[1] not in dict(project.unbuildable)
@@ -89,9 +99,8 @@ def adjusted_for(project: Project, result: JobResult) -> Project | None:
 
 def _python_range(output: str) -> str | None:
     if found := _UNSATISFIED.search(output) or _CAPPED.search(output):
-        return found[1].replace(" ", "")
-    tags = _WHEELS.search(output)
-    minors = [int(minor) for minor in re.findall(r"cp3(\d+)", tags[1])] if tags else []
+        return (found[1] or _ANY).replace(" ", "")
+    minors = list(map(int, _WHEEL.findall(output)))
     return f">=3.{min(minors)},<3.{max(minors) + 1}" if minors else None
 
 

@@ -1,6 +1,10 @@
 """A set-up that fails is tried in another way, or names its cause and the line that fixes it."""
 
+import os
+import shutil
+import sys
 import tomllib
+import zipfile
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +15,7 @@ from review.policy import ChecksPolicy, SuitePolicy
 from review.sandbox.mirrors import Mirrors
 from review.sandbox.protocol import JobResult
 from review.toolchains.ci.job import CiJob
-from review.toolchains.interpreters import fetch_interpreter
+from review.toolchains.interpreters import fetch_interpreter, installed_interpreters
 from review.toolchains.project import Project, SetupError, Tree
 from review.toolchains.python_choice import declared_interpreter
 from review.toolchains.python_failures import adjusted_for
@@ -19,6 +23,7 @@ from review.toolchains.recipe import SuiteRecipe
 from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
 from tests.support.command import review
 from tests.support.repositories import Repo
+from tests.support.verifying import verifying
 
 FILES = {
     ".env.example": "SECRET_KEY='a \"b\"'\nDB_HOST=db\n",
@@ -116,11 +121,11 @@ def test_a_review_names_the_line_that_the_tests_need(repo, model):
     ("output", "minor", "left_out"),
     [
         ("the current Python version (3.11.0) does not\n  satisfy Python>=3.12,<3.13 and", 12, []),
-        ("The package `old` requires Python >=3.6, <3.10, but `3.11.0` is installed", 9, []),
-        ("The package `old` requires Python <3.4, but `3.11.0` is installed", 11, []),
-        ("Failed to build `old==1`\nfollowing Python ABI tags: `cp38`, `cp39`", 9, []),
+        ("old-1.dist-info/METADATA:Requires-Python: >= 3.6, !=3.7.*, <3.10", 9, []),
+        ("old-1.dist-info/METADATA:Requires-Python: <3.4", 11, []),
+        ("Failed to build `old==1`\nIt has a wheel for Python 3.9", 9, []),
         (
-            "Failed to build `pg==1`\npg_config executable not found\nfollowing Python ABI tag: `cp39`",
+            "Failed to build `pg==1`\npg_config executable not found\nIt has a wheel for Python 3.9",
             11,
             ["pg"],
         ),
@@ -129,3 +134,31 @@ def test_a_review_names_the_line_that_the_tests_need(repo, model):
 def test_an_installation_is_tried_again_as_its_failure_suggests(project, pythons, output, minor, left_out):
     adjusted = adjusted_for(project, JobResult(1, output, 0))
     assert (chosen(adjusted), [name for name, _ in adjusted.unbuildable]) == (minor, left_out)
+
+
+@pytest.mark.slow
+@pytest.mark.registry
+@pytest.mark.parametrize("need", ["minimum", "maximum", "wheel"])
+def test_the_interpreter_is_one_that_a_dependency_accepts(repo, tmp_path, monkeypatch, need):
+    own = sys.version_info.minor
+    minor = own + 1 if need == "minimum" else own - 1
+    if not any(each.version[1] == minor for each in installed_interpreters(os.environ["PATH"])):
+        pytest.skip(f"needs Python 3.{minor}")
+    bound = {"minimum": f">=3.{minor}", "maximum": f"<3.{own}", "wheel": ">=3"}[need]
+    tag = f"cp3{minor}-none-any" if need == "wheel" else "py3-none-any"
+    (links := tmp_path / "links").mkdir()
+    with zipfile.ZipFile(links / f"cupper_dummy-1-{tag}.whl", "w") as wheel:
+        metadata = f"Metadata-Version: 2.1\nName: cupper-dummy\nVersion: 1\nRequires-Python: {bound}\n"
+        files = {"METADATA": metadata, "WHEEL": f"Wheel-Version: 1.0\nTag: {tag}\n", "RECORD": ""}
+        for name, text in files.items():
+            wheel.writestr(f"cupper_dummy-1.dist-info/{name}", text)
+    if need == "wheel":
+        (source := tmp_path / "cupper_dummy-1").mkdir()
+        (source / "pyproject.toml").write_text('[build-system]\nrequires = []\nbuild-backend = "absent"')
+        shutil.make_archive(links / source.name, "gztar", tmp_path, source.name)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(links))
+    repo.commit({"requirements.txt": "cupper-dummy==1\n", "test_it.py": "def test_it(): pass\n"})
+    with verifying(repo) as bench:
+        result = bench.verifier.baselines_for("test_it.py")[0].suite.shell("python -V", {})
+    used = int(result.output.split(".")[1])
+    assert used >= minor if need == "minimum" else used == minor
