@@ -40,6 +40,7 @@ _MODERN_YARN = 'YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY" ya
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 _EXTENSIONS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _ESLINT_SETTINGS = re.compile(r"eslint\.config\.|\.eslintrc")
+PARTLY_INSTALLED = "only the members with tests are installed, as another's packages could not be"
 _OLDEST_WITH_REPORTERS = Version("18.15.0")
 # No task runner may replay a result, leave a daemon, hide variables from a task or stop at a failing member.
 _TASK_RUNNER_VARIABLES = {
@@ -184,11 +185,16 @@ def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -
     if "cli-dist" in _manager_package(workspace, manager):
         recipe.variables["YARN_NODE_LINKER"] = "node-modules"
         script, without_scripts = _MODERN_YARN, "--mode=skip-build"
+    elif re.match(r"pnpm@(1[1-9]|[2-9]\d)", _manager_package(workspace, manager)):
+        # Or it asks the registry about every locked version, and one that is gone stops any install.
+        script = f"pnpm_config_trust_lockfile=true {script}"
     # An install script often downloads a browser or the like, which the tests may well not need.
     attempts = [script, f"{script} {without_scripts}"]
     if manager == "npm":  # it refuses peers whose ranges conflict, which other managers only warn of
         attempts.insert(1, f"{script} --legacy-peer-deps")
         attempts[-1] += " --legacy-peer-deps"
+    if manager == "pnpm" and (filters := _tested_only(package_at(workspace.tree, workspace.directory))):
+        attempts.append(f"{{ echo {shlex.quote(PARTLY_INSTALLED)}; {attempts[-1]} {filters}; }}")
     script = " || ".join(attempts)
     cutoff = None if workspace.has(*_LOCKS) else workspace.cutoff
     if cutoff and (variables := cutoff_variables(_manager_package(workspace, manager), cutoff)):
@@ -209,6 +215,14 @@ def _plan_dependencies(recipe: SuiteRecipe, workspace: Project, node: Version) -
         )
     )
     recipe.steps += lifecycle_steps(package_at(workspace.tree, workspace.directory))
+
+
+def _tested_only(root: Package) -> str:
+    """pnpm's options for the members that have tests, so that no other's missing dependency stops them."""
+    tested = [each for each in root.members if not each.is_sample and any(map(is_test_case, each.files))]
+    folders = [".", *(f"./{PurePosixPath(each.folder).relative_to(root.folder)}" for each in tested)]
+    is_part = 0 < len(tested) < len(root.members)
+    return shlex.join(f"--filter={{{folder}}}..." for folder in folders) if is_part else ""
 
 
 def _without_scripts(content: bytes) -> bytes:

@@ -14,6 +14,7 @@ from review.policy import ChecksPolicy
 from review.sandbox.files import disk_usage, write_files
 from review.sandbox.protocol import MIB, FolderWorkspace, JobResult, Sandbox, Workspace
 from review.toolchains.cutoff import NOT_DATED
+from review.toolchains.node import PARTLY_INSTALLED
 from review.toolchains.project import SetupError
 from review.toolchains.python_failures import is_due_to_host
 from review.toolchains.recipe import Install, Step, SuiteRecipe
@@ -24,6 +25,7 @@ from review.verify.suite import job_for
 from review.verify.waiting import still_running
 
 _SYSTEM = (Path("/usr/bin"), Path("/usr/include"))  # these change when a compiler or a library is installed
+_FALLBACKS = (NOT_DATED, PARTLY_INSTALLED)  # an install prints these where it settles for less
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
 
 
@@ -153,4 +155,4 @@ class SetUp:
         result = workspace.run(job, self.deadline)
         if result.exit_code or result.stopped:
             raise ScriptFailed(purpose, result)
-        return (*result.network_problems, *([NOT_DATED] if NOT_DATED in result.output else []))
+        return (*result.network_problems, *(each for each in _FALLBACKS if each in result.output))

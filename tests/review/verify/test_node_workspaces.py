@@ -303,3 +303,41 @@ def test_a_named_turborepo_command_replays_nothing_and_hides_nothing(repo):
             OUTCOMES | {"core/core.test.js::adds": "passed"},
             "exit code 1",
         )
+
+
+LOCK = f"""\
+lockfileVersion: '9.0'
+settings: {{autoInstallPeers: true, excludeLinksFromLockfile: false}}
+importers:
+  .: {{}}
+  core: {{}}
+  app:
+    dependencies:
+      core: {{specifier: 'workspace:*', version: 'link:../core'}}
+  broken:
+    dependencies:
+      is-number: {{specifier: 99.0.0, version: 99.0.0}}
+packages:
+  is-number@99.0.0:
+    resolution: {{integrity: sha512-{"A" * 86}==}}
+snapshots:
+  is-number@99.0.0: {{}}
+"""
+
+
+@needs("npm")
+@pytest.mark.registry
+@pytest.mark.slow
+def test_a_member_that_cannot_be_installed_stops_no_tests(repo):
+    files = {
+        "package.json": package(packageManager="pnpm@10.28.0"),
+        "pnpm-workspace.yaml": "packages: ['*']",
+        "pnpm-lock.yaml": LOCK,
+        ".npmrc": "fetch-retries=0",
+        "app/package.json": package("app", [], TESTED, dependencies={"core": "workspace:*"}),
+        "broken/package.json": package("broken", dependencies={"is-number": "99.0.0"}),
+    }
+    repo.commit(SHOP | files)
+    with verifying(repo) as bench:
+        [baseline] = bench.verifier.baselines_for("core/index.js")
+        assert (baseline.head.outcomes, baseline.caveats) == (OUTCOMES, [node.PARTLY_INSTALLED])
