@@ -1,7 +1,7 @@
 """Real installers in the sandbox, against registries and git hosts that want credentials."""
 
+import hashlib
 import json
-import secrets
 import socket
 import socketserver
 import subprocess
@@ -22,7 +22,7 @@ from tests.support.verifying import verifying
 
 pytestmark = [pytest.mark.slow, pytest.mark.registry]
 
-TOKEN = secrets.token_hex(12)
+TOKEN = hashlib.sha256(b"a dummy").hexdigest()[:24]
 ACCEPTED = (f"Bearer {TOKEN}", basic("ci", TOKEN), basic("x-access-token", TOKEN))
 RELEASES = {"cupper-private": {"1.0": None}, "@acme/lib": {"1.0.0": None}}
 PROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["cupper-private"]\n'

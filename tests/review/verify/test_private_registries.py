@@ -1,7 +1,7 @@
 """Who gets which credentials, and what a job can learn of them. `test_private_installs.py` has installers."""
 
 import gzip
-import secrets
+import hashlib
 from base64 import b64encode
 from types import SimpleNamespace
 
@@ -28,7 +28,7 @@ from review.sandbox.registry_errors import RegistryErrors
 from tests.review.verify.test_proxy import Mirror, authority, proxying  # noqa: F401
 from tests.support.registries import LOOPBACK, basic
 
-TOKEN = secrets.token_hex(8) + "/+@"
+TOKEN = hashlib.sha256(b"a dummy").hexdigest()[:16] + "/+@"
 SHOP = Recipient("acme/shop", is_pull_request=True)
 
 
