@@ -78,7 +78,9 @@ def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
         system = partial(ask_peer, replace(peer, context_tokens=_PEER_TOKENS), model)
     elif arguments.calibrate:
         _require_enough(cases)
-        system = bench.give_opinions
+        # Once, as a small model takes minutes over it.
+        passes_control = intent.passes_control(ModelClient(open_model(runtime), {}, {}, Deadline()))
+        system = partial(bench.give_opinions, passes_control)
     reviews = [(case, clones[case.id], policies[clones[case.id]]) for case in cases if case.id not in results]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         try:
@@ -94,7 +96,7 @@ def run(arguments: Namespace, sandbox_config: SandboxConfig) -> int:
             raise
     scored = [(case, results[case.id]) for case in cases]
     if arguments.calibrate:
-        _calibrate(scored, runtime, arguments.format)
+        _calibrate(scored, passes_control, runtime, arguments.format)
     else:
         _show_report(scored, clones, arguments.format, is_peer=bool(peer))
     return exits.COMPLETE
@@ -114,13 +116,13 @@ def _require_enough(cases: Sequence[EscapedCase]) -> None:
         )
 
 
-def _calibrate(scored: Scored, runtime: Runtime, format_name: str) -> None:
+def _calibrate(scored: Scored, passes_control: bool, runtime: Runtime, format_name: str) -> None:
     settings, model = runtime.settings, open_model(runtime)
     if lost := next((result for _, result in scored if result.is_cut_short), None):
         raise CupperError(
             f"no calibration is kept, as {lost.case} was not read to its end: {lost.problems[0]}"
         )
-    found = calibrate(scored, intent.passes_control(ModelClient(model, {}, {}, Deadline())))
+    found = calibrate(scored, passes_control)
     path = save_calibration(settings.home, name_of(model.name, settings.adapters), found)
     if format_name == "json":
         print(found.model_dump_json(indent=2))

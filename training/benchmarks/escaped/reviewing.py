@@ -21,6 +21,7 @@ from review.select.ranking import rank
 from review.toolchains.project import SetupError
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
+from training.benchmarks.escaped.calibration import calibrate
 from training.benchmarks.escaped.cases import EscapedCase, EscapedComment, EscapedResult
 from training.benchmarks.escaped.scoring import scored, unscored
 from training.open_context import OpenContext
@@ -46,7 +47,9 @@ class EscapedBench:
             comments = self._score(case, done.findings, repository, policy)
         return _result(case, context, done, comments)
 
-    def give_opinions(self, case: EscapedCase, clone: Path, policy: Policy) -> EscapedResult:
+    def give_opinions(
+        self, passes_control: bool, case: EscapedCase, clone: Path, policy: Policy
+    ) -> EscapedResult:
         """However unsure the model is. With no sandbox nothing is run, and so it can only read."""
         deadline = Deadline(self.budget, self.deadline)
         policy = policy.with_values("review", min_confidence=0.0, max_findings=_MAX_OPINIONS)
@@ -55,7 +58,8 @@ class EscapedBench:
             served = self.open_context(change, policy, deadline)
             nowhere = SandboxConfig(SandboxError("opinions are measured with nothing run"))
             verifier = Verifier.for_change(change, policy.tests, nowhere, deadline)
-            context = replace(served, verifier=verifier, tuning=replace(served.tuning, calibration=None))
+            tuning = replace(served.tuning, calibration=calibrate([], passes_control))
+            context = replace(served, verifier=verifier, tuning=tuning)
             events = list(review_events(context, [critic.detect]))
             done = result_of(events, context)
             done = replace(done, findings=rank(done.findings, context).shown)

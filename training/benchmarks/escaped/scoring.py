@@ -26,7 +26,7 @@ def unscored(finding: Finding) -> EscapedComment:
         is_inline=finding.is_inline,
         severity=finding.severity,
         confidence=finding.confidence,
-        claims_bug=finding.preference == "correctness",
+        claims_bug=finding.preference in ("correctness", "instruction-following"),
         has_tested_fix=bool(finding.fix and finding.backing.backs_fix),
         has_regression_test=bool(finding.regression_test_path),
         text=located_finding(finding),
