@@ -53,7 +53,7 @@ def test_it_refuses_no_gpu_and_a_model_that_does_not_fit():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", ["qwen3_5", "qwen2", "llama"])
+@pytest.mark.parametrize("architecture", ["qwen3_5", "granite", "llama"])
 def test_the_cpu_agrees_with_itself(architecture, monkeypatch):
     from training.benchmarks.gpu import speed, suite
 
@@ -95,7 +95,7 @@ def load_in_float16(monkeypatch):
     ("fault", "architecture", "hardware", "expected"),
     [
         (attend_to_padding, "qwen3_5", BFLOAT16, {"first tokens of a batch", "decoded tokens of a batch"}),
-        (swap_rows_while_decoding, "qwen2", BFLOAT16, {"decoded tokens of a batch"}),
+        (swap_rows_while_decoding, "granite", BFLOAT16, {"decoded tokens of a batch"}),
         (
             drop_the_adapter,
             "llama",
@@ -134,7 +134,7 @@ def test_learning_other_examples_or_saving_the_untrained_adapter_fails(tmp_path,
 
     monkeypatch.setattr(training, "fit", fit_wrongly_in_bfloat16)
     monkeypatch.setattr(Learner, "save", save_the_start)
-    assert failures(training.check_training(*small(tmp_path, "qwen2"), BFLOAT16, "sft")) == {
+    assert failures(training.check_training(*small(tmp_path, "granite"), BFLOAT16, "sft")) == {
         "sft: losses",
         "sft: the update, relative to its size",
         "sft: the saved adapter, served",

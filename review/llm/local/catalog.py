@@ -23,7 +23,7 @@ class Entry:
 DEFAULT_MODELS = (
     Entry("Qwen/Qwen3.8-27B", 70, needs_fast_hardware=True),
     Entry("Qwen/Qwen3.5-4B", 14, needs_fast_hardware=True),
-    Entry("Qwen/Qwen2.5-Coder-1.5B-Instruct", 5),
+    Entry("ibm-granite/granite-3.3-2b-instruct", 7),
     Entry("HuggingFaceTB/SmolLM2-1.7B-Instruct", 0),
 )
 _LARGE_MODEL_GIB = 40  # a CPU with this much memory is still too slow for such a model

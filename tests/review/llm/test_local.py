@@ -116,7 +116,7 @@ def test_bfloat16_is_used_only_on_a_cpu_that_has_it(monkeypatch, features, dtype
 
 
 @pytest.mark.parametrize(
-    ("memory", "best"), [(80, "Qwen3.8-27B"), (24, "Qwen3.5-4B"), (8, "Coder-1.5B"), (4, "SmolLM2-1.7B")]
+    ("memory", "best"), [(80, "Qwen3.8-27B"), (24, "Qwen3.5-4B"), (8, "granite-3.3-2b"), (4, "SmolLM2-1.7B")]
 )
 def test_the_default_model_is_the_best_that_fits(memory, best):
     assert best in catalog.fitting_models(Hardware("cuda", torch.bfloat16, memory))[0].name

@@ -23,7 +23,7 @@ _COLUMNS = (
 _ROWS = {
     "Qwen/Qwen3.8-27B": ("qwen3_5", 64, 5120, 17408, 24, 4, 248_320, False),
     "Qwen/Qwen3.5-4B": ("qwen3_5", 32, 2560, 9216, 16, 4, 248_320, True),
-    "Qwen/Qwen2.5-Coder-1.5B-Instruct": ("qwen2", 28, 1536, 8960, 12, 2, 151_936, True),
+    "ibm-granite/granite-3.3-2b-instruct": ("granite", 40, 2048, 8192, 32, 8, 49_159, True),
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": ("llama", 24, 2048, 8192, 32, 32, 49_152, True),
 }
 SHAPES: dict[str, dict[str, Any]] = {
@@ -46,9 +46,10 @@ _SMALL_HYBRID = {
     "linear_num_key_heads": 1,
     "linear_num_value_heads": 2,
 }
+_GRANITE_SCALES = {"attention_multiplier": 0.1, "residual_multiplier": 0.5, "embedding_multiplier": 2.0}
 SMALL_SHAPES: dict[str, dict[str, Any]] = {
     "qwen3_5": {"model_type": "qwen3_5", **_SMALL, **_SMALL_HYBRID},
-    "qwen2": {"model_type": "qwen2", **_SMALL},
+    "granite": {"model_type": "granite", **_SMALL, **_GRANITE_SCALES},
     "llama": {"model_type": "llama", **_SMALL, "num_key_value_heads": 4, "tie_word_embeddings": True},
 }
 
