@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from bot.cli.target import local_policy
-from bot.sandboxing import require_sandbox
+from bot.sandboxing import configure_sandbox
 from bot.settings import read_settings
 from review.change.git import open_repository
 from review.change.revisions import find_head
@@ -29,7 +29,10 @@ from tests.support.repositories import Repo
 def bare_seconds(repo, path):
     """Of the command alone, in the sandbox. The suite then runs again for the record, as under `doctor`."""
     with open_repository(repo.root) as repository:
-        tests, config = local_policy(repository).tests, require_sandbox(read_settings())
+        tests, config = (
+            local_policy(repository).tests,
+            configure_sandbox("bwrap", read_settings(), repository),
+        )
         verifier = Verifier(repository, find_head(repository).tree, None, tests, config, Deadline())
         [whole] = verifier.suites_for(path)
         seconds = whole.suite.shell("\n".join([*whole.suite.preamble, whole.suite.command]), {}).seconds
@@ -75,6 +78,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ModelServer() as model:
         subprocess.run(["git", "clone", "--quiet", arguments.clone, folder], check=True)
         repo, number = Repo(folder), int(number)
+        repo.commit()  # of today, or the base would get other dependencies than the changes
         repo.git("branch", "bench-base")
         source = Source(path, repo.read(path))
         line = source.lines[number - 1]

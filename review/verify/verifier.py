@@ -18,6 +18,7 @@ from review.common.errors import SandboxError
 from review.common.progress import Progress, silent
 from review.policy import ChecksPolicy
 from review.sandbox.protocol import Sandbox
+from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import detect
 from review.toolchains.node_tests import unrun_tests
 from review.toolchains.project import SetupError, Tree
@@ -390,15 +391,11 @@ class Verifier:
         spec = next(spec for spec, prepared in self._prepared.items() if prepared is suite)
         self.progress("Recording which tests call what, on the base")
         with suppress(SetupError, GitError):
-            tree = Tree.at(self._tree.repository, self._base)
+            tree, config = Tree.at(self._tree.repository, self._base), self._sandbox_config
+            # An old base gets today's dependencies if head does, or the record would be of no use to head.
+            config = replace(config, may_be_old=config.may_be_old and find_cutoff(self._tree) is not None)
             other = Verifier(
-                tree.repository,
-                tree.id,
-                self._base,
-                self._policy,
-                self._sandbox_config,
-                self.deadline,
-                self.progress,
+                tree.repository, tree.id, self._base, self._policy, config, self.deadline, self.progress
             )
             if on_base := other._suite(spec):
                 on_base.run_and_record(self.deadline, "always")

@@ -11,15 +11,16 @@ import functools
 import json
 import opcode
 import os
+import subprocess
 import sys
 import threading
+from importlib import _bootstrap
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 EVERYONE = ""
 MAX_OWNERS = 2000  # a function with more is put down to everyone, which bounds the record
-_STARTS_A_PROCESS = {"subprocess.Popen", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.system"}
 _STORE_GLOBAL = opcode.opmap["STORE_GLOBAL"]
 _monitoring: Any = getattr(sys, "monitoring", None)
 _FINDS, _WATCHES = 4, 5  # as its tools; debuggers, coverage, profilers and Hypothesis take the lower ids
@@ -48,11 +49,14 @@ class _Recorder:
         self._seen = {EVERYONE}
         self._opaque: set[str] = set()  # these may have run code unseen
         self._called: dict[int, CodeType] = {}  # by the present owner; code objects are slow to hash
-        self._keeps_results: dict[int, tuple[CodeType, bool]] = {}
+        self._functions: dict[int, tuple[CodeType, set[str]]] = {}
+        # Later tests may use what these compute, without calling them.
+        importing = _bootstrap._find_and_load.__code__  # type: ignore[attr-defined]
+        self._lasting: dict[int, CodeType] = {id(importing): importing}
         self._open, self._dumps, self._getframe = open, json.dumps, sys._getframe  # tests may mock these
         self._processes = _processes_made()
         self._note_caches()
-        sys.addaudithook(self._on_audit)
+        self._note_processes()
         if _monitoring:
             self._events = _monitoring.events.PY_START | _monitoring.events.PY_RESUME
             for tool, callback in ((_FINDS, self._on_first_call), (_WATCHES, self._on_call)):
@@ -105,24 +109,20 @@ class _Recorder:
 
     def _record(self, code: CodeType, frame: FrameType | None) -> None:
         self._called[id(code)] = code
-        path = os.path.normpath(code.co_filename)[len(self._root) :]
-        owners, owner = self._owners.setdefault(f"{path}::{code.co_name}", set()), self._owner
+        if id(code) not in self._functions:
+            path = os.path.normpath(code.co_filename)[len(self._root) :]
+            self._functions[id(code)] = code, self._owners.setdefault(f"{path}::{code.co_name}", set())
+            if _STORE_GLOBAL in code.co_code[::2]:
+                self._lasting[id(code)] = code
+        owners, owner, lasting = self._functions[id(code)][1], self._owner, self._lasting
         if EVERYONE in owners:
             return
-        while frame and owner and not self._lasts(frame.f_code):
+        while frame and id(frame.f_code) not in lasting:
             frame = frame.f_back
         if frame or len(owners) >= MAX_OWNERS:
             owners.clear()
             owner = EVERYONE
         owners.add(owner)
-
-    def _lasts(self, code: CodeType) -> bool:
-        """Whether later tests may use what it computes, without calling it."""
-        if id(code) not in self._keeps_results:
-            sets_global = self._is_own(code) and _STORE_GLOBAL in code.co_code[::2]
-            is_import = code.co_filename == "<frozen importlib._bootstrap>"
-            self._keeps_results[id(code)] = code, sets_global or is_import
-        return self._keeps_results[id(code)][1]
 
     def _note_caches(self) -> None:
         """`functools.cache` and its likes in other libraries all come through here."""
@@ -134,18 +134,32 @@ class _Recorder:
                 type(wrapper) is FunctionType and hasattr(wrapper, "cache_clear")
             )
             if is_cache and type(wrapped) is FunctionType:
-                self._keeps_results[id(wrapped.__code__)] = wrapped.__code__, True
+                self._lasting[id(wrapped.__code__)] = wrapped.__code__
             return update_wrapper(wrapper, wrapped, *others, **options)
 
         functools.update_wrapper = noting
 
-    def _on_audit(self, event: str, arguments: tuple[object, ...]) -> None:
-        # Until the tests start, a child records its own calls. Imports often ask git or the linker something.
-        is_unseen = event in _STARTS_A_PROCESS and "PYTEST_PLUGINS" not in os.environ
-        if is_unseen and (self._owner or "fork" in event or "python" in repr(arguments[:2])):
-            self._opaque.add(self._owner)
+    def _note_processes(self) -> None:
+        """Not with an audit hook, which every `id()` in the tests would pay for."""
+
+        def note(command: object) -> None:
+            # Until the tests start, a child records its own calls. Imports often ask git something.
+            if "PYTEST_PLUGINS" not in os.environ and (self._owner or "python" in repr(command)):
+                self._opaque.add(self._owner)
+
+        def noting(start: Any, position: int) -> Any:
+            @functools.wraps(start)
+            def noted(*arguments: Any, **options: Any) -> Any:
+                note(arguments[position : position + 1] or options)
+                return start(*arguments, **options)
+
+            return noted
+
+        subprocess.Popen._execute_child = noting(subprocess.Popen._execute_child, 1)  # type: ignore[attr-defined]
+        os.system, os.posix_spawn = noting(os.system, 0), noting(os.posix_spawn, 0)
+        os.register_at_fork(before=lambda: note("python"))
 
 
 def _processes_made() -> str:
-    """`multiprocessing` can start one with no audit event."""
-    return repr(getattr(sys.modules.get("multiprocessing.process"), "_process_counter", "count(1)"))
+    """`multiprocessing` has ways of its own to start one."""
+    return str(getattr(sys.modules.get("multiprocessing.process"), "_process_counter", "count(1)"))

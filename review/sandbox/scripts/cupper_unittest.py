@@ -113,7 +113,8 @@ def _load_by_name(original: Callable[..., Any], loader: Any, name: str, module: 
 
 def _set_up_for(original: Callable[..., None], suite: Any, test: Any, result: Any) -> None:
     """The set-up of a module and of a class follow this, and serve more than one test."""
-    if getattr(result, "is_watched_by_cupper", False):
+    is_new_class = type(test) is not getattr(result, "_previousTestClass", None)
+    if is_new_class and getattr(result, "is_watched_by_cupper", False):
         cupper_calls.switch_to(_id_of(test).partition("::")[0])
     original(suite, test, result)
 
@@ -250,7 +251,7 @@ class _Session:
         self._reached = {path: lines.copy() for path, lines in self._reached_by_class.items()}
         self._latest = self._name(test)
         self._emit(started=self._latest)
-        cupper_calls.switch_to(_id_of(test))
+        cupper_calls.switch_to(self._latest.partition(" #")[0])
 
     def _stop(self, test: Any) -> None:
         if self._name(test) not in self.reported:  # unittest gives no result where a subtest was skipped

@@ -112,7 +112,7 @@ def once():
     global _kept
     _kept = _kept or memoised()
 """
-TESTS = """import subprocess, threading, unittest
+TESTS = """import multiprocessing, subprocess, threading, unittest
 
 import library
 
