@@ -18,6 +18,7 @@ from review.verify.comparison import Comparison
 from review.verify.failures.failure import TestFailures
 from review.verify.failures.localisation import focus_of, frames_in, is_same_file, ochiai
 from review.verify.guards.refusals import is_protected
+from review.verify.matching import ends_alike
 
 MAX_TRACED_TESTS = 50
 MAX_TRACED_NEIGHBOURS = 20  # passing tests, which clear the lines that they run
@@ -36,9 +37,9 @@ def attribute(
     comparison = baseline.without_fix
     comparison = comparison.without({test for suite, test in known if suite == comparison.head.suite})
     head, broken = comparison.head, comparison.broken_by_change
-    # What the base fails too is not this change's to fix.
-    old = comparison.base.having("failed") if comparison.base else set()
-    unjudged = (test for test in comparison.other_failures if test not in old)
+    # The base's failures are not this change's to fix. A test that was written ahead of its code fails anew.
+    base = comparison.base
+    unjudged = (test for test in comparison.other_failures if not (base and ends_alike(base, head, test)))
     failing = [*broken, *(test for test in unjudged if _may_be_fixed(test, head, units))]
     if not failing:
         return
