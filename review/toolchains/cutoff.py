@@ -12,7 +12,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "*requiremen
 
 
 def find_cutoff(tree: Tree) -> datetime | None:
-    """None for a recent commit, and for what is not committed.
+    """None for a recent commit, and for uncommitted work that edits a manifest.
 
     It is the start of the commit's month, so that a stretch of history shares one installation; or the last
     edit of a manifest since, which may ask for what had only just been released.
@@ -28,10 +28,12 @@ def find_cutoff(tree: Tree) -> datetime | None:
     newest = max(times(f"-{_COMMITS_COMPARED}", "--"), default=None)
     if newest is None or newest > (datetime.now(UTC) - _OLD_AFTER).timestamp():
         return None
-    if repository.ask("rev-parse", f"{commit}^{{tree}}") != tree.id:
+    patterns = [f":(top,glob)**/{name}" for name in (*_MANIFESTS, "requirements/*")]
+    # A tree that Cupper put together, such as a merge, is known only by an ancestor and has no date.
+    compared = patterns if tree.id in repository.commits else []
+    if repository.ask("diff-tree", "-r", "--name-only", commit, tree.id, "--", *compared):
         return None
     month = datetime.fromtimestamp(newest, UTC).replace(day=1, hour=0, minute=0, second=0)
-    patterns = [f":(top,glob)**/{name}" for name in (*_MANIFESTS, "requirements/*")]
     edits = times("-1", "--first-parent", f"--since={month.isoformat()}", "--", *patterns)
     return max([month, *(datetime.fromtimestamp(min(edit, newest), UTC) for edit in edits)])
 

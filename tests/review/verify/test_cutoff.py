@@ -37,6 +37,8 @@ def test_a_month_shares_one_date_unless_a_manifest_changes_and_recent_work_has_n
     commit(repo, "2020-03-25", {"b.py": ""})
     assert cutoff(repo) == "2020-03-12 12"
     repo.write({"b.py": "# Not committed.\n"})
+    assert cutoff(repo) == "2020-03-12 12"
+    repo.write({"api/requirements/test.txt": "brand-new"})
     assert cutoff(repo) is None
     repo.commit()
     commit(repo, "2020-04-01", {"backdated.py": ""})
