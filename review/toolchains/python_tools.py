@@ -29,6 +29,15 @@ _LINTERS = (
         '--python-executable "$(command -v python)" {files}',
     ),
 )
+_TAKE_PLUGINS = ("flake8", "mypy")
+# A plugin comes with one of the project's libraries and may import the project. mypy's packages go first.
+_MYPY_WITH_PLUGINS = """\
+import subprocess, sys
+ask = "import sys; print(*filter(None, sys.path), sep=chr(10))"
+sys.path = [*filter(None, sys.path), *subprocess.check_output(["python", "-c", ask], text=True).splitlines()]
+from mypy.__main__ import console_entry
+console_entry()
+"""
 _OLDEST_RUFF = datetime(2024, 2, 1, tzinfo=UTC)  # that takes the arguments above
 _SETTINGS = ("pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini")
 
@@ -49,7 +58,7 @@ def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, 
     ):
         for package, _, arguments in rows if is_wanted else ():
             is_present = is_borrowed and package in interpreter.packages
-            program = f"python -m {package}" if is_present else f'"$CUPPER_TOOLS/linters/bin/{package}"'
+            program = f"python -m {package}" if is_present else _program(package, is_borrowed)
             tools.append(
                 Tool(
                     package,
@@ -71,6 +80,17 @@ def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, 
         recipe.installs.append(
             Install("install the linters", script, {}, str(interpreter.version), is_optional=True)
         )
+
+
+def _program(package: str, is_borrowed: bool) -> str:
+    """Cupper's own copy, unless the tool takes plugins and was installed with the project's dependencies."""
+    program = f'"$CUPPER_TOOLS/linters/bin/{package}"'
+    if package == "mypy":
+        program = f'"$CUPPER_TOOLS/linters/bin/python" -c {shlex.quote(_MYPY_WITH_PLUGINS)}'
+    if is_borrowed or package not in _TAKE_PLUGINS:
+        return program
+    own = f'"$CUPPER_TOOLS/python/bin/{package}"'
+    return f'if [ -x {own} ]; then set -- {own}; else set -- {program}; fi; "$@"'
 
 
 def _pin(project: Project, package: str) -> str:

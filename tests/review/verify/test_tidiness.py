@@ -55,6 +55,20 @@ def test_the_projects_own_linter_and_type_checker_are_detected_and_installed(fau
         assert bench.judge("calc.py", "-= value", "+= value * 1.0").startswith("rejected: mypy finds")
 
 
+@pytest.mark.registry
+@pytest.mark.slow
+@pytest.mark.parametrize("requirements", ["pydantic", "pydantic\nmypy"])
+def test_mypy_finds_its_plugins_among_the_projects_dependencies(faulty, requirements):
+    typed = faulty.read("calc.py").replace(b"total(values)", b"total(values: list[int]) -> int")
+    settings = {
+        "mypy.ini": "[mypy]\nplugins = pydantic.mypy\n",
+        "requirements.txt": f"inflection\n{requirements}",
+    }
+    faulty.commit(settings | {"calc.py": typed})
+    with verifying(faulty) as bench:
+        assert "Incompatible types" in bench.judge("calc.py", "-= value", "+= value * 1.0")
+
+
 @needs("go")
 def test_gofmt_is_used_where_the_projects_ci_uses_it(repo):
     test = 'package calc\n\nimport "testing"\n\nfunc TestNothing(t *testing.T) {}\n'
