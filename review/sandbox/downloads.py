@@ -21,6 +21,7 @@ from review.sandbox.registry_errors import RegistryErrors
 
 TIMEOUT_SECONDS = 180
 _MAX_REDIRECTS = 10
+_MAX_UNANSWERED = 1000
 _MAX_GIT_REQUEST_BYTES = 1 << 20
 _REQUEST_HEADERS = {
     *(b"accept", b"accept-encoding", b"authorization", b"cache-control", b"user-agent"),
@@ -41,7 +42,14 @@ class Downloader:
         self._route, self._trust = cache(egress.route), cache(operators_trust)
         self._transports: dict[bool, httpx.HTTPTransport] = {}
         self._lock = threading.Lock()
+        self._unanswered: dict[httpx.URL, str] = {}
         self.errors = RegistryErrors(egress.private)
+
+    @property
+    def unreached(self) -> list[str]:
+        """Installers try again, and a download that then came through has cost the job nothing."""
+        with self._lock:
+            return list(dict.fromkeys(self._unanswered.values()))
 
     def close(self) -> None:
         with self._lock:
@@ -63,9 +71,13 @@ class Downloader:
                 client.sendall(refusal_response(refusal))
                 return
             except (httpx.TransportError, socket.gaierror) as error:
-                self._report(f"{address[0]} could not be reached: {error}")
+                with self._lock:
+                    if len(self._unanswered) < _MAX_UNANSWERED:
+                        self._unanswered[url] = f"{address[0]} could not be reached: {error}"
                 client.sendall(UNREACHABLE)
                 return
+            with self._lock:
+                self._unanswered.pop(url, None)
             self.errors.record(str(url), response.status_code)
             with closing(response):
                 shown = masked_response(response, secrets) if secrets else response

@@ -40,7 +40,7 @@ class Proxy:
     @property
     def problems(self) -> tuple[str, ...]:
         """The first few requests that were refused, or for which a registry could not be reached."""
-        return tuple(self._problems)
+        return (*self._problems, *self._downloader.unreached)[:_MAX_PROBLEMS]
 
     def explained(self, result: JobResult) -> JobResult:
         """With what went wrong on the network. A registry's refusal counts only if the job failed."""

@@ -108,6 +108,18 @@ def test_a_named_host_takes_any_request_and_a_mirrors_certificate_is_checked(tmp
     assert "CERTIFICATE_VERIFY_FAILED" in proxy.problems[0] and impostor.received == []
 
 
+def test_a_download_that_comes_through_on_a_later_try_is_no_problem(tmp_path):
+    with (
+        Mirror() as mirror,
+        proxying(Egress(registries=(), mirrors=frozenset({mirror.address})), tmp_path) as (proxy, ask),
+    ):
+        mirror._server.verify_request = lambda *_: False  # so it hangs up
+        assert [ask("plain", mirror, path=path)[0] for path in ("/a", "/b")] == [502, 502]
+        del mirror._server.verify_request
+        assert ask("plain", mirror, path="/a")[0] == 200 and len(proxy.problems) == 1
+        assert ask("plain", mirror, path="/b")[0] == 200 and proxy.problems == ()
+
+
 def test_a_refused_name_is_not_even_looked_up_and_storage_is_reached_only_by_a_redirect(monkeypatch):
     asked = []
 
