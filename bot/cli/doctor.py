@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 
@@ -22,7 +23,7 @@ from review.common.errors import CupperError, InputError, OutOfTime, SandboxErro
 from review.llm.endpoint import GREETING, EndpointModel
 from review.llm.opening import require_local_extra
 from review.llm.protocol import ModelCall
-from review.policy import POLICY_FILE, PathSuitePolicy
+from review.policy import POLICY_FILE, PathSuitePolicy, SuitePolicy
 from review.report.safe_text import one_line
 from review.sandbox.bubblewrap import Bubblewrap
 from review.toolchains.node_tests import unrun_tests
@@ -176,7 +177,16 @@ def _check_suite(trials: Trials, candidate: Candidate, is_alone: bool) -> Iterat
         outcome = outcome.replace("tried,", "tried, and not enough:", 1) if last.fault else outcome
         _print_details([f"Put this in {POLICY_FILE} ({outcome}):"])
         # Not through the console, which would wrap what is to be pasted.
-        print("", *_header_for(candidate, is_alone), *Advice("", settings).lines, "", sep="\n", flush=True)
+        print("", *_tables(candidate, is_alone, settings), "", sep="\n", flush=True)
+
+
+def _tables(candidate: Candidate, is_alone: bool, settings: dict[str, Any]) -> list[str]:
+    """The timeouts are shared by all suites, so a suite's own table cannot hold them."""
+    header = _header_for(candidate, is_alone)
+    own = {key: settings[key] for key in settings if key in SuitePolicy.model_fields or header == ["[tests]"]}
+    shared = {key: settings[key] for key in settings if key not in own}
+    tables = ((["[tests]"], shared), (header, own))
+    return [line for head, values in tables if values for line in (*head, *Advice("", values).lines)]
 
 
 def _header_for(candidate: Candidate, is_alone: bool) -> list[str]:

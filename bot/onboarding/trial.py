@@ -1,5 +1,6 @@
 """Trying a repository's suites as a review would run them, for `doctor` and `init`."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from review.verify.reach import NOT_USERS, Reach, SuiteSpec
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.suite import Suite
 from review.verify.verifier import Verifier
+from review.verify.whole_suite import TIMEOUT_FACTOR
 
 MAX_RETRIES = 4
 MAX_NAMED_TESTS = 10
@@ -89,7 +91,8 @@ class Trials:
     def run(self, candidate: Candidate, changes: dict[str, Any] | None = None) -> Trial | None:
         """With these settings changed. None where it has no tests."""
         own = candidate.spec.settings.model_dump(include=set(SuitePolicy.model_fields), exclude_defaults=True)
-        shared = self.policy.model_dump(exclude={"suites", *SuitePolicy.model_fields})
+        # A timeout that nobody set must stay unset, so that it follows the suite's time.
+        shared = self.policy.model_dump(exclude={"suites", *SuitePolicy.model_fields}, exclude_unset=True)
         policy = ChecksPolicy.model_validate(shared | own | (changes or {}))
         verifier = Verifier(
             self.repository, self.tree, None, policy, self.sandbox_config, self.deadline, self.progress
@@ -103,7 +106,7 @@ class Trials:
         suite = baselines[0].suite
         self.progress(f"Running `{suite.command}`")
         run = baselines[0].head
-        advice = suite.gaps.advice_for(run.messages.values())
+        advice = suite.gaps.advice_for(run.messages.values()) or _more_time(run, suite)
         return Trial(run, _fault_in(run, suite, verifier.files), tuple(suite.recipe.caveats), advice)
 
     def repaired(
@@ -120,10 +123,19 @@ class Trials:
         return trial, changes
 
 
+def _more_time(run: CheckRun, suite: Suite) -> Advice | None:
+    if not (run.problem and run.seconds >= suite.timeout):
+        return None
+    cause = "the tests need more time, or one of them hangs"
+    return Advice(cause, {"timeout": math.ceil(TIMEOUT_FACTOR * suite.timeout)}, is_guess=True)
+
+
 def _fault_in(run: CheckRun, suite: Suite, tree: Tree) -> str | None:
     passed, failed = len(run.having("passed")), len(run.having("failed"))
-    if run.problem or not passed:
+    if not passed:
         return "no test passes"
+    if run.problem:
+        return f"by then {passed:,} had passed and {failed:,} failed"
     if 5 * failed >= passed + failed:
         return "a fifth or more of the tests fail"
     if run.exit_code_only and _passes_on_broken_code(suite, tree):

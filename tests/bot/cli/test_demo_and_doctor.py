@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from review.verify.suite import Suite
+from review.verify.whole_suite import MAX_UNTIMED_SECONDS
 from tests.support.command import cupper, cupper_in_process, review, verify
 from tests.support.model_server import edit
 from tests.support.repositories import FIXED
@@ -107,6 +109,30 @@ def test_doctor_covers_each_suite_and_tries_the_lines_that_it_suggests(repo, mod
 def test_doctor_approves_no_suite_that_cannot_fail_or_did_not_run(faulty, model, options, words):
     run = cupper("doctor", "--endpoint", model.url, *options, cwd=faulty.root)
     assert (run.code, results(run)["tests"]) == (1, "FAIL") and words in run.out
+
+
+def test_doctor_gives_a_slow_suite_the_time_that_a_review_would(faulty, model, monkeypatch):
+    limits = []
+    run = Suite.run
+    monkeypatch.setattr(Suite, "run", lambda suite: limits.append(suite.timeout) or run(suite))
+    cupper_in_process("doctor", "--endpoint", model.url, "--repo", faulty.root)
+    assert limits == [MAX_UNTIMED_SECONDS]
+
+
+@pytest.mark.slow
+def test_doctor_says_how_far_a_suite_got_and_where_its_timeout_is_set(repo, model):
+    slow = "import time\ndef test_quick(): pass\ndef test_slow(): time.sleep(600)\n"
+    repo.commit(
+        {
+            "api/requirements.txt": "",
+            "api/test_api.py": slow,
+            "jobs/requirements.txt": "",
+            "jobs/test_jobs.py": "def test_one(): pass\n",
+        }
+    )
+    run = cupper("doctor", "--endpoint", model.url, "--test-timeout", "10", cwd=repo.root)
+    assert run.code == 1 and "by then 1 had passed and 0 failed" in run.out
+    assert "\n[tests]\ntimeout = 40\n\n" in run.out and "[[tests.suites]]" not in run.out
 
 
 def test_doctor_says_how_to_fix_each_fault(faulty, model, no_bubblewrap):
