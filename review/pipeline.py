@@ -42,13 +42,17 @@ def review(
     detectors: Sequence[Detector] = DETECTORS,
     on_waiting: Callable[[Sequence[Finding]], None] | None = None,
 ) -> Review:
-    """`on_waiting` is given what runs have shown, when only the rest of a slow suite is left."""
-    usage_before, events = context.model.usage.since(), []
+    """`on_waiting` is given what runs have shown, up to twice, while a slow suite has yet to end."""
+    usage_before, events, given = context.model.usage.since(), [], set[str]()
     with closing(review_events(context, detectors)) as coming:  # which ends any run in the background
         for event in coming:
             events.append(event)
             if isinstance(event, Waiting) and on_waiting:
-                on_waiting(_shown_so_far(events, event, context))
+                news = [
+                    each for each in _shown_so_far(events, event, context) if each.fingerprint not in given
+                ]
+                given.update(each.fingerprint for each in news)
+                on_waiting(news)
     result = result_of(events, context)
     ranking = rank(result.findings, context)
     return replace(
@@ -100,18 +104,26 @@ def _run_detectors(
     for detect in detectors:
         if any(suite.has_more_failures for suite in context.verifier.awaited):
             yield from _await_suites(found, context)
+        known = len(found)
         yield from _detect_and_fix(detect, tuple(found), context)
+        if detect is failing_tests.detect and found[known:]:  # the model may take minutes over the rest
+            yield from _announce_wait(found, context)
     yield from (Reviewed(unit, context.tests.failing_in(unit)) for unit in context.units)
 
 
 def _finish(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
-    if suites := context.verifier.awaited:
-        held = held_in(found, context)
-        if held or not all(suite.has_ended for suite in suites):
-            yield Waiting(held)
+    if context.verifier.awaited:
+        yield from _announce_wait(found, context)
         yield from _await_suites(found, context)
     for detect in LAST_DETECTORS:
         yield from _detect_and_fix(detect, tuple(found), context)
+
+
+def _announce_wait(found: Sequence[Found], context: ReviewContext) -> Iterator[Waiting]:
+    held = held_in(found, context)
+    if held or not all(suite.has_ended for suite in context.verifier.awaited):
+        context.progress(f"Found while the rest of the tests runs: {len(findings_in(found))}")
+        yield Waiting(held)
 
 
 def _await_suites(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
@@ -190,6 +202,11 @@ def result_of(events: Sequence[ReviewEvent], context: ReviewContext) -> Review:
 
 def fix(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too: bool = False) -> FixResult:
     """Each request's fix is tested alone, and then together with those before it."""
+    with context.verifier.warm.allowed():
+        return _fix_all(context, requests, broken_tests_too)
+
+
+def _fix_all(context: ReviewContext, requests: Sequence[FixRequest], broken_tests_too: bool) -> FixResult:
     result, bundle = FixResult(), Bundle(context.verifier, context.progress)
     allowed = requested.within_limits(requests, context.verifier, result)
     units = [unit for request in allowed for unit in request.units]

@@ -18,7 +18,8 @@ def post_early(pull: Pull, findings: Sequence[Finding], history: History, max_in
     """One that no line of the diff can hold waits for the review's end."""
     news = [each for each in findings if is_news(each, history.findings)]
     hunks = hunks_in(pull, {each.path for each in news})
-    news = [each for each in news if as_inline(each, hunks.get(each.path, []))][:max_inline]
+    room = max(max_inline - sum(each.commit == pull.head for each in history.threads), 0)
+    news = [each for each in news if as_inline(each, hunks.get(each.path, []))][:room]
     if news:
         key = key_of(pull.head, "early", *sorted(each.fingerprint for each in news))
         try:

@@ -1,7 +1,7 @@
 """Whether a change's own tests would pass without it. What is learnt goes in the summary."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -62,9 +62,9 @@ def try_new_tests(baseline: Baseline, verifier: Verifier, test_units: Sequence[U
     head, base_files = baseline.head, verifier.base_files() or {}
     old_source = {path: old for path, old in base_files.items() if not is_test_file(path, verifier.files)}
     edits = (FileEdit(path, old, verifier.files.read(path)) for path, old in old_source.items())
-    if not test_units or not any(map(_may_matter, edits)) or head.exit_code_only or baseline.base is None:
+    if not test_units or not any(map(_may_matter, edits)) or head.exit_code_only:
         return None
-    own = _own_tests(head, baseline.base, test_units)
+    own = _own_tests(head, baseline.tests_on_base, test_units)
     run = baseline.suite.run(old_source, baseline.select(own), timeout=baseline.patience) if own else None
     if run is None or run.problem:
         return None
@@ -86,10 +86,10 @@ def _placed_tokens(root: Node) -> list[tuple[str, int]]:
     return [(text_of(token), token.start_point[1]) for token in code_tokens(root)]  # indentation can be code
 
 
-def _own_tests(head: CheckRun, base: CheckRun, test_units: Sequence[Unit]) -> set[str]:
+def _own_tests(head: CheckRun, on_base: Collection[str] | None, test_units: Sequence[Unit]) -> set[str]:
     """The new ones, and all the cases of an edited function."""
     passed = head.having("passed")
-    own = set() if base.problem else passed - base.outcomes.keys()
+    own = set() if on_base is None else passed.difference(on_base)
     for unit in (each for each in test_units if each.is_function):
         namesakes = {test for test in passed if _function_of(test).rpartition("::")[2] == unit.name}
         # Go and Java name a test's package or class, and not its file.

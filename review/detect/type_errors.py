@@ -83,7 +83,7 @@ def _run(suite: Suite, tool: Tool, paths: Sequence[str], files: Files) -> list[C
     if not paths and "{files}" in tool.command:
         return []
     names = shlex.join(f"./{posixpath.relpath(path, suite.directory or '.')}" for path in paths)
-    result = suite.shell(tool.command.replace("{files}", names), files)
+    result = suite.run_tool(tool, tool.command.replace("{files}", names), files)
     errors = [
         CheckerError(posixpath.normpath(posixpath.join(suite.directory, path)), int(line), message.strip())
         for path, line, message in _ERROR.findall(result.output)

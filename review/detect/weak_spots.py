@@ -52,12 +52,13 @@ def weak_spots(baseline: Baseline, units: Sequence[Unit], mutants: int, allowanc
     for unit in units:
         changed.setdefault(unit.source, set()).update(unit.changed)
     missed: Mapping[str, Sequence[int]] = {}
+    started = allowance.elapsed
     with suppress(Unmarkable):
         missed = unreached_lines(baseline.suite, {}, changed, None, baseline.patience)
-        if places := [f"{path}:{_ranges(lines)}" for path, lines in missed.items() if lines]:
-            yield f"Changed lines that no test executes: {_listed(places)}"
+    one_run = allowance.elapsed - started
+    if places := [f"{path}:{_ranges(lines)}" for path, lines in missed.items() if lines]:
+        yield f"Changed lines that no test executes: {_listed(places)}"
 
-    affordable = baseline.suite.max_jobs * int(allowance.left / max(baseline.head.seconds, 0.1))
     by_file = [
         [(source, each) for each in spread_over_lines(slips(source, _executed(source, lines, missed)))]
         for source, lines in changed.items()
@@ -65,19 +66,23 @@ def weak_spots(baseline: Baseline, units: Sequence[Unit], mutants: int, allowanc
     ranked = sorted(
         ((turn, pair) for pairs in by_file for turn, pair in enumerate(pairs)), key=lambda e: e[0]
     )
-    tried = [pair for _, pair in ranked][: max(min(mutants, affordable), 0)]
+    chosen = [pair for _, pair in ranked][:mutants]
 
-    def is_noticed(source: Source, mutant: Mutant) -> bool:
+    def is_noticed(source: Source, mutant: Mutant) -> bool | None:
+        """None where there is no time left to try it."""
+        if allowance.left < one_run:
+            return None
         run = baseline.suite.run({source.path: mutant.applied_to(source)}, timeout=baseline.patience)
         return bool(run.problem or run.exit_code or Comparison(baseline.head, with_fix=run).regressions)
 
     with ThreadPoolExecutor(baseline.suite.max_jobs) as pool:
-        results = zip(tried, pool.map(lambda pair: is_noticed(*pair), tried), strict=True)
-        unnoticed = [
-            f"{source.path}:{mutant.line} with `{mutant.after}` for `{mutant.before}`"
-            for (source, mutant), was_noticed in results
-            if not was_noticed
-        ]
+        results = zip(chosen, pool.map(lambda pair: is_noticed(*pair), chosen), strict=True)
+        tried = [(*pair, was_noticed) for pair, was_noticed in results if was_noticed is not None]
+    unnoticed = [
+        f"{source.path}:{mutant.line} with `{mutant.after}` for `{mutant.before}`"
+        for source, mutant, was_noticed in tried
+        if not was_noticed
+    ]
     if tried:
         noticed = f"The tests notice {len(tried) - len(unnoticed)} of {len(tried)} mutations of changed lines"
         yield noticed + (f"; they still pass on {_listed(unnoticed)}" if unnoticed else "")

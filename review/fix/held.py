@@ -16,7 +16,8 @@ def is_held(event: ReviewEvent, context: ReviewContext) -> bool:
 
 
 def held_in(found: Iterable[Found], context: ReviewContext) -> list[Found]:
-    return [each for each in {each.suspicion: each for each in found}.values() if is_held(each, context)]
+    latest = {each.suspicion: each for each in found}
+    return [each for each in latest.values() if is_held(each, context)]
 
 
 def confirm_held(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:

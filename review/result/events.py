@@ -57,7 +57,7 @@ class Traced:
 
 @dataclass(frozen=True)
 class Waiting:
-    """All that is left is the rest of a slow suite, and what it may show."""
+    """What runs have shown so far can be posted, as a slow suite has yet to end."""
 
     held: Sequence[Found]  # with fixes that it has yet to confirm
 

@@ -19,6 +19,8 @@ class Order:
     only: Collection[str] | None = None
     trace: Collection[str] = ()  # files in which to record the lines that each test reaches
     calls: CallRecording = None  # whether to record the functions that each test calls
+    loaded: Collection[str] | None = None  # the tests that a process which stays warm can run later
+    is_short: bool = False  # so that starting workers for it would cost more than they save
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,19 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
 from review.runners.protocol import Invocation, Order, Report
-from review.runners.results import WHOLE_SUITE, Outcome
+from review.runners.results import WHOLE_SUITE, Outcome, without_repeat
 from review.sandbox.protocol import JobResult
 from review.sandbox.scripts import script
 
 _PLUGIN = "cupper_pytest"
+_SCRIPTS = (_PLUGIN, "cupper_calls", "cupper_warm", "cupper_warm_edits", "cupper_warm_files")
 _RAN_TO_THE_END = (0, 1, 5)  # all passed, some failed, none collected
-_REPEAT = re.compile(r" #\d+$")
 
 
 class _Event(BaseModel):
@@ -39,7 +39,9 @@ class PytestRunner:
 
     def invoke(self, order: Order) -> Invocation:
         settings = {
-            "only": None if order.only is None else sorted({_REPEAT.sub("", test) for test in order.only}),
+            "only": _listed(order.only),
+            "loaded": _listed(order.loaded),
+            "is_short": order.is_short,
             "trace": sorted(order.trace),
             "tree": str(order.places.tree),
             "outputs": str(order.places.outputs),
@@ -54,8 +56,7 @@ class PytestRunner:
             f"export PYTEST_PLUGINS={plugins} PYTHONPATH={import_path}\n{command}",
             {
                 **{f"pytest/{name}": content for name, content in self.plugin_files.items()},
-                f"pytest/{_PLUGIN}.py": script(f"{_PLUGIN}.py"),
-                "pytest/cupper_calls.py": script("cupper_calls.py"),
+                **{f"pytest/{name}.py": script(f"{name}.py") for name in _SCRIPTS},
                 "pytest/order.json": json.dumps(settings).encode(),
             },
         )
@@ -86,6 +87,10 @@ class PytestRunner:
                 again = report.times_seen[test] > 1 and "::" in test
                 _add(report, f"{test} #{report.times_seen[test]}" if again else test, own, bool(order.trace))
         return report
+
+
+def _listed(tests: Collection[str] | None) -> list[str] | None:
+    return None if tests is None else sorted(set(map(without_repeat, tests)))
 
 
 def _add(report: Report, test: str, events: Sequence[_Event], is_traced: bool) -> None:

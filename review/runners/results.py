@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -35,6 +36,7 @@ class CheckRun:
     crashed_in: str | None = None  # the test that took the runner down, where that is the problem
     is_partial: bool = False  # of the tests that a change can reach, in place of the suite
     calls: CallMap | None = None
+    start_up_seconds: float = 0  # of `seconds`, those that a warm process saves the next run
 
     @property
     def load_error(self) -> str:
@@ -81,6 +83,11 @@ def is_in_group(test: str, group: str) -> bool:
 
 def group_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def without_repeat(test: str) -> str:
+    """Tests that share a name are numbered from the second on."""
+    return re.sub(r" #\d+$", "", test)
 
 
 def function_of(test: str) -> str:

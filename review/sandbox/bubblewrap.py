@@ -26,6 +26,7 @@ from review.sandbox.supervise import supervise
 
 NOBODY = 65534
 _PLACES = Places(Path("/cupper/repo"), Path("/cupper/tools"), Path("/cupper/in"), Path("/cupper/out"))
+_WRITTEN = "/cupper/written"  # shows a job that stays what it has written, so that it can undo that
 _STARTED = ".started"
 _PATHS_A_COMMAND = 200
 _MAX_JOBS = 4
@@ -45,8 +46,8 @@ class Bubblewrap:
 
     @property
     def max_jobs(self) -> int:
-        """At least two, so that a short job need not wait for a long. With no overlay each takes a copy."""
-        return max(2, min(len(os.sched_getaffinity(0)), _MAX_JOBS)) if self.has_overlays else 2
+        """One more than the cores, to keep them busy beside a long job. With no overlay each takes a copy."""
+        return min(len(os.sched_getaffinity(0)) + 1, _MAX_JOBS) if self.has_overlays else 2
 
     def open(self, folder: Path, seen_at: Path | None) -> "SandboxedWorkspace":
         return SandboxedWorkspace(self, folder, seen_at)
@@ -157,7 +158,8 @@ class SandboxedWorkspace:
                 give_to(first.folder, NOBODY)
             self._is_owned = not job.keeps_changes  # until set-up is over, the host may add files
             if job.keeps_changes:
-                self._copy_layers()
+                if job.uses_installed:
+                    self._copy_layers()
                 del self._lanes[1:]
             elif not self._sandbox.has_overlays and first.backup is None:
                 first.backup = Backup.of(first.folder, NOBODY if self._is_root else None)
@@ -181,7 +183,11 @@ class SandboxedWorkspace:
         self, job: Job, lane: _Lane, deadline: Deadline, network: AbstractContextManager[None]
     ) -> JobResult:
         on_overlay = self._sandbox.has_overlays and not job.keeps_changes
+        if job.standby and on_overlay:
+            job = replace(job, variables={**job.variables, "CUPPER_WRITTEN": _WRITTEN})
         self._lay_out(job, lane, on_overlay)
+        if job.standby and on_overlay:
+            job.standby.folder = lane.job
         writable = [lane.job / "out"] if on_overlay else [lane.job / "out", lane.folder]
         arguments = [*self._outer(job, lane), *self._inner(job, on_overlay)]
         with network:
@@ -274,6 +280,8 @@ class SandboxedWorkspace:
             yield from ("--bind", f"/stage/scratch/{name}", place)
         yield from ("--ro-bind", "/stage/job/in", str(self.places.inputs))
         yield from ("--bind", "/stage/job/out", str(self.places.outputs))
+        if job.standby and on_overlay:
+            yield from ("--ro-bind", "/stage/scratch", _WRITTEN)
         tree = list(self._writable("tree", self.places.tree, on_overlay))
         yield from inner_mounts(job.view, self.places.tree, tree)
         yield from self._writable("tools", self.places.tools, on_overlay)

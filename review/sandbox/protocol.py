@@ -1,8 +1,8 @@
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from review.common.deadline import Deadline
 from review.common.redaction import redact
@@ -45,6 +45,14 @@ class View:
     borrowed: Mapping[str, Path] = field(default_factory=dict)  # host folders, by their path in the tree
 
 
+@dataclass
+class Standby:
+    """Of a job that may stay after its own run, to serve others. Only its own run is timed and reported."""
+
+    state: Literal["first run", "idle", "serving"] = "first run"
+    folder: Path | None = None  # the host's, with `in` and `out`; set by a sandbox in which a job can stay
+
+
 @dataclass(frozen=True)
 class Job:
     script: str
@@ -54,7 +62,10 @@ class Job:
     files: Mapping[str, bytes | None] = field(default_factory=dict)  # edits to the tree; None deletes
     inputs: Mapping[str, bytes] = field(default_factory=dict)
     keeps_changes: bool = False  # for set-up; otherwise the next job sees nothing that this one wrote
+    uses_installed: bool = True  # for one that keeps its changes, what is installed must first be copied
     egress: Egress | None = None  # for installation; otherwise there is no network
+    warm_key: Hashable = None  # jobs with the same one may be served by one process
+    standby: Standby | None = None
     # Called now and then while it runs, with the seconds so far and the host folders that it writes to,
     # that of its outputs first.
     on_wait: Callable[[float, Sequence[Path]], None] | None = field(default=None, repr=False, compare=False)
@@ -68,6 +79,7 @@ class JobResult:
     stopped: str | None = None  # the cap that ended the job
     outputs: Mapping[str, bytes] = field(default_factory=dict)
     network_problems: tuple[str, ...] = ()  # what the proxy refused, or could not reach
+    start_up_seconds: float = 0  # of `seconds`, those that a warm process saves the next such job
 
     @property
     def last_words(self) -> str:

@@ -32,6 +32,7 @@ def supervise(
     started, output, stopped = time.monotonic(), bytearray(), None
     disk = _DiskWatch(writable, caps.disk_mib)
     descendants: set[psutil.Process] = set()
+    seen: list[int] = []
     with (
         subprocess.Popen(
             arguments,
@@ -51,7 +52,9 @@ def supervise(
             next_report = started + REPORT_SECONDS
             while stopped is None:
                 exited = process.poll() is not None
-                ready = selector.select(0 if exited else 0.005)
+                state = job.standby.state if job.standby else "first run"
+                # Its output closes just before it exits.
+                ready = selector.select(0 if exited else _POLL_SECONDS if selector.get_map() else 0.002)
                 chunk = os.read(process.stdout.fileno(), MIB) if ready else b""
                 output += chunk
                 if exited and not chunk:
@@ -60,19 +63,26 @@ def supervise(
                     selector.unregister(process.stdout)
                 if len(output) > caps.output_mib * MIB:
                     stopped = f"printed more than the limit of {caps.output_mib} MiB"
-                elif time.monotonic() - started > job.timeout:
-                    stopped = f"timed out after {float(f'{job.timeout:.3g}'):g} s"
-                elif job.on_wait and time.monotonic() >= next_report:
+                elif state == "first run" and time.monotonic() - started > job.timeout:
+                    stopped = timed_out(job.timeout)
+                elif state == "first run" and job.on_wait and time.monotonic() >= next_report:
                     job.on_wait(time.monotonic() - started, writable)
                     next_report += REPORT_SECONDS
                 elif time.monotonic() >= next_poll:
-                    deadline.check()
-                    descendants = {each for each in descendants if each.is_running()} | _descendants(root)
+                    # To list the host's processes is cheap, and to find each one's parent is not.
+                    if seen != (seen := psutil.pids()):
+                        descendants = {each for each in descendants if each.is_running()} | _descendants(root)
                     stopped = _over_process_caps(descendants, caps) or disk.over_cap()
-                    next_poll = time.monotonic() + _POLL_SECONDS
+                    next_poll = time.monotonic() + _POLL_SECONDS * (10 if state == "idle" else 1)
+                if not exited:
+                    deadline.check()
         finally:
             _kill(process, descendants)
     return JobResult(process.returncode, output.decode(errors="replace"), time.monotonic() - started, stopped)
+
+
+def timed_out(seconds: float) -> str:
+    return f"timed out after {float(f'{seconds:.3g}'):g} s"
 
 
 def _descendants(root: psutil.Process) -> set[psutil.Process]:

@@ -30,7 +30,7 @@ _FILES_WORTH_COMPILING = 10
 # Jobs cannot keep bytecode. Test modules are left out, as pytest compiles them in its own way.
 _COMPILE = (
     "git ls-files -z '*.py' ':!:*test_*.py' ':!:*_test.py'"
-    " | xargs -0r python -m compileall -qq --invalidation-mode checked-hash"
+    " | xargs -0r -n 200 -P 4 {python} -IS -m compileall -qq --invalidation-mode checked-hash"
 )
 
 
@@ -64,7 +64,10 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
     recipe.variables["PYTHONHASHSEED"] = "0"  # test ids that come from a set must be the same in every run
     recipe.variables |= django_variables(project)
     if sum(file.endswith(".py") for file in project.files) > _FILES_WORTH_COMPILING:
-        recipe.steps.append(Step("", in_directory(project.directory, _COMPILE), is_optional=True))
+        script = _COMPILE.format(python=shlex.quote(str(interpreter.executable)))
+        recipe.steps.append(
+            Step("", in_directory(project.directory, script), is_optional=True, uses_installed=False)
+        )
 
 
 def _borrow(recipe: SuiteRecipe, project: Project, interpreter: Interpreter) -> None:

@@ -65,6 +65,7 @@ def plan_tools(recipe: SuiteRecipe, project: Project, interpreter: Interpreter, 
                     f"{program} {arguments}",
                     _EXTENSIONS,
                     stubbed if package == "mypy" else frozenset(),
+                    cache_variable="MYPY_CACHE_DIR" if package == "mypy" else "",
                 )
             )
             missing |= set() if is_present else {package}

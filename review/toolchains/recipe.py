@@ -35,6 +35,7 @@ class Step:
     is_editable_install: bool = False  # of pure Python, so the tests import the tree's own modules
     # The purposes of the steps whose products it reads. Where they are known, its own can be reused.
     needs: tuple[str, ...] | None = None
+    uses_installed: bool = True
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Tool:
     extensions: tuple[str, ...] = ()
     ignored: frozenset[str] = frozenset()  # paths that the project never shows it
     directory: str | None = None  # where it runs and applies, if that is a member of the suite's workspace
+    cache_variable: str = ""  # names the folder of its cache, where that is worth carrying to its next run
 
 
 @dataclass

@@ -30,9 +30,12 @@ class Baseline:
         base_files: Callable[[], Files | None],
         reruns: int,
         records: RunRecords | None = None,
+        is_final: bool = True,
     ) -> None:
+        """`is_final` is false for a part of a suite whose word the whole suite will confirm."""
         self.suite, self.tidiness = suite, Tidiness(suite)
         self._base_files, self._reruns, self._records = base_files, reruns, records
+        self._is_final = is_final
         self._head_runs: dict[tuple[Selection, int], CheckRun] = {}
 
     @lazy_property
@@ -52,6 +55,13 @@ class Baseline:
         if files is None:
             return None
         return base_matched_to_head(self.suite.run(files).with_crash_as_failure(), self.head)
+
+    @property
+    def tests_on_base(self) -> Collection[str] | None:
+        """None where that is not known."""
+        if self._records and self._base_files() is not None and (record := self._records.of_base):
+            return record.outcomes.keys()
+        return None if self.base is None or self.base.problem else self.base.outcomes.keys()
 
     @lazy_property
     def base_for_failures(self) -> CheckRun | None:
@@ -74,7 +84,11 @@ class Baseline:
         failing = self.head.having("failed")
         if not failing or self.head.problem:
             return Comparison(self.head)
-        comparison = Comparison(self.head, self.base_for_failures)
+        with ThreadPoolExecutor(1) as pool:
+            if self.suite.scope is not None and self.suite.max_jobs > 1 and not self._recorded_base:
+                # A part is run for its speed, and its failures are most often the change's.
+                pool.submit(self._at_once, partial(self._on_head, self.select(failing)), self._seeds)
+            comparison = Comparison(self.head, self.base_for_failures)
         # What the base fails too draws no comment, steady or not.
         return replace(comparison, flaky=self.unsteady_failures(failing - comparison.failed_on_base))
 
@@ -214,7 +228,8 @@ class Baseline:
         return range(1, self._reruns + 1)
 
     def _with(self, fix: Fix, only: Selection, seed: int = 0, timeout: float | None = None) -> CheckRun:
-        run = self.suite.run(fix.files, only, timeout=timeout, seed=seed)
+        earns_label = self._is_final and only is None and not seed  # so it starts from the exact bytes
+        run = self.suite.run(fix.files, only, timeout=timeout, seed=seed, may_be_warm=not earns_label)
         run = run.with_crash_as_failure() if run.crashed_in == self.head.crashed_in else run
         return matched_to_head(run, self.head, only)
 

@@ -50,12 +50,6 @@ def base_matched_to_head(base: CheckRun, head: CheckRun) -> CheckRun:
     return _with_exit_like(head, _renamed(base, names))
 
 
-def ends_alike(one: CheckRun, other: CheckRun, test: str) -> bool:
-    """Whether it fails in both with the same error, by whichever way it came to that."""
-    errors = {_VARYING.sub("", run.messages.get(test, "")).rpartition("\n")[2] for run in (one, other)}
-    return one.fails(test) and other.fails(test) and len(errors) == 1
-
-
 def _is_in(only: Collection[str] | None, test: str) -> bool:
     return only is None or test in only
 

@@ -7,6 +7,7 @@ only for that tree and its descendants. So no pull request can write what anothe
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,8 +18,10 @@ from review.runners.results import CheckRun, Outcome
 from review.toolchains.project import Tree
 from review.verify.matching import failure_of
 from review.verify.suite import Suite
+from review.verify.tool_caches import ToolCaches
 
 FORMAT = 1
+_RUN = "test run"
 MAX_ANCESTORS = 200
 MAX_UPDATES = 20  # after that many, the whole suite is run again
 
@@ -70,29 +73,45 @@ class RunRecords:
 
     def keep(self, record: RunRecord) -> None:
         assert record.tree == self._tree.id
-        self._cache[self._key(record.tree)] = record.model_dump(mode="json")
+        self._cache[self._key(_RUN, record.tree)] = record.model_dump(mode="json")
+
+    @property
+    def tool_caches(self) -> ToolCaches:
+        def keep(name: str, value: Any) -> None:
+            self._cache[self._key(name, self._tree.id)] = value
+
+        return ToolCaches(lambda name: next(self._in_history(name, self._head, MAX_ANCESTORS), None), keep)
 
     @lazy_property
     def of_base(self) -> RunRecord | None:
-        return next(self._in_history(self._tree.ancestor, 1), None)
+        return next(self._records_in(self._tree.ancestor, 1), None)
 
     def nearest(self) -> RunRecord | None:
         """One that has calls, if any has."""
-        first, head = None, self._tree.repository.commits.get(self._tree.id) or self._tree.ancestor
-        for record in self._in_history(head, MAX_ANCESTORS):
+        first = None
+        for record in self._records_in(self._head, MAX_ANCESTORS):
             if record.calls:
                 return record
             first = first or record
         return first
 
-    def _in_history(self, commit: str, count: int) -> Iterator[RunRecord]:
-        listing = self._tree.repository.ask("rev-list", "--format=%T", f"--max-count={count}", commit, "--")
-        for tree in (listing or "").splitlines()[1::2]:
-            with suppress(ValidationError):
-                yield RunRecord.model_validate(self._cache.get(self._key(tree)))
+    @property
+    def _head(self) -> str:
+        return self._tree.repository.commits.get(self._tree.id) or self._tree.ancestor
 
-    def _key(self, tree: str) -> str:
-        return cache_key("test run", FORMAT, self._environment, tree)
+    def _records_in(self, commit: str, count: int) -> Iterator[RunRecord]:
+        for value in self._in_history(_RUN, commit, count):
+            with suppress(ValidationError):
+                yield RunRecord.model_validate(value)
+
+    def _in_history(self, kind: str, commit: str, count: int) -> Iterator[Any]:
+        listing = self._tree.repository.ask("rev-list", "--format=%T", f"--max-count={count}", commit, "--")
+        return filter(
+            None, (self._cache.get(self._key(kind, tree)) for tree in (listing or "").splitlines()[1::2])
+        )
+
+    def _key(self, kind: str, tree: str) -> str:
+        return cache_key(kind, FORMAT, self._environment, tree)
 
 
 def _digest(run: CheckRun, test: str) -> str:

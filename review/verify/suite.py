@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from review.runners.results import WHOLE_SUITE, CheckRun
 from review.sandbox.files import read_outputs
 from review.sandbox.mounts import SYSTEM_PATH
 from review.sandbox.protocol import Job, JobResult, Places, View, Workspace
-from review.toolchains.recipe import SuiteRecipe, in_directory
+from review.toolchains.recipe import SuiteRecipe, Tool, in_directory
 from review.verify.blocked import Gaps
 from review.verify.guards.protected import is_test_case_file
+from review.verify.tool_caches import ToolCaches
 from review.verify.waiting import still_running
 
 Files = Mapping[str, bytes | None]
@@ -43,6 +44,8 @@ class Suite:
     # The tests and files that a run takes where it is given none, with any file of tests among its edits.
     scope: frozenset[str] | None = None
     calls: CallRecording = None  # of a run with no edit, of all that is in scope
+    is_short: bool = False  # its scope is a small share of the suite
+    tool_caches: ToolCaches = field(default_factory=ToolCaches)
 
     @property
     def name(self) -> str:
@@ -81,8 +84,9 @@ class Suite:
         trace: Collection[str] = (),
         timeout: float | None = None,
         seed: int = 0,
+        may_be_warm: bool = True,
     ) -> CheckRun:
-        return self.run_for_outputs(files or {}, only, trace, timeout, seed)[0]
+        return self.run_for_outputs(files or {}, only, trace, timeout, seed, may_be_warm)[0]
 
     def run_for_outputs(
         self,
@@ -91,6 +95,7 @@ class Suite:
         trace: Collection[str] = (),
         timeout: float | None = None,
         seed: int = 0,
+        may_be_warm: bool = True,
     ) -> tuple[CheckRun, Mapping[str, bytes]]:
         """The run, and the files that it left in the outputs folder.
 
@@ -102,15 +107,20 @@ class Suite:
                 path for path, content in files.items() if content is not None and self.holds_tests(path)
             )
             only = self.scope.union(map(self.group_for, edited))
-        order = Order(self.command, self.workspace.places, only, trace, calls)
+        is_warm = may_be_warm and only and self.is_python and not self.preamble
+        loaded = frozenset(only or ()) | (self.scope or frozenset()) if is_warm else None
+        order = Order(self.command, self.workspace.places, only, trace, calls, loaded, self.is_short)
         invocation = self.runner.invoke(order)
         is_fixed = "PYTHONHASHSEED" in self.recipe.settings_variables
         lines = [*([] if is_fixed else [f"export PYTHONHASHSEED={seed}"]), *self.preamble, invocation.script]
-        result = self.shell(
-            "\n".join(lines), files, invocation.inputs, timeout, partial(self._how_far, order)
-        )
+        key = (self.name, self.scope or loaded, seed) if loaded else None
+        how_far = partial(self._how_far, order)
+        result = self.shell("\n".join(lines), files, invocation.inputs, timeout, how_far, key)
         run = self._check_run(result, self.runner.read(order, result))
         return replace(run, calls=read_calls(result.outputs) if calls else None), result.outputs
+
+    def run_tool(self, tool: Tool, script: str, files: Files) -> JobResult:
+        return self.tool_caches.run(tool, script, files, self.shell, self.workspace.places)
 
     def shell(
         self,
@@ -119,6 +129,7 @@ class Suite:
         inputs: Mapping[str, bytes] | None = None,
         timeout: float | None = None,
         how_far: Callable[[Path], str] | None = None,
+        warm_key: Hashable = None,
     ) -> JobResult:
         def report(seconds: float, writable: Sequence[Path]) -> None:
             what = f"`{self.command}`" if how_far else "A check in the sandbox"
@@ -129,7 +140,7 @@ class Suite:
         limit = min(timeout or self.timeout, self.timeout)
         job = job_for(self.recipe, self.workspace.places, in_directory(self.directory, script), limit)
         return self.workspace.run(
-            replace(job, files=files, inputs=inputs or {}, on_wait=report), self.deadline
+            replace(job, files=files, inputs=inputs or {}, warm_key=warm_key, on_wait=report), self.deadline
         )
 
     def _how_far(self, order: Order, outputs: Path) -> str:
@@ -178,6 +189,7 @@ class Suite:
             self.gaps.missing,
             None if result.stopped else report.crashed_in,
             self.scope is not None,
+            start_up_seconds=result.start_up_seconds,
         )
 
 

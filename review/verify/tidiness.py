@@ -131,7 +131,9 @@ class Tidiness:
         outputs = shlex.quote(str(self._suite.workspace.places.outputs))
         copies = [f"cat {name} >{outputs}/{number}" for number, name in enumerate(names)]
         command = tool.command.replace("{files}", " ".join(names))
-        return suite.shell("\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files)
+        return suite.run_tool(
+            tool, "\n".join([f"(\n{command}\n)", "status=$?", *copies, "exit $status"]), files
+        )
 
     def _contents(self, paths: tuple[str, ...], result: JobResult) -> dict[str, bytes]:
         outputs = {path: result.outputs.get(str(number)) for number, path in enumerate(paths)}

@@ -1,27 +1,20 @@
 """Judging fixes for one tree. Review, `verify` and `fix` all label through here."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from review.change.description import visible
 from review.change.fix import FileEdit, Fix
-from review.change.git import GitError, Repository
+from review.change.git import Repository
 from review.change.revisions import Change
 from review.change.source import Source
-from review.change.syntax import is_prose_file, language_of
-from review.change.units import Unit
+from review.change.syntax import is_prose_file
 from review.common.deadline import Deadline
 from review.common.errors import SandboxError
 from review.common.progress import Progress, silent
 from review.policy import ChecksPolicy
-from review.sandbox.protocol import Sandbox
-from review.toolchains.cutoff import find_cutoff
-from review.toolchains.detection import detect
-from review.toolchains.node_tests import unrun_tests
-from review.toolchains.project import SetupError, Tree
+from review.toolchains.project import SetupError
 from review.verify.added_tests import compare_added_tests, refusal_of_tests, shows_the_fix
 from review.verify.baseline import Baseline
 from review.verify.calls.documented import ExampleRunner, Examples, sessions_for
@@ -32,22 +25,18 @@ from review.verify.evidence import FIXES_NOTHING, Evidence, ProbeCheck, Verdict,
 from review.verify.guards.gaming import gaming_in
 from review.verify.guards.protected import protected_as
 from review.verify.guards.refusals import refusal_of
-from review.verify.preparation.checkout import base_as_edits
-from review.verify.preparation.preparer import Preparer
 from review.verify.probe_runner import ProbeRunner
 from review.verify.probes import probe_language_for
 from review.verify.probes.protocol import ChangedLines, Subject
-from review.verify.reach import Reach, SuiteSpec
+from review.verify.project_suites import ProjectSuites
 from review.verify.reproduction import Reproduction
-from review.verify.run_records import RunRecords
 from review.verify.sandbox_config import SandboxConfig
-from review.verify.suite import Files, Suite
-from review.verify.whole_suite import WholeSuite
+from review.verify.suite import Suite
 
 NO_TESTS = "no tests were found; name a command with --test-command or in .cupper.toml"
 
 
-class Verifier:
+class Verifier(ProjectSuites):
     def __init__(
         self,
         repository: Repository,
@@ -59,17 +48,9 @@ class Verifier:
         progress: Progress = silent,
         description: str = "",
     ) -> None:
-        files = frozenset(repository.list_files(tree))
-        self._tree = Tree(repository, tree, files, sandbox_config.local, base or "HEAD")
-        self._base, self._policy, self._sandbox_config = base, policy, sandbox_config
-        self.deadline, self.progress = deadline, progress
-        self._prepared: dict[SuiteSpec, WholeSuite | SetupError | None] = {}
-        self._reach = Reach(self._tree, policy)
+        super().__init__(repository, tree, base, policy, sandbox_config, deadline, progress)
         self._description = visible(description)
         self._examples: dict[tuple[str, str], Examples] = {}
-        self._base_edits: Files | None = None
-        self._units: Collection[Unit] = ()
-        self._background: tuple[ThreadPoolExecutor, Deadline] | None = None
 
     @classmethod
     def for_change(
@@ -90,104 +71,6 @@ class Verifier:
             progress,
             change.stated_intent(),
         )
-
-    @property
-    def files(self) -> Tree:
-        return self._tree
-
-    @property
-    def tree(self) -> str:
-        return self._tree.id
-
-    @property
-    def sandbox_name(self) -> str | None:
-        return (
-            None
-            if isinstance(self._sandbox_config.sandbox, SandboxError)
-            else self._sandbox_config.sandbox.name
-        )
-
-    @contextmanager
-    def affected_tests_first(self, units: Collection[Unit]) -> Iterator[None]:
-        """Within it, a slow suite runs in the background, and the affected tests stand in for it."""
-        with ThreadPoolExecutor(1, "suite") as pool:
-            deadline = Deadline(within=self.deadline)
-            self._units, self._background = units, (pool, deadline)
-            try:
-                yield
-            finally:
-                self._background = None
-                deadline.cancel()
-
-    @property
-    def awaited(self) -> list[WholeSuite]:
-        return [each for each in self._prepared.values() if isinstance(each, WholeSuite) and each.is_awaited]
-
-    def finish_suites(self) -> list[WholeSuite]:
-        """From here on, every suite is taken whole. Returns those that a part stood in for."""
-        suites, self._background = self.awaited, None
-        for suite in suites:
-            suite.finish()
-        return suites
-
-    def suites_for(self, *paths: str) -> list[WholeSuite]:
-        """Those that test these files. Raises SetupError or SandboxError where one cannot run."""
-        found = (self._own_suite(spec, path) for path in paths for spec in self._reach.owners(path))
-        return list(dict.fromkeys(filter(None, found)))
-
-    def baselines_for(self, *paths: str) -> list[Baseline]:
-        """The same, or the part of each that stands in for it."""
-        return list(map(self._current, self.suites_for(*paths)))
-
-    def baselines_reaching(self, *paths: str) -> list[Baseline]:
-        """The same, and then the suites of the projects that use these files."""
-        return list(map(self._current, self._suites_reaching(paths)))
-
-    def _suites_reaching(self, paths: Sequence[str]) -> list[WholeSuite]:
-        own, users = self.suites_for(*paths), []
-        for spec in self._reach.users(paths):
-            try:
-                users.append(self._suite(spec))
-            except SetupError as error:
-                folder = spec.settings.directory or spec.toolchains[0][1]
-                raise SetupError(f"the tests in ./{folder} can reach this code, and {error}") from error
-        runs = {each: self._current(each).head for each in users if each}
-        tested = (each for each, run in runs.items() if run.outcomes or run.problem)
-        return list(dict.fromkeys([*own, *tested]))
-
-    def can_set_up_base(self, path: str) -> bool:
-        """For this file's tests, where head cannot be set up."""
-        with suppress(SetupError, GitError):
-            if base := self._base:
-                tree = Tree.at(self._tree.repository, base)
-                other = Verifier(
-                    tree.repository, tree.id, base, self._policy, self._sandbox_config, self.deadline
-                )
-                return bool(other.suites_for(path))
-        return False
-
-    def environment_for(self, path: str) -> Suite | None:
-        """Where this file's functions can be called, with or without tests.
-
-        Never outside a sandbox: to trust one's tests is not to trust any call that might be made up.
-        """
-        language = language_for(path)
-        if not (language or probe_language_for(path)) or self.sandbox_name in (None, "none"):
-            return None
-        spec = self._reach.owners(path)[0]
-        # Another language's tests may reach the file, but their environment lacks its packages.
-        if (self._suite(spec) or language is None) and (tested := self.suites_for(path)):
-            return tested[0].suite.member_holding(path)
-        if language is None:
-            return None
-        bare = {"command": language.PROGRAM, "directory": detect(self._tree, path, None)[0][1]}
-        settings = spec.settings.model_copy(update=bare)
-        prepared = self._suite(self._reach.spec(settings, path))
-        return prepared.suite.member_holding(path) if prepared else None
-
-    def suite_of(self, path: str) -> SuiteSpec:
-        """Files with the same one share an environment. Nothing is prepared."""
-        return self._reach.owners(path)[0]
 
     def probe_runner(
         self, path: str, hidden: Collection[str], changed: ChangedLines | None = None
@@ -211,10 +94,6 @@ class Verifier:
                     runner = ExampleRunner(language, path, sessions)
                     self._examples[key] = Examples(suite, runner, self.base_files, self._policy.reruns)
         return self._examples.get(key)
-
-    def on_base(self, path: str) -> Source | None:
-        content = (self.base_files() or {}).get(path, self._tree.read(path)) if self._base else None
-        return None if content is None else Source(path, content)
 
     def formatted(self, fix: Fix) -> Fix:
         """The fix as the project's own formatter would leave it."""
@@ -372,74 +251,6 @@ class Verifier:
                 # Nor is one that failed before the change, and still does.
                 stale = examples.failing_on_base & (comparison.with_fix or comparison.head).having("failed")
                 yield comparison.without(comparison.flaky | stale)
-
-    def _current(self, suite: WholeSuite) -> Baseline:
-        if self._policy.scope == "affected":
-            suite.keep_to_part(self._units, partial(self._record_base, suite))
-        elif self._background:
-            suite.begin_with_part(self._units, *self._background)
-        return suite.current
-
-    def _to_try(self, fix: Fix, suites: Sequence[WholeSuite], has_own_check: bool) -> list[Baseline]:
-        for suite in suites:
-            self._current(suite)
-        return [suite.for_fix(fix, has_own_check) for suite in suites]
-
-    def _record_base(self, suite: WholeSuite) -> None:
-        """In an environment of the base's own, which nothing of this change has touched."""
-        assert self._base is not None
-        spec = next(spec for spec, prepared in self._prepared.items() if prepared is suite)
-        self.progress("Recording which tests call what, on the base")
-        with suppress(SetupError, GitError):
-            tree, config = Tree.at(self._tree.repository, self._base), self._sandbox_config
-            # An old base gets today's dependencies if head does, or the record would be of no use to head.
-            config = replace(config, may_be_old=config.may_be_old and find_cutoff(self._tree) is not None)
-            other = Verifier(
-                tree.repository, tree.id, self._base, self._policy, config, self.deadline, self.progress
-            )
-            if on_base := other._suite(spec):
-                on_base.run_and_record(self.deadline, "always")
-
-    def _own_suite(self, spec: SuiteSpec, path: str) -> WholeSuite | None:
-        suite = self._suite(spec)
-        # Such as JavaScript that only Python's tests reach. Browser tests are the package's own.
-        if suite is None and language_of(path) and not unrun_tests(self._tree, [path]):
-            outer = self._reach.spec(spec.settings, "")
-            return self._suite(outer) if path.startswith(outer.toolchains[0][1]) else None
-        return suite
-
-    def _suite(self, spec: SuiteSpec) -> WholeSuite | None:
-        sandbox = self._sandbox_config.sandbox
-        if isinstance(sandbox, SandboxError):
-            raise sandbox
-        if spec not in self._prepared:
-            preparer = Preparer(
-                self._tree, self._policy, self._sandbox_config, sandbox, self.deadline, self.progress
-            )
-            try:
-                suite = preparer.prepare(spec.settings, spec.toolchains)
-                self._prepared[spec] = self._with_records(suite, sandbox) if suite else None
-            except SetupError as error:
-                self._prepared[spec] = error
-        prepared = self._prepared[spec]
-        if isinstance(prepared, SetupError):
-            raise prepared
-        return prepared
-
-    def _with_records(self, suite: Suite, sandbox: Sandbox) -> WholeSuite:
-        config, suite = (
-            self._sandbox_config,
-            replace(suite, max_jobs=sandbox.max_jobs, progress=self.progress),
-        )
-        records = RunRecords(
-            config.records, self._tree, suite, (sandbox.name, config.egress.private.cache_key)
-        )
-        return WholeSuite(suite, self._tree, self.base_files, self._policy, records)
-
-    def base_files(self) -> Files | None:
-        if self._base is not None and self._base_edits is None:
-            self._base_edits = base_as_edits(self._tree, self._base)
-        return self._base_edits
 
 
 def _at_both_paths(fix: Fix, edit: FileEdit) -> Fix:

@@ -21,10 +21,13 @@ from review.verify.suite import Files, Suite
 
 TIMEOUT_FACTOR = 4  # times the suite's measured time
 MAX_UNTIMED_SECONDS = 3600
+SHORT_SHARE = 0.15  # of the suite; such a part runs in one process, which can stay warm
 _UNTIMED_SHARE = 0.8  # of the budget that is left, so that a hang leaves time for the other checks
 
 
 class WholeSuite(Baseline):
+    _records: RunRecords
+
     def __init__(
         self,
         suite: Suite,
@@ -34,7 +37,7 @@ class WholeSuite(Baseline):
         records: RunRecords,
     ) -> None:
         super().__init__(suite, base_files, policy.reruns, records)
-        self._tree, self._policy, self._own_records = tree, policy, records
+        self._tree, self._policy = tree, policy
         self._scopes = Scopes(suite, tree, base_files, records)
         record = self._scopes.affected.record
         self.suite = replace(suite, timeout=self._timeout_after(record.seconds if record else None))
@@ -84,7 +87,7 @@ class WholeSuite(Baseline):
             record = self._scopes.affected.record
             updated = record.updated(self._tree.id, self._first.head) if self._first and record else None
             if record and updated and record.tree != updated.tree:
-                self._own_records.keep(updated)
+                self._records.keep(updated)
         self._is_begun = True
 
     def finish(self) -> None:
@@ -96,7 +99,7 @@ class WholeSuite(Baseline):
         run = replace(self.suite, deadline=deadline, calls=calls).run().with_crash_as_failure()
         is_of_use = run.seconds >= QUICK_SECONDS or len(files) >= FEWEST_FILES or calls == "always"
         if run.outcomes and is_of_use and not (run.problem or run.cut_short or run.exit_code_only):
-            self._own_records.keep(RunRecord.of(self._tree.id, run))
+            self._records.keep(RunRecord.of(self._tree.id, run))
         return run
 
     def for_fix(self, fix: Fix, has_own_check: bool) -> Baseline:
@@ -109,9 +112,9 @@ class WholeSuite(Baseline):
         return self if tests is None else self._part(scope | {t for t in tests if group_of(t) not in scope})
 
     def executing(self, units: Collection[Unit]) -> tuple[Baseline, float]:
-        """All the tests that execute these functions, and about how many seconds they take."""
+        """All the tests that execute these functions, and about how many seconds a run of them takes."""
         if self._first and self._is_first_complete:
-            return self._first, self._first.head.seconds
+            return self._first, self._first.head.seconds - self._first.head.start_up_seconds
         tests = self._scopes.executing(units, self.head) if self._is_worth_parting else None
         if tests is None:
             return self, self.head.seconds
@@ -175,9 +178,13 @@ class WholeSuite(Baseline):
     def _part(self, tests: Collection[str]) -> Baseline:
         if (scope := frozenset(tests)) not in self._parts:
             # The first part's run brings the record up to date, where no whole run will.
-            is_recorded = self._policy.scope == "affected" and not self._parts
-            suite = replace(self.suite, scope=scope, calls="if cheap" if is_recorded else None)
-            part = self._parts[scope] = Baseline(suite, self._base_files, self._reruns, self._own_records)
+            is_final = self._policy.scope == "affected"
+            suite = replace(
+                self.suite, scope=scope, calls="if cheap" if is_final and not self._parts else None
+            )
+            suite = replace(suite, is_short=self._scopes.affected.share_of(scope) <= SHORT_SHARE)
+            part = Baseline(suite, self._base_files, self._reruns, self._records, is_final)
+            self._parts[scope] = part
             part.tidiness = self.tidiness
         return self._parts[scope]
 

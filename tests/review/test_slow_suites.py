@@ -12,6 +12,7 @@ from tests.support.repositories import QUICK
 from tests.support.reviewing import context_of, run
 from tests.support.shop import FAULTY_PRICE, PRICE, shop
 
+pytestmark = pytest.mark.live
 RIGHT, RIGHT_FOR_TWO = edit(3, "return each * count"), edit(3, "return count + each + 1")
 AFFECTED = QUICK.replace("[tests]\n", '[tests]\nscope = "affected"\n')
 
@@ -103,9 +104,12 @@ def test_several_fixes_share_one_run_of_the_whole_suite(repo, model, whole_runs)
 
 
 @pytest.mark.slow
-def test_no_fix_is_sought_for_a_test_that_the_base_fails_too(repo, model):
+@pytest.mark.parametrize("product", ["3 * count", "count / 0"])
+def test_no_fix_is_sought_for_a_test_that_the_base_fails_too(repo, model, product):
     failing = {"test_prices.py": "import prices\n\n\ndef test_price():\n    assert prices.price(2) == 7\n"}
-    result = run(shop(repo, {"prices.py": PRICE.replace("count * 3", "3 * count")}, **failing), model)
+    failing["test_bulk.py"] = "def test_bulk():\n    pass\n"
+    head = {"prices.py": PRICE.replace("count * 3", product)}
+    result = run(shop(repo, head, QUICK + "inputs = 0\n", **failing), model)
     assert (result.findings, model.prompts("editor")) == ((), [])
     assert "Failing on the base too: test_prices.py::test_price" in result.notes
 
@@ -126,6 +130,17 @@ def test_the_affected_tests_alone_are_said_to_be_and_the_base_is_run_once_for_al
         in result.notes
     )
     assert whole_runs == [{}]
+
+    # Once the base has gained a file that any test may read, it is the base that runs again.
+    repo.git("switch", "main")
+    repo.commit({"rates.json": "{}"})
+    for name in ("third", "fourth"):
+        repo.git("switch", "--create", name, "main")
+        repo.commit({"prices.py": PRICE.replace("count * 3", f"3 * count  # {name}")})
+        assert "on the affected tests only" in "".join(
+            run(repo, model, policy=AFFECTED, records=records).notes
+        )
+    assert whole_runs == [{}, {}]
 
 
 @pytest.mark.slow

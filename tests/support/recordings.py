@@ -47,6 +47,7 @@ class RecordedWorkspace:
     def run(self, job, deadline):
         if job.keeps_changes or job.egress or _sees_a_tests_own_files(job):
             return self._workspace.run(job, deadline)
+        job = replace(job, warm_key=None, standby=None)  # one that stayed would have no result to record
         key = self._key(job)
         self._asked[key] += 1
         path = run_folder() / f"job-{key}-{self._asked[key]}"

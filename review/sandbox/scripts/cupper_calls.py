@@ -14,6 +14,8 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import _bootstrap
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
@@ -42,12 +44,21 @@ def switch_to(owner: str) -> str:
     return _recorder.switch_to(owner) if _recorder else EVERYONE
 
 
+@contextmanager
+def forking_unnoticed() -> Iterator[None]:
+    """For a fork of Cupper's own, on which no test depends."""
+    opaque = _recorder.opaque if _recorder else set()
+    before = set(opaque)
+    yield
+    opaque &= before
+
+
 class _Recorder:
     def __init__(self, tree: str) -> None:
         self._root, self._owner = tree + "/", EVERYONE
         self._owners: dict[str, set[str]] = {}  # by `path::function`
         self._seen = {EVERYONE}
-        self._opaque: set[str] = set()  # these may have run code unseen
+        self.opaque: set[str] = set()  # these may have run code unseen
         self._called: dict[int, CodeType] = {}  # by the present owner; code objects are slow to hash
         self._functions: dict[int, tuple[CodeType, set[str]]] = {}
         # Later tests may use what these compute, without calling them.
@@ -74,10 +85,10 @@ class _Recorder:
             for code in list(called.values()):
                 _monitoring.set_local_events(_WATCHES, code, self._events)
         elif sys.getprofile() != self._on_profile:  # a test took it
-            self._opaque.add(self._owner)
+            self.opaque.add(self._owner)
             sys.setprofile(self._on_profile)
         if processes != self._processes:
-            self._opaque.add(self._owner)
+            self.opaque.add(self._owner)
         earlier, self._owner, self._processes = self._owner, owner, processes
         self._seen.add(owner)
         return earlier
@@ -87,7 +98,7 @@ class _Recorder:
             self.switch_to(EVERYONE)
             numbers = {owner: number for number, owner in enumerate(self._seen)}
             calls = {name: [numbers[o] for o in list(own)] for name, own in list(self._owners.items())}
-            record = {"owners": list(numbers), "calls": calls, "opaque": [numbers[o] for o in self._opaque]}
+            record = {"owners": list(numbers), "calls": calls, "opaque": [numbers[o] for o in self.opaque]}
             with self._open(f"{folder}/calls-{process}.json", "w") as file:
                 file.write(self._dumps(record))
 
@@ -145,7 +156,7 @@ class _Recorder:
         def note(command: object) -> None:
             # Until the tests start, a child records its own calls. Imports often ask git something.
             if "PYTEST_PLUGINS" not in os.environ and (self._owner or "python" in repr(command)):
-                self._opaque.add(self._owner)
+                self.opaque.add(self._owner)
 
         def noting(start: Any, position: int) -> Any:
             @functools.wraps(start)

@@ -13,26 +13,28 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import cupper_calls  # type: ignore[import-not-found]
+import cupper_warm  # type: ignore[import-not-found]
 import pytest
 
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
-ONLY = None if ORDER["only"] is None else set(ORDER["only"])
-GROUPS = {test.partition("::")[0] for test in ONLY or ()}
-TRACED = {str(Path(ORDER["tree"], path)): path for path in ORDER["trace"]}
+_is_worker = "PYTEST_XDIST_WORKER" in os.environ
+_WANTED = ORDER["loaded" if cupper_warm.is_wanted() and not _is_worker else "only"]
+LOADED = None if _WANTED is None else set(_WANTED)
+GROUPS = {test.partition("::")[0] for test in LOADED or ()}
 MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half
 _UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success")
 
 _report = Path(ORDER["outputs"], f"pytest-{time.time_ns()}-{os.getpid()}.jsonl")  # in order of starting
 # Opened now and written by descriptor, as tests may mock `open` or the whole file system.
-_is_worker = "PYTEST_XDIST_WORKER" in os.environ
 _descriptor = None if _is_worker else os.open(_report, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 _write, _dumps = os.write, json.dumps
+_traced: dict[str, str] = {}
 _collected: set[str] = set()
 _reported: set[str] = set()
 _failed: set[str] = set()
@@ -54,7 +56,14 @@ def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
     options = early_config.known_args_namespace
     if hasattr(options, "no_cov"):
         options.cov_fail_under = 0  # a floor is no test, and deleting untested code would satisfy it
-        options.no_cov = options.no_cov or ONLY is not None
+        options.no_cov = options.no_cov or LOADED is not None
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Iterator[None]:
+    if ORDER["is_short"] and getattr(config.option, "numprocesses", None) and not _is_worker:
+        config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
     yield
 
 
@@ -65,7 +74,7 @@ def pytest_configure(config: Any) -> None:
     config.option.continue_on_collection_errors = True
     config.option.tbstyle = "short"
     config.option.showlocals = False
-    if ONLY is not None and hasattr(config.option, "no_cov"):
+    if LOADED is not None and hasattr(config.option, "no_cov"):
         config.option.no_cov = True
     case = getattr(sys.modules.get("_pytest.unittest"), "TestCaseFunction", None)
     if case is not None and not hasattr(case, "addSubTest"):
@@ -94,27 +103,56 @@ if hasattr(pytest, "version_tuple"):  # before pytest 7 this hook had other argu
     def pytest_ignore_collect(collection_path: Path, config: Any) -> bool | None:
         is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
         return (
-            True if ONLY is not None and is_module and not _holds_selected(collection_path, config) else None
+            True
+            if LOADED is not None and is_module and not _holds_selected(collection_path, config)
+            else None
         )
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
-    if ONLY is not None:
-        groups = tuple(f"{test}{end}" for test in ONLY if "::" not in test for end in ("::", "/"))
-        items[:] = [
-            item
-            for item in items
-            if item.nodeid in ONLY or _function_of(item) in ONLY or item.nodeid.startswith(groups)
-        ]
+    if LOADED is not None:
+        _keep_selected(items, LOADED)
+
+
+def _keep_selected(items: list[Any], only: set[str]) -> None:
+    groups = tuple(f"{test}{end}" for test in only if "::" not in test for end in ("::", "/"))
+    items[:] = [
+        item
+        for item in items
+        if item.nodeid in only or _function_of(item) in only or item.nodeid.startswith(groups)
+    ]
 
 
 def _function_of(item: Any) -> str:
     return str(item.nodeid.partition("[")[0] if item.nodeid.endswith("]") else item.nodeid)
 
 
-def pytest_collection_finish(session: Any) -> None:
-    _collected.update(item.nodeid for item in session.items)
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtestloop(session: Any) -> Iterator[None]:
+    order, items = ORDER, getattr(session, "items", [])
+    if cupper_warm.is_wanted() and _descriptor is not None:
+        if items and session.config.pluginmanager.has_plugin("django"):
+            _set_up_database(session, items[0])
+        order = cupper_warm.pause(ORDER, _descriptor)
+        _keep_selected(items, set(order["only"]))
+    _traced.update({str(Path(order["tree"], path)): path for path in order["trace"]})
+    _collected.update(item.nodeid for item in items)
     _emit(collected=len(_collected))
+    yield
+
+
+def _set_up_database(session: Any, item: Any) -> None:
+    """Ahead of the first test, so that forks need not migrate. What fails here fails again there."""
+    with suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+        if sys.modules["django.conf"].settings.configured:
+            session._setupstate.setup(session)
+            definitions = item._fixtureinfo.name2fixturedefs
+            shared = [name for name in item.fixturenames if name in definitions]
+            for name in [
+                *(each for each in shared if definitions[each][-1].scope == "session"),
+                "django_db_setup",
+            ]:
+                item._request.getfixturevalue(name)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -144,7 +182,7 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Iterator[None]:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item: Any) -> Iterator[None]:
     cupper_calls.switch_to(_function_of(item))
-    with _tracing(item) if TRACED else nullcontext():
+    with _tracing(item) if _traced else nullcontext():
         yield
     cupper_calls.switch_to(cupper_calls.EVERYONE)
 
@@ -154,7 +192,7 @@ def _tracing(item: Any) -> Iterator[None]:
     reached = item.cupper_reached = {}
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-        path = TRACED.get(frame.f_code.co_filename)
+        path = _traced.get(frame.f_code.co_filename)
         if path is None:
             return None
         reached.setdefault(path, set()).add(frame.f_lineno)
@@ -208,5 +246,6 @@ def pytest_sessionfinish(session: Any, exitstatus: int) -> None:
     _emit(finished=int(exitstatus), unreported=unreported)
     # The command may go on to more tests, as in `pytest unit && pytest integration`.
     has_reported_why = exitstatus == pytest.ExitCode.TESTS_FAILED and _failed
-    if has_reported_why or (ONLY is not None and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED):
+    if has_reported_why or (LOADED is not None and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED):
         session.exitstatus = 0
+    cupper_warm.finish(int(session.exitstatus))

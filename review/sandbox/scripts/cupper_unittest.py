@@ -19,11 +19,12 @@ from types import FrameType
 from typing import Any
 
 import cupper_calls  # type: ignore[import-not-found]
+import cupper_warm  # type: ignore[import-not-found]
 
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
-ONLY = None if ORDER["only"] is None else set(ORDER["only"])
-FILES = {test.partition("::")[0] for test in ONLY or ()}
-TRACED = {str(Path(ORDER["tree"], path)): path for path in ORDER["trace"]}
+_WANTED = ORDER["loaded" if cupper_warm.is_wanted() else "only"]
+LOADED = None if _WANTED is None else set(_WANTED)
+FILES = {test.partition("::")[0] for test in LOADED or ()}
 ROOT = os.path.realpath(os.environ.get("CUPPER_SUITE_FOLDER", "."))
 MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half
 
@@ -93,7 +94,7 @@ def _is_within(test: str, groups: set[str]) -> bool:
 def _match_path(original: Callable[..., bool], loader: Any, name: str, path: str, pattern: str) -> bool:
     if not original(loader, name, path, pattern):
         return False
-    if ONLY is None or not _is_outermost() or _is_within(_relative(path), FILES):
+    if LOADED is None or not _is_outermost() or _is_within(_relative(path), FILES):
         return True
     # Tests that are defined outside the test modules may be loaded by any of them.
     return any(Path(file).suffix and not fnmatch(Path(file).name, pattern) for file in FILES)
@@ -166,24 +167,28 @@ def _keep_selected(suite: Any, only: set[str]) -> None:
 def _run_suite(original: Callable[..., Any], suite: Any, result: Any, *others: Any, **options: Any) -> Any:
     if not _is_outermost():
         return original(suite, result, *others, **options)
-    if ONLY is not None:
-        _keep_selected(suite, ONLY)
-    plugins, session = os.environ.pop("PYTEST_PLUGINS"), _Session(list(_tests_in(suite)))
+    report = _new_report()
+    order = cupper_warm.pause(ORDER, report)
+    if order["only"] is not None:
+        _keep_selected(suite, set(order["only"]))
+    traced = {str(Path(order["tree"], path)): path for path in order["trace"]}
+    plugins, session = os.environ.pop("PYTEST_PLUGINS"), _Session(list(_tests_in(suite)), report, traced)
     session.watch(result)
     previous = sys.gettrace()
-    if TRACED:
+    if traced:
         sys.settrace(session.trace)
         threading.settrace(session.trace)
     try:
         original(suite, result, *others, **options)
     finally:
         os.environ["PYTEST_PLUGINS"] = plugins
-        if TRACED:
+        if traced:
             sys.settrace(previous)
             threading.settrace(None)
     cupper_calls.switch_to(cupper_calls.EVERYONE)
     session.finish()
-    if ONLY is not None or session.reported:
+    cupper_warm.finish(0)
+    if LOADED is not None or session.reported:
         result.testsRun = result.testsRun or 1  # or Python exits with 5
     return result
 
@@ -191,8 +196,8 @@ def _run_suite(original: Callable[..., Any], suite: Any, result: Any, *others: A
 class _Session:
     """Failures are kept from the runner's own result, so it neither stops early nor ends the command."""
 
-    def __init__(self, tests: list[Any]) -> None:
-        self._report = _new_report()
+    def __init__(self, tests: list[Any], report: int, traced: dict[str, str]) -> None:
+        self._report, self._traced = report, traced
         self._format = sys.modules["unittest"].TestResult()._exc_info_to_string
         # By address, as namesakes compare equal. The tests themselves are not held: suites free them.
         self._ids: dict[int, str] = {}
@@ -225,7 +230,7 @@ class _Session:
             setattr(result, name, partial(self._observe, observer, getattr(result, name)))
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> Any:
-        path = TRACED.get(frame.f_code.co_filename)
+        path = self._traced.get(frame.f_code.co_filename)
         if path is None:
             return None
         self._reached.setdefault(path, set()).add(frame.f_lineno)

@@ -18,7 +18,6 @@ from review.verify.comparison import Comparison
 from review.verify.failures.failure import TestFailures
 from review.verify.failures.localisation import focus_of, frames_in, is_same_file, ochiai
 from review.verify.guards.refusals import is_protected
-from review.verify.matching import ends_alike
 
 MAX_TRACED_TESTS = 50
 MAX_TRACED_NEIGHBOURS = 20  # passing tests, which clear the lines that they run
@@ -37,9 +36,9 @@ def attribute(
     comparison = baseline.without_fix
     comparison = comparison.without({test for suite, test in known if suite == comparison.head.suite})
     head, broken = comparison.head, comparison.broken_by_change
-    # The base's failures are not this change's to fix. A test that was written ahead of its code fails anew.
+    # The base's failures are not this change's to fix. A test that the base cannot load never ran there.
     base = comparison.base
-    unjudged = (test for test in comparison.other_failures if not (base and ends_alike(base, head, test)))
+    unjudged = (test for test in comparison.other_failures if not (base and base.fails(test)))
     failing = [*broken, *(test for test in unjudged if _may_be_fixed(test, head, units))]
     if not failing:
         return

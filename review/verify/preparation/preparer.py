@@ -15,6 +15,7 @@ from review.runners.pytest import PytestRunner
 from review.sandbox.files import remove
 from review.sandbox.mounts import SYSTEM_PATH
 from review.sandbox.protocol import FolderWorkspace, Sandbox
+from review.sandbox.warm import WarmProcesses
 from review.toolchains.ci.job import CiJob
 from review.toolchains.cutoff import find_cutoff
 from review.toolchains.detection import Toolchains
@@ -45,6 +46,7 @@ class Preparer:
     sandbox: Sandbox
     deadline: Deadline
     progress: Progress
+    warm: WarmProcesses
 
     def prepare(self, settings: SuitePolicy, toolchains: Toolchains) -> Suite | None:
         """None where there are no tests to run."""
@@ -108,7 +110,7 @@ class Preparer:
             tree.repository.scratch,
         )
         builder = Builder(tree, folder, recipe, lambda other: (plan(other) or found)[0], set_up)
-        workspace = CheckoutWorkspace(builder, builder.build_head(self._open(folder)))
+        workspace = CheckoutWorkspace(builder, builder.build_head(self._open(folder)), self.warm)
         command = settings.command or recipe.command or ""
         runner = JUnitRunner(settings.junit) if settings.junit else recipe.runner or PytestRunner()
         gaps = Gaps(recipe.missing, cache(partial(is_dependency_of, head)))

@@ -122,7 +122,9 @@ class SetUp:
         if step.purpose:
             self.progress(f"Preparing the tests: {step.purpose}")
         try:
-            recipe.caveats += self._run_set_up(recipe, step.purpose, step.script, workspace, step.is_online)
+            recipe.caveats += self._run_set_up(
+                recipe, step.purpose, step.script, workspace, step.is_online, step.uses_installed
+            )
         except SetupError as error:
             if not step.is_optional:
                 raise
@@ -132,7 +134,13 @@ class SetUp:
                 recipe.caveats.append(f"could not {step.purpose}")
 
     def _run_set_up(
-        self, recipe: SuiteRecipe, purpose: str, script: str, workspace: Workspace, is_online: bool
+        self,
+        recipe: SuiteRecipe,
+        purpose: str,
+        script: str,
+        workspace: Workspace,
+        is_online: bool,
+        uses_installed: bool = True,
     ) -> tuple[str, ...]:
         """What the script did without, although it succeeded: a test may fail for it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
@@ -144,7 +152,8 @@ class SetUp:
             what = f"To {purpose}" if purpose else "Preparing the tests"
             self.progress(still_running(what, seconds, f"{written:,} MiB written", self.deadline))
 
-        job = replace(job_for(recipe, workspace.places, script, timeout), keeps_changes=True, on_wait=report)
+        job = job_for(recipe, workspace.places, script, timeout)
+        job = replace(job, keeps_changes=True, uses_installed=uses_installed, on_wait=report)
         if is_online:
             mirrors = self.sandbox_config.mirrors
             view = replace(job.view, readable=(*job.view.readable, *mirrors.folders))

@@ -12,6 +12,7 @@ from review.change.git import GitError
 from review.common.deadline import Deadline
 from review.sandbox.files import remove
 from review.sandbox.protocol import Job, JobResult
+from review.sandbox.warm import WarmProcesses
 from review.toolchains.project import SetupError
 from review.verify.preparation.builds import Builder, Copy, name_patterns
 from review.verify.preparation.checkout import BaseFiles
@@ -29,12 +30,12 @@ class CheckoutWorkspace:
     Any thread may run a job, and those in one copy run at once.
     """
 
-    def __init__(self, builder: Builder, head: Copy) -> None:
+    def __init__(self, builder: Builder, head: Copy, warm: WarmProcesses) -> None:
         self.places = head.workspace.places
         self._checkout, self._head, self._builder = builder.checkout, head, builder
         place = builder.folder.parent
         self._place, self._parked = place, Path(tempfile.mkdtemp(dir=place.parent))
-        self._current = _HEAD
+        self._current, self._warm = _HEAD, warm
         self._overlays: dict[str, Files] = {}
         self._copies: dict[str, Copy | SetupError] = {}
         self._max_jobs, self._running, self._turn = builder.max_jobs, 0, threading.Condition()
@@ -49,6 +50,8 @@ class CheckoutWorkspace:
                 return JobResult(1, "", 0, stopped=str(error))
             self._running += 1
         try:
+            if key == _HEAD and not (copy.unbuilt or isinstance(job.files, BaseFiles)):
+                return self._warm.run(copy.workspace, replace(job, files=files), deadline)
             return self._run_in(copy, replace(job, files=files), deadline)
         finally:
             with self._turn:
@@ -117,6 +120,7 @@ class CheckoutWorkspace:
 
     def _switch_to(self, key: str) -> None:
         if key != self._current:
+            self._warm.stop(self._head.workspace)
             (self._parked / key).mkdir(exist_ok=True)
             self._place.rename(self._parked / self._current)
             (self._parked / key).rename(self._place)

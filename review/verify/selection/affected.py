@@ -8,7 +8,7 @@ from review.change.source import Source
 from review.change.syntax import is_component, is_prose_file, language_of
 from review.common.lazy import lazy_property
 from review.runners.calls import EVERYONE
-from review.runners.results import function_of, group_of
+from review.runners.results import function_of, group_of, without_repeat
 from review.toolchains.project import Tree
 from review.verify.guards.protected import is_test_file, protected_as
 from review.verify.run_records import RunRecord
@@ -161,7 +161,7 @@ class AffectedTests:
         """Tests that ran, and of which no process left a record."""
         assert self.record and self.record.calls
         ran = (test for test, outcome in self.record.outcomes.items() if outcome != "skipped")
-        return {function_of(re.sub(r" #\d+$", "", test)) for test in ran} - set(self.record.calls.owners)
+        return {function_of(without_repeat(test)) for test in ran} - set(self.record.calls.owners)
 
 
 def _words(name: str) -> set[str]:

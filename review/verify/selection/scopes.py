@@ -54,9 +54,8 @@ class Scopes:
             return None
         if (scope := self.reaching(units)) and affected.share_of(scope.tests) <= MAX_FIRST_SHARE:
             return scope
-        tests = affected.affected_by(
-            self._edits(changed)
-        )  # the record may be out of date, which is no matter
+        # The record may be out of date, which is no matter for a guess.
+        tests = affected.affected_by(self._edits(changed))
         if not tests or affected.share_of(tests) > MAX_FIRST_SHARE:
             tests = self._nearest_to(units)
         return Scope(frozenset(tests), False) if affected.share_of(tests) <= MAX_SHARE else None
@@ -67,7 +66,7 @@ class Scopes:
         if changed is None or not self.can_select:
             return None
         would_help = self._suite.is_python and all(path.endswith((".py", ".md", ".rst")) for path in changed)
-        if would_help and not (record and record.calls):
+        if would_help and not (record and record.calls and self._is_current(units, changed)):
             record_base()
             del self.affected
         return self.reaching(units)
@@ -102,6 +101,15 @@ class Scopes:
         if tests is None or affected.share_of(tests) > MAX_SHARE:
             return None
         return frozenset(tests or self._nearest_to(units))
+
+    def _is_current(self, units: Collection[Unit], changed: Files) -> bool:
+        """Not where the edits between the record and the base are all that makes every test count."""
+        is_of_base = self._records.of_base is not None and self._records.of_base.calls is not None
+        return (
+            is_of_base
+            or bool(self.reaching(units))
+            or self.affected.affected_by(self._edits(changed)) is None
+        )
 
     def _nearest_to(self, units: Collection[Unit]) -> set[str]:
         names = {_own_name(unit) for unit in units if unit.is_function}

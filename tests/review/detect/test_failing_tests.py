@@ -69,7 +69,7 @@ def test_a_step_after_the_tests_that_the_change_breaks_is_a_finding(repo, model)
 
 
 def test_a_review_whose_only_test_fails_is_complete_once_a_fix_makes_it_pass(repo, model):
-    repo.branch({"calc.py": "", "test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE.replace("2 * x", "3 * x")})
+    repo.branch({"test_calc.py": DOUBLE_TEST}, {"calc.py": DOUBLE.replace("2 * x", "3 * x")})
     model.editor = edit(2, "    return 4 * x")
     assert run(repo, model, policy=POLICY).status == "partial"
     model.editor = edit(2, "    return 2 * x")

@@ -1,5 +1,7 @@
 """unittest's runner and Django's give a result for each test, under whatever command starts them."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.verifying import verifying
@@ -114,3 +116,31 @@ def test_a_django_project_earns_a_label(repo, command):
     assert verdict.startswith("proven: site/shop/tests.py::Items::test_doubled")
     assert "manage.py test" in baseline.suite.command and not baseline.head.cut_short
     assert "absent" in unloaded.load_error and not unloaded.exit_code_only
+
+
+@pytest.mark.slow
+@pytest.mark.registry
+@pytest.mark.parametrize("command", ["python manage.py test", "python -m pytest --ds settings shop/tests.py"])
+def test_a_warm_process_migrates_once_and_each_run_finds_the_database_empty(repo, command):
+    settings = DJANGO["site/settings.py"] + (
+        "import os\nfrom django.db.models.signals import post_migrate\nMIGRATED = []\n"
+        "post_migrate.connect(lambda **_: MIGRATED.append(os.urandom(8).hex()), weak=False)\n"
+    )
+    tests = DJANGO["site/shop/tests.py"] + (
+        "    def test_says_its_database(self):\n        import settings\n"
+        "        self.fail(f'{Item.objects.count()}-{settings.MIGRATED[0]}')\n"
+    )
+    policy = f'[tests]\ndirectory = "site"\ncommand = "{command}"'
+    files = {"site/settings.py": settings, "site/shop/tests.py": tests, ".cupper.toml": policy}
+    repo.commit(DJANGO | files | {"site/requirements.txt": "django\npytest-django\n"})
+    with verifying(repo) as bench, bench.verifier.warm.allowed():
+        [whole] = bench.verifier.suites_for("site/shop/models.py")
+        suite = replace(whole.suite, scope=frozenset({"shop/tests.py"}))
+        runs = [suite.run(), suite.run(bench.fix("site/shop/models.py", "+ 2", "* 2").files), suite.run()]
+    assert [each.outcomes["shop/tests.py::Items::test_doubled"] for each in runs] == [
+        "failed",
+        "passed",
+        "failed",
+    ]
+    [said] = {each.messages["shop/tests.py::Items::test_says_its_database"].split()[-1] for each in runs}
+    assert said.startswith("0-")
