@@ -1,12 +1,14 @@
 """What a review costs, in runs of the project's own suite: `python -m tests.cost CLONE PATH:LINE OLD NEW`.
 
 PATH:LINE is a statement in a Python function, and a test must fail with NEW in place of OLD there. The model
-is scripted and answers at once. Each review is a whole `cupper review`, from the start of its process.
+is scripted and answers at once. Each review is a whole `cupper review`, from the start of its process. The
+clone must need no `.cupper.toml`.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,7 +29,7 @@ from tests.support.repositories import Repo
 
 
 def bare_seconds(repo, path):
-    """Of the command alone, in the sandbox. The suite then runs again for the record, as under `doctor`."""
+    """Of the command alone, in the sandbox."""
     with open_repository(repo.root) as repository:
         tests, config = (
             local_policy(repository).tests,
@@ -35,11 +37,9 @@ def bare_seconds(repo, path):
         )
         verifier = Verifier(repository, find_head(repository).tree, None, tests, config, Deadline())
         [whole] = verifier.suites_for(path)
-        seconds = whole.suite.shell("\n".join([*whole.suite.preamble, whole.suite.command]), {}).seconds
-        print(
-            f"{len(whole.head.outcomes)} tests in {seconds:.1f} s, and {whole.head.seconds:.1f} s as recorded"
-        )
-        return seconds
+        result = whole.suite.shell("\n".join([*whole.suite.preamble, whole.suite.command]), {})
+    print(f"A bare run: {result.seconds:.1f} s; {result.last_words[-100:]}", flush=True)
+    return result.seconds
 
 
 def timed_review(repo, model):
@@ -57,8 +57,8 @@ def timed_review(repo, model):
         ) as process,
     ):
         for line in process.stderr:
-            print(f"    {line.rstrip()[:150]}", file=sys.stderr)
-            if first is None and "Running the whole suite with the fixes" in line:
+            print(f"    {line.rstrip()[:200]}", file=sys.stderr)
+            if first is None and re.search(r"Found while the rest of the tests runs: [1-9]", line):
                 first = time.monotonic() - started
         process.wait()
         output.seek(0)
@@ -78,7 +78,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ModelServer() as model:
         subprocess.run(["git", "clone", "--quiet", arguments.clone, folder], check=True)
         repo, number = Repo(folder), int(number)
-        repo.commit()  # of today, or the base would get other dependencies than the changes
+        # Of today, or the base would get other dependencies than the changes, and a tree that has no record.
+        repo.commit({"bench.md": f"{time.time()}\n"})
         repo.git("branch", "bench-base")
         source = Source(path, repo.read(path))
         line = source.lines[number - 1]
@@ -95,19 +96,20 @@ def main():
                 f"{title}: {seconds:.1f} s, {seconds / bare:.2f} runs{found}; findings: {labels}", flush=True
             )
 
+        measure("A green change, with no record", filler, line)
+        repo.git("branch", "--force", "bench-base")  # as if merged, so that the base has a record
         if "green" in wanted:
-            measure("A green change", filler, line)
+            measure("A green change", filler, filler, line)
         if "fix" in wanted:
             repo.git("reset", "--hard", "bench-base")
-            measure("A proven fix", filler, line.replace(arguments.old, arguments.new, 1))
+            measure("A proven fix", filler, filler, line.replace(arguments.old, arguments.new, 1))
         if "push" in wanted:
             repo.git("reset", "--hard", "bench-base")
-            policy = repo.root / ".cupper.toml"
-            own = policy.read_text() if policy.exists() else "[tests]\n"
-            repo.commit({".cupper.toml": own.replace("[tests]\n", '[tests]\nscope = "affected"\n')})
-            repo.git("branch", "--force", "bench-base")
-            measure("The first push, with the affected tests alone", filler, line)
-            measure("A later push", filler, filler, line)
+            repo.write(
+                {".git/info/exclude": ".cupper.toml\n", ".cupper.toml": '[tests]\nscope = "affected"\n'}
+            )
+            measure("The first push, with the affected tests alone", filler, filler, line)
+            measure("A later push", filler, filler, filler, line)
 
 
 if __name__ == "__main__":
