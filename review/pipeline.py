@@ -128,13 +128,14 @@ def _announce_wait(found: Sequence[Found], context: ReviewContext) -> Iterator[W
 
 def _await_suites(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
     """The affected tests have stood in for these. Each runs whole on head, and once with all the fixes."""
-    so_far, suites = context.tests.so_far, context.verifier.awaited
+    so_far = context.tests.so_far
     try:
         yield from confirm_held(tuple(found), context)
-        yield from _detect_and_fix(failing_tests.detect_in_the_rest, tuple(found), context)
+        for event in _detect_and_fix(failing_tests.detect_in_the_rest, tuple(found), context):
+            so_far = []  # the rest has been judged
+            yield event
     except OutOfTime:
-        if not all(suite.is_judged for suite in suites):
-            yield from map(Note, so_far)
+        yield from map(Note, so_far)
         raise
 
 

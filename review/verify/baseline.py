@@ -20,6 +20,7 @@ from review.verify.tidiness import Tidiness
 Selection = frozenset[str] | None
 _MAX_SUSPECTED_FLAKES = 10  # more regressions than this are the fix's doing
 _SEEDS_FOR_SETS = 12  # a set of two strings has the wanted order on half of all seeds
+_NOT_WORTH_SCREENING = 3  # seconds, for a run of a part of the suite
 MAX_WHOLE_RERUN_SECONDS = 8  # for all of a fix's reruns; a slower suite reruns only the related tests
 
 
@@ -84,13 +85,18 @@ class Baseline:
         failing = self.head.having("failed")
         if not failing or self.head.problem:
             return Comparison(self.head)
-        with ThreadPoolExecutor(1) as pool:
-            if self.suite.scope is not None and self.suite.max_jobs > 1 and not self._recorded_base:
-                # A part is run for its speed, and its failures are most often the change's.
-                pool.submit(self._at_once, partial(self._on_head, self.select(failing)), self._seeds)
-            comparison = Comparison(self.head, self.base_for_failures)
+        comparison = Comparison(self.head, self.base_for_failures)
         # What the base fails too draws no comment, steady or not.
         return replace(comparison, flaky=self.unsteady_failures(failing - comparison.failed_on_base))
+
+    def rerun_beside_base(self) -> None:
+        """For failures that are likely to be the change's, and will then need both."""
+        failing = self.head.having("failed")
+        if failing and self.suite.max_jobs > 1 and not self._recorded_base:
+            with ThreadPoolExecutor(1) as pool:
+                on_base = pool.submit(lambda: self.base)
+                self._at_once(partial(self._on_head, self.select(failing)), self._seeds)
+                on_base.result()
 
     def lines_reached_by(self, tests: Collection[str], paths: Collection[str]) -> dict[str, Lines]:
         """Empty where the runner cannot trace."""
@@ -101,6 +107,11 @@ class Baseline:
         """A quick run of the relevant tests, which can rule a fix out. None where it would tell nothing."""
         only = self.select(aimed_at or self._named_after(fix))
         if not only or self.head.problem or not (aimed_at or 2 * len(only) < len(self.head.outcomes)):
+            return None
+        if (
+            self.suite.scope is not None
+            and self.head.seconds - self.head.start_up_seconds < _NOT_WORTH_SCREENING
+        ):
             return None
         head = self._on_head(only)
         if head.problem or any(head.outcomes.get(test) != self.head.outcomes[test] for test in only):
@@ -127,7 +138,7 @@ class Baseline:
         if comparison.fixed and not fixed:
             return replace(comparison, flaky=flaky)
         passing = head.having("passed") - flaky
-        if head.seconds * self._reruns <= MAX_WHOLE_RERUN_SECONDS:
+        if (head.seconds - head.start_up_seconds) * self._reruns <= MAX_WHOLE_RERUN_SECONDS:
             only = None
         else:
             groups = set(map(group_of, fixed))

@@ -10,7 +10,7 @@ from review.common.deadline import Deadline
 from review.common.lazy import lazy_property
 from review.policy import ChecksPolicy
 from review.runners.protocol import CallRecording
-from review.runners.results import WHOLE_SUITE, CheckRun, group_of
+from review.runners.results import WHOLE_SUITE, CheckRun, function_of, group_of
 from review.toolchains.project import Tree
 from review.verify.baseline import Baseline
 from review.verify.comparison import Comparison
@@ -63,14 +63,10 @@ class WholeSuite(Baseline):
         return self._running is not None and self._running.done() and not self._running.exception()
 
     @property
-    def is_judged(self) -> bool:
-        """Whether its failures have been held against the base."""
-        return "without_fix" in vars(self)
-
-    @property
     def has_more_failures(self) -> bool:
-        """Whether its run has ended, with failures that the part does not have."""
-        return self.has_ended and bool(self.head.having("failed") - self.current.head.having("failed"))
+        """Whether its run has ended, with failures that neither the part nor the base has."""
+        more = self.has_ended and self.head.having("failed") - self.current.head.having("failed")
+        return bool(more and more - self.without_fix.failed_on_base - self.without_fix.flaky)
 
     def begin_with_part(self, units: Collection[Unit], background: Executor, deadline: Deadline) -> None:
         """Where that saves time. The whole suite starts in the `background`, within `deadline`."""
@@ -143,23 +139,32 @@ class WholeSuite(Baseline):
 
     @lazy_property
     def _failures_alone(self) -> Baseline | None:
-        """The files that fail, where they fail just so without the others: the base need run only those."""
+        """The tests that fail or their files, where they fail just so alone: the base need run only those."""
         head, failing = self.head, self.head.having("failed")
         groups = set(map(group_of, failing))
         if head.problem or not (self._can_select(groups) and self._is_worth_parting) or self._recorded_base:
             return None
         if self._first and self._first.head.having("failed") == failing:
-            part = self._first
-        elif 2 * len(groups) <= len(set(map(group_of, head.outcomes))):
-            part = self._part(groups)
-        else:
-            return None
+            return self._first if self._fails_alike(self._first) else None
+        tests = set(map(function_of, failing))
+        if tests != groups and 2 * len(failing) <= len(head.outcomes):
+            part = self._part(tests)
+            # The base may know a test by another name, which takes its whole file to find.
+            if (
+                self._fails_alike(part)
+                and (base := part.base_for_failures)
+                and failing <= base.outcomes.keys()
+            ):
+                return part
+        is_few = 2 * len(groups) <= len(set(map(group_of, head.outcomes)))
+        return self._part(groups) if is_few and self._fails_alike(self._part(groups)) else None
+
+    def _fails_alike(self, part: Baseline) -> bool:
+        failing = self.head.having("failed")
         if part.head.problem or part.head.having("failed") != failing:
-            return None
+            return False
         doubted = failing - part.without_fix.passed_on_base
-        return (
-            part if all(failure_of(head, test) == failure_of(part.head, test) for test in doubted) else None
-        )
+        return all(failure_of(self.head, test) == failure_of(part.head, test) for test in doubted)
 
     @property
     def _is_worth_parting(self) -> bool:
@@ -170,6 +175,7 @@ class WholeSuite(Baseline):
         head = part.head
         if head.problem or head.exit_code_only or head.cut_short or WHOLE_SUITE in head.outcomes:
             return
+        part.rerun_beside_base()
         broken = set(part.without_fix.broken_by_change)
         if (head.having("passed") or broken) and broken <= part.without_fix.passed_on_base:
             self.current = self._first = part

@@ -4,7 +4,7 @@ import pytest
 
 from review.common.deadline import Deadline
 from review.pipeline import review, review_events
-from review.result.events import Found, Waiting
+from review.result.events import Found, Note, Reviewed, Waiting
 from review.verify.suite import Suite
 from review.verify.whole_suite import WholeSuite
 from tests.support.model_server import edit
@@ -163,3 +163,24 @@ def test_a_pull_request_reads_no_record_but_its_own_and_its_ancestors(repo, mode
     repo.commit({"prices.py": PRICE.replace("count * 3", "3 * count")})
     run(repo, model, records=records)
     assert read and own.isdisjoint(read)
+
+
+@pytest.mark.slow
+def test_an_old_failure_is_judged_alone_and_the_part_goes_on_standing_in(
+    repo, model, whole_runs, monkeypatch
+):
+    monkeypatch.setattr(WholeSuite, "has_ended", property(lambda suite: bool(suite.head)))
+    monkeypatch.setattr("review.verify.whole_suite.QUICK_SECONDS", 0)
+    asked, real = [], Suite.run
+    monkeypatch.setattr(
+        Suite, "run", lambda suite, *a, **k: (asked.append(suite.scope), real(suite, *a, **k))[1]
+    )
+    old = {"test_other_3.py": "def test_old():\n    assert 0\n\n\ndef test_neighbour():\n    pass\n"}
+    head = {"prices.py": PRICE.replace("count * 3", "3 * count")}
+    with context_of(shop(repo, head, **old), model) as context:
+        events = review_events(context)
+        next(each for each in events if isinstance(each, Reviewed))
+        assert context.verifier.awaited
+        notes = [each.text for each in events if isinstance(each, Note)]
+    assert "Failing on the base too: test_other_3.py::test_old" in notes
+    assert {"test_other_3.py::test_old"} in asked and {"test_other_3.py"} not in asked and whole_runs == [{}]
