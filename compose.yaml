@@ -95,6 +95,7 @@ services:
     command:
       - --model=${CUPPER_MODEL:-Qwen/Qwen3.5-4B}
       - --max-model-len=16384
+      - --max-num-seqs=64
       - --enable-prefix-caching
       - --generation-config=vllm
       - --enable-lora

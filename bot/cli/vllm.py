@@ -38,9 +38,9 @@ def run(arguments: Namespace) -> NoReturn:
         raise InputError("choosing vLLM's options needs torch: install the `vllm` extra, or `local`")
     from review.llm.local.catalog import choose_model, download
     from review.llm.local.hardware import detect_hardware
-    from review.llm.local.vllm_options import vllm_arguments, vllm_variables
+    from review.llm.local.vllm_options import usable_part, vllm_arguments, vllm_variables
 
-    hardware = detect_hardware()
+    hardware = usable_part(detect_hardware())
     name, why = choose_model(arguments.model or settings.model, hardware)
     config = json.loads((download(name) / "config.json").read_bytes())
     context = config.get("text_config", config).get("max_position_embeddings")

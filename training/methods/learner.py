@@ -1,5 +1,6 @@
 """The network under training: a base model, and the LoRA that learns."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,11 +11,14 @@ from typing import Any
 import torch
 import transformers
 from peft import LoraConfig, PeftModel, get_peft_model, prepare_model_for_kbit_training
+from safetensors import safe_open
+from safetensors.torch import load, save_file
 
 from review.common.errors import InputError
+from review.llm.adapters import WEIGHTS
 from review.llm.local.catalog import download
 from review.llm.local.hardware import Hardware, detect_hardware
-from review.llm.local.lora import Lora
+from review.llm.local.lora import LOADED_PREFIX, PUBLISHED_PREFIX, Lora
 from review.llm.local.model import endings_of, load_tokenizer
 from review.llm.protocol import Message, Reply
 from training import processes
@@ -36,7 +40,7 @@ class Learner:
         self.network: Any = _adapted(self._load(folder, recipe.quantize), recipe, start)
         self.weights = [each for each in self.network.parameters() if each.requires_grad]
         self._at_start = [each.detach().clone() for each in self.weights]
-        self._base = recipe.model
+        self._base, self._is_wrapped = recipe.model, _is_wrapped(folder, self.network)
         self.endings = endings_of(self.tokenizer, self.network)
 
     def _load(self, folder: Path, quantize: bool) -> Any:
@@ -115,6 +119,13 @@ class Learner:
     def save(self, folder: Path) -> None:
         self.network.peft_config["default"].base_model_name_or_path = self._base
         self.network.save_pretrained(folder, selected_adapters=["default"], save_embedding_layers=False)
+        if self._is_wrapped:
+            # vLLM silently skips a weight that is not named as in the model's own files.
+            old, new = (f"base_model.model.{prefix}" for prefix in (LOADED_PREFIX, PUBLISHED_PREFIX))
+            renamed = {
+                key.replace(old, new, 1): each for key, each in load((folder / WEIGHTS).read_bytes()).items()
+            }
+            save_file(renamed, folder / WEIGHTS, {"format": "pt"})
 
 
 def require_hardware_for(recipe: Recipe) -> None:
@@ -122,11 +133,24 @@ def require_hardware_for(recipe: Recipe) -> None:
         raise InputError("`quantize` needs an NVIDIA GPU and the `qlora` extra; or pass --set quantize=false")
 
 
+def _is_wrapped(folder: Path, network: Any) -> bool:
+    """Whether the model's files name its layers otherwise than the loaded network does."""
+    if any(PUBLISHED_PREFIX in name for name, _ in network.named_modules()):
+        return False
+    for path in folder.glob("*.safetensors"):
+        with safe_open(path, "pt") as file:
+            if any(name.startswith(PUBLISHED_PREFIX) for name in file.offset_keys()):
+                return True
+    return False
+
+
 def _adapted(base: Any, recipe: Recipe, start: str | None) -> Any:
     if start:
         if not recipe.quantize:
             Lora(Path(start), base)  # it says clearly where an adapter does not fit
-        return PeftModel.from_pretrained(base, start, is_trainable=True)
+        is_bare = not any(name.startswith(PUBLISHED_PREFIX) for name, _ in base.named_modules())
+        names = {f"^{re.escape(PUBLISHED_PREFIX)}": LOADED_PREFIX} if is_bare else None
+        return PeftModel.from_pretrained(base, start, is_trainable=True, key_mapping=names)
     depth = base.config.get_text_config().num_hidden_layers
     last = {str(number) for number in range(depth)[-(recipe.layers or depth) :]}
     linear = [name for name, module in base.named_modules() if isinstance(module, torch.nn.Linear)]

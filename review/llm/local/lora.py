@@ -17,6 +17,9 @@ from review.common.errors import InputError
 from review.llm.adapters import CONFIG, WEIGHTS
 
 _DOWN = re.compile(r"base_model\.model\.(.+)\.lora_A\.weight")
+# Where a model is published with a vision tower, its files and vLLM use the first prefix for the layers
+# that transformers loads under the second.
+PUBLISHED_PREFIX, LOADED_PREFIX = "model.language_model.", "model."
 _VARIANTS = ("use_dora", "rank_pattern", "alpha_pattern", "fan_in_fan_out", "alora_invocation_tokens")
 
 
@@ -31,7 +34,8 @@ class Lora:
         if not pairs or 2 * len(pairs) != len(tensors) or any(map(config.get, _VARIANTS)):
             raise InputError(f"the adapter {folder} is not a plain LoRA of linear layers")
         modules, self._layers = dict(network.named_modules()), []
-        for name, (down, up) in pairs.items():
+        for saved, (down, up) in pairs.items():
+            name = saved if saved in modules else saved.replace(PUBLISHED_PREFIX, LOADED_PREFIX, 1)
             shape = [getattr(modules.get(name), side, None) for side in ("in_features", "out_features")]
             if up is None or shape != [down.shape[1], up.shape[0]]:
                 base = config.get("base_model_name_or_path") or "another"

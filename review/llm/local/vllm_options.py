@@ -1,12 +1,21 @@
 """How to start vLLM on this hardware."""
 
 import os
+from dataclasses import replace
 
 from review.llm.local.hardware import Hardware
 
 CONTEXT_TOKENS = 16_384  # the largest unit, its prompt and a reply; more only costs memory
 _ADAPTERS_AT_ONCE = 4  # the three roles, and one that is being promoted
 _ADAPTER_RANK = 64
+# Qwen3.5 and 3.8 keep a state for each, and vLLM does not start if its default of up to 1,024 do not fit.
+_SEQUENCES_AT_ONCE = 64
+
+
+def usable_part(hardware: Hardware) -> Hardware:
+    """Attention heads are divided among the GPUs, so their number is a power of two."""
+    devices = 1 << hardware.devices.bit_length() - 1
+    return replace(hardware, devices=devices, memory_gib=hardware.memory_gib * devices / hardware.devices)
 
 
 def vllm_arguments(model: str, model_context: int | None, hardware: Hardware, with_lora: bool) -> list[str]:
@@ -26,8 +35,8 @@ def vllm_arguments(model: str, model_context: int | None, hardware: Hardware, wi
             str(_ADAPTER_RANK),
         ]
     if hardware.device == "cuda":
-        # Attention heads are divided among the GPUs, so their number is a power of two.
-        return [*arguments, "--tensor-parallel-size", str(1 << hardware.devices.bit_length() - 1)]
+        arguments += ["--max-num-seqs", str(_SEQUENCES_AT_ONCE)]
+        return [*arguments, "--tensor-parallel-size", str(usable_part(hardware).devices)]
     # Only whole blocks are cached, and a CPU's default of 128 tokens is a third of a unit's prompt.
     return [*arguments, "--block-size", "32", "--enforce-eager"]
 

@@ -10,8 +10,9 @@ import psutil
 import pytest
 import torch
 
+from review.llm.local.catalog import fitting_models
 from review.llm.local.hardware import Hardware
-from review.llm.local.vllm_options import vllm_arguments
+from review.llm.local.vllm_options import usable_part, vllm_arguments
 from tests.support.command import cupper
 from tests.support.forking import CUPPER
 from tests.support.postgresql import free_port
@@ -77,3 +78,9 @@ def test_a_server_that_never_comes_up_is_not_started_again(command, bare_python)
 def test_several_gpus_share_a_model_in_a_power_of_two():
     arguments = vllm_arguments("m", None, Hardware("cuda", torch.bfloat16, 240, devices=3), with_lora=True)
     assert arguments[-2:] == ["--tensor-parallel-size", "2"] and "--enforce-eager" not in arguments
+    assert arguments[arguments.index("--max-num-seqs") + 1] == "64"
+
+
+def test_a_model_is_chosen_for_the_cards_that_will_hold_it():
+    three = Hardware("cuda", torch.bfloat16, 72, devices=3)
+    assert [fitting_models(each)[0].name[-3:] for each in (three, usable_part(three))] == ["27B", "-4B"]
