@@ -79,6 +79,7 @@ runs:
         REPORT: ${{ inputs.report }}
       run: |
         export CUPPER_ENDPOINT="$ENDPOINT" CUPPER_API_KEY="$API_KEY" CUPPER_MODEL="$MODEL"
+        export TMPDIR="${RUNNER_TEMP:-${TMPDIR:-/tmp}}" # a runner's /tmp may be memory
         export CUPPER_PRIVATE_REGISTRIES="${PRIVATE_REGISTRIES:-${CUPPER_PRIVATE_REGISTRIES:-}}"
         exec "$GITHUB_ACTION_PATH/.venv/bin/python" -I "$GITHUB_ACTION_PATH/.venv/bin/cupper" action \
           ${BUDGET:+"--budget=$BUDGET"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${REPORT:+"--report=$REPORT"} \

@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from review.common.redaction import redact
-from review.toolchains.programs import ask_program, installation_of
+from review.toolchains.programs import ask_program, in_tool_cache, installation_of
 from review.toolchains.project import SetupError
 
 FETCH_SECONDS = 300
@@ -127,5 +127,6 @@ def installed_interpreters(search_path: str) -> Iterator[Interpreter]:
     default = [folder / "python3" for folder in folders if (folder / "python3").exists()]
     others = [path for folder in folders for path in folder.glob("python3.*") if path.suffix[1:].isdigit()]
     others += [path for pattern in _VERSION_MANAGERS for path in Path.home().glob(pattern)]
+    others += in_tool_cache("Python", "bin/python3")
     others.sort(key=lambda path: [int(minor) for minor in re.findall(r"3\.(\d+)", str(path))], reverse=True)
     return filter(None, map(inspect_interpreter, [*default, *others, Path(sys.executable)]))

@@ -1,5 +1,6 @@
 """Maven and Gradle builds."""
 
+import math
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ from xml.sax.saxutils import escape
 from review.runners.junit import JUnitRunner
 from review.sandbox.protocol import PROXY_PORT
 from review.sandbox.scripts import script
-from review.toolchains.programs import find_program, programs_in, use_program
+from review.toolchains.programs import find_program, in_tool_cache, programs_in, use_program
 from review.toolchains.project import Project, SetupError
 from review.toolchains.recipe import Install, Step, SuiteRecipe, in_directory
 
@@ -20,6 +21,17 @@ _DECLARED_VERSION = (
     r"(?:1[._])?(\d+)"
 )
 _IGNORE_FAILURES = "-Dmaven.test.failure.ignore=true"
+# The first Gradle that runs on each Java, from Gradle's compatibility matrix.
+_FIRST_GRADLE = {
+    11: (5, 0),
+    17: (7, 3),
+    21: (8, 5),
+    22: (8, 8),
+    23: (8, 10),
+    24: (8, 14),
+    25: (9, 1),
+    26: (9, 4),
+}
 _JDK_FOLDERS = ("/usr/lib/jvm", "~/.sdkman/candidates/java")
 # Only the sandbox sets HTTPS_PROXY to its relay, and the JVM does not read that variable.
 _THROUGH_PROXY = f"""case $HTTPS_PROXY in *:{PROXY_PORT}) export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS \
@@ -52,13 +64,17 @@ def plan(recipe: SuiteRecipe, project: Project) -> None:
 
 
 def _jdk(project: Project) -> Path:
-    """The default one if it can compile for the declared version, or else the oldest that can."""
+    """The default one if it can compile for the declared version, or else the oldest that can.
+
+    Where the project's Gradle cannot run on that one, the newest on which it can.
+    """
     compiler = find_program(project, "javac")
     homes = [
         Path(os.environ.get("JAVA_HOME") or "/none"),
         *([compiler.resolve().parents[1]] if compiler else []),
     ]
     others = [home for folder in _JDK_FOLDERS for home in Path(folder).expanduser().glob("*")]
+    others += in_tool_cache("Java_*")
     homes = [
         home.resolve() for home in homes + sorted(others, key=_version) if (home / "bin" / "javac").exists()
     ]
@@ -69,7 +85,12 @@ def _jdk(project: Project) -> Path:
     able = [home for home in homes if _version(home) >= declared]
     if not able:
         raise SetupError(f"the project declares Java {declared}, and no such JDK is installed on this host")
-    return able[0]
+    wrapper = re.search(r"gradle-(\d+)\.(\d+)", project.text("gradle/wrapper/gradle-wrapper.properties"))
+    gradle = tuple(map(int, wrapper.groups())) if wrapper else max(_FIRST_GRADLE.values())
+    too_new = min((java for java, first in _FIRST_GRADLE.items() if gradle < first), default=math.inf)
+    if _version(able[0]) < too_new:
+        return able[0]
+    return max((home for home in able if _version(home) < too_new), key=_version, default=able[0])
 
 
 def _version(home: Path) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from semantic_version import NpmSpec, Version
 
-from review.toolchains.programs import ask_program, search_path, use_program
+from review.toolchains.programs import ask_program, in_tool_cache, search_path, use_program
 from review.toolchains.project import Project, SetupError, dig
 from review.toolchains.recipe import SuiteRecipe
 
@@ -60,6 +60,7 @@ def _installed(project: Project) -> dict[Version, Path]:
     """The default one first."""
     programs = [Path(folder, "node") for folder in search_path(project).split(os.pathsep) if folder]
     programs += [path for pattern in _VERSION_MANAGERS for path in sorted(Path.home().glob(pattern))]
+    programs += in_tool_cache("node", "bin/node")
     found: dict[Version, Path] = {}
     for program in {path.resolve(): path for path in programs if path.is_file()}.values():
         if answer := ask_program(program, "-p", "process.versions.node + ' ' + process.execPath"):

@@ -29,6 +29,13 @@ def find_program(project: Project, name: str) -> Path | None:
     return Path(found) if found else None
 
 
+def in_tool_cache(tool: str, path: str = "") -> list[Path]:
+    """GitHub's runners keep every version but the default there, as TOOL/VERSION/ARCHITECTURE."""
+    cache = os.environ.get("RUNNER_TOOL_CACHE")
+    folders = sorted(Path(cache).glob(f"{tool}/*/*/")) if cache else []
+    return [folder / path for folder in folders if folder.is_dir() and (folder / path).exists()]
+
+
 def ask_program(program: Path, *arguments: str) -> str | None:
     """What one of the operator's own programs prints, asked from outside any repository."""
     try:

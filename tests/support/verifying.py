@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from bot.cli.target import local_policy
 from bot.sandboxing import private_access
@@ -11,9 +12,11 @@ from review.change.fix import FileEdit, Fix
 from review.change.git import open_repository
 from review.change.revisions import find_head
 from review.common.deadline import Deadline
+from review.policy import SuitePolicy
 from review.sandbox.bubblewrap import find_bubblewrap
-from review.sandbox.mirrors import read_mirrors
-from review.sandbox.protocol import Caps
+from review.sandbox.mirrors import Mirrors, read_mirrors
+from review.sandbox.protocol import Caps, Places
+from review.toolchains.project import Project, Tree
 from review.verify.sandbox_config import SandboxConfig
 from review.verify.verifier import Verifier
 
@@ -21,6 +24,12 @@ from review.verify.verifier import Verifier
 @cache
 def bubblewrap():
     return find_bubblewrap(Caps())
+
+
+def project_at(repository):
+    """For planning, where nothing is run."""
+    places = Places(*map(Path, ("/tree", "/tools", "/in", "/out")))
+    return Project(Tree.at(repository, "HEAD"), "", places, SuitePolicy(), Mirrors())
 
 
 class Bench:

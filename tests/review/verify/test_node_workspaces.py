@@ -2,14 +2,12 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from review.change.git import open_repository
 from review.policy import ChecksPolicy, SuitePolicy
-from review.sandbox.mirrors import Mirrors
-from review.sandbox.protocol import JobResult, Places
+from review.sandbox.protocol import JobResult
 from review.toolchains import node
 from review.toolchains.ci.choice import job_for
 from review.toolchains.detection import detect
@@ -18,11 +16,11 @@ from review.toolchains.node_packages import package_at
 from review.toolchains.node_tests import tests_of as find_tests
 from review.toolchains.node_tests import unrun_tests
 from review.toolchains.node_version import use_node
-from review.toolchains.project import Project, SetupError, Tree
+from review.toolchains.project import SetupError, Tree
 from review.toolchains.recipe import SuiteRecipe
 from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
 from tests.support.command import needs
-from tests.support.verifying import verifying
+from tests.support.verifying import project_at, verifying
 
 
 def package(name="root", uses=(), scripts=None, **more):
@@ -187,11 +185,6 @@ def test_ci_gives_the_version_the_steps_and_the_command(repo, tmp_path, monkeypa
         "run CI's `npm run build`",
     ]
     assert [step.script for step in job.steps] == ["npm run db:migrate"]
-
-
-def project_at(repository):
-    places = Places(*(Path(name) for name in ("/tree", "/tools", "/in", "/out")))
-    return Project(Tree.at(repository, "HEAD"), "", places, SuitePolicy(), Mirrors())
 
 
 def test_a_failure_names_its_cause_and_the_line_that_fixes_it(repo):
