@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
@@ -10,7 +11,8 @@ from bot.github.commands import Command, parse_command
 from review.common.errors import InputError
 
 EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
-AGAIN = "again"  # the action of a review that the operator asks for
+CHECK_EVENTS = ("check_run", "check_suite")  # an App that writes checks gets these unasked
+AGAIN = "again"  # the action of a review that the operator, or Re-run on its check, asks for
 _PULL_ACTIONS = ("opened", "reopened", "ready_for_review", "synchronize", "unlabeled", "closed")
 
 Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -49,17 +51,20 @@ class Task(BaseModel):
 
 def task_from(event: str, payload: Any) -> Task | None:
     """None for an event that needs nothing done."""
-    if event not in EVENTS:
+    if event not in (*EVENTS, *CHECK_EVENTS):
         return None
     try:
-        fields = _pull_event(payload) if event == "pull_request" else _comment_event(event, payload)
+        if event in CHECK_EVENTS:
+            fields = _check_event(event, payload)
+        else:
+            fields = _pull_event(payload) if event == "pull_request" else _comment_event(event, payload)
         if fields is None:
             return None
         repository = payload["repository"]
         fields["key"] = f"{repository['id']}/{fields['number']}/{fields['key']}"
         return Task(
             **fields,
-            action=payload["action"],
+            action=AGAIN if event in CHECK_EVENTS else payload["action"],
             repository=repository["full_name"],
             repository_id=repository["id"],
             installation=(payload.get("installation") or {}).get("id"),
@@ -90,7 +95,7 @@ def _pull_event(payload: Any) -> dict[str, Any] | None:
         return None
     pull = payload["pull_request"]
     return {
-        "key": hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest()[:24],
+        "key": _digest(payload),
         "kind": "review",
         "number": pull["number"],
         "author": (pull.get("user") or {}).get("login", "ghost"),
@@ -99,6 +104,27 @@ def _pull_event(payload: Any) -> dict[str, Any] | None:
         "updated_at": pull.get("updated_at", ""),
         "label": payload["label"]["name"] if action == "unlabeled" and "label" in payload else None,
     }
+
+
+def _check_event(event: str, payload: Any) -> dict[str, Any] | None:
+    if payload["action"] != "rerequested":
+        return None
+    check, repository = payload[event], payload["repository"]["id"]
+    # GitHub names no pull request that comes from a fork, but a check run holds its task's key.
+    numbers = re.findall(rf"^{int(repository)}/(\d+)/", check.get("external_id") or "")
+    numbers += [each["number"] for each in check["pull_requests"] if each["base"]["repo"]["id"] == repository]
+    if not numbers:
+        return None
+    return {
+        "key": _digest(payload),
+        "kind": "review",
+        "number": int(numbers[0]),
+        "author": payload["sender"]["login"],
+    }
+
+
+def _digest(payload: Any) -> str:
+    return hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def _comment_event(event: str, payload: Any) -> dict[str, Any] | None:

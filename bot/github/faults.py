@@ -70,10 +70,14 @@ def _may_pass_soon(error: BaseException) -> bool:
     return isinstance(error, Unavailable) and (error.wait or 0) <= _LONGEST_WAIT_IN_PLACE
 
 
-def _pause(state: RetryCallState) -> float:
+def asked_wait(state: RetryCallState) -> float:
+    """The seconds for which GitHub asked to be left alone, in the last attempt."""
     error = state.outcome.exception() if state.outcome else None
-    asked = error.wait if isinstance(error, Unavailable) else None
-    return max(_PAUSES[: state.attempt_number][-1], asked or 0)
+    return (error.wait or 0) if isinstance(error, Unavailable) else 0
+
+
+def _pause(state: RetryCallState) -> float:
+    return max(_PAUSES[: state.attempt_number][-1], asked_wait(state))
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:

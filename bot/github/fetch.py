@@ -45,7 +45,8 @@ def fetch_branches(pull: Pull, seeds: Seeds | None, *more: str) -> Iterator[Repo
     with tempfile.TemporaryDirectory(prefix="cupper-") as scratch:
         folder = Path(scratch, "pull.git")
         if not (seeds and seeds.plant(remote.id, folder)):
-            run_git(Path(scratch), "init", "--bare", "--template=", folder.name)
+            hashes = "sha256" if len(pull.head) == 64 else "sha1"  # whatever this host's default
+            run_git(Path(scratch), "init", "--bare", "--template=", f"--object-format={hashes}", folder.name)
         try:
             _fetch(pull, folder, *refspecs, *more)
         except GitError as error:

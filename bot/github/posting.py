@@ -107,12 +107,16 @@ def key_of(*identity: str) -> str:
 
 
 def hunks_in(pull: Pull, paths: Collection[str]) -> dict[str, list[range]]:
-    """GitHub's own hunks, which may differ from local git's."""
+    """GitHub's own hunks, which may differ from local git's. It has none where it cannot make the diff."""
     hunks: dict[str, list[range]] = {}
-    with speaking_to_github("read the changed files"):
-        for file in pull.request.get_files() if paths else ():
-            if file.filename in paths:
-                hunks[file.filename] = hunks_of(file.patch)
-            if len(hunks) == len(paths):
-                break
+    try:
+        with speaking_to_github("read the changed files"):
+            for file in pull.request.get_files() if paths else ():
+                if file.filename in paths:
+                    hunks[file.filename] = hunks_of(file.patch)
+                if len(hunks) == len(paths):
+                    break
+    except Refused as refusal:
+        if refusal.status != 422:
+            raise
     return hunks

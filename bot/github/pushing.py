@@ -10,10 +10,12 @@ from review.change.diff import ABSENT_MODE
 from review.change.fix import Blob, Fix
 from review.change.git import GitError
 from review.change.revisions import Change
+from review.common.redaction import redact
 
 _NO_ANSWER = re.compile(
     r"error: (429|5\d\d)|HTTP (429|5\d\d)|hung up|disconnect|connect|timed? ?out|Empty reply|too slow"
 )
+_CHECK_TIMED_OUT = "Unable to determine if workflow can be created or updated due to timeout"
 
 
 def obstacle_to_pushing(pull: Pull) -> str | None:
@@ -69,7 +71,7 @@ def push(pull: Pull, change: Change, commit: str) -> None:
                 settings=transport_settings(pull.access.settings, url, token),
             )
         except GitError as error:
-            if _NO_ANSWER.search(error.detail):
+            if _NO_ANSWER.search(error.detail.replace(url, "")) or _CHECK_TIMED_OUT in error.from_server:
                 raise Unavailable(str(error)) from error
             pull.require_head(pull.head)
-            raise Refused(str(error), 403) from error
+            raise Refused(redact(error.from_server or error.detail), 403) from error

@@ -94,8 +94,8 @@ def _deliver(
         job.memory.save_notes()
         try:
             push(pull, change, commit)
-        except Refused:
-            obstacle = "GitHub refused the push"
+        except Refused as refusal:
+            obstacle = f"GitHub refused the push ({markdown_prose(str(refusal))})"
         else:
             return _announce(job, commit, history)
 

@@ -82,7 +82,7 @@ def _exclusion(job: JobContext, policy: PullRequestPolicy, reviewed: Reviewed) -
         and reviewed.head
         and not reviewed.in_shadow,
         "it is a draft": request.draft and not policy.drafts,
-        "a bot opened it": author.endswith("[bot]") and not policy.bots,
+        "a bot opened it": request.user is not None and request.user.type == "Bot" and not policy.bots,
         "its author is excluded": author.casefold() in map(str.casefold, policy.skip_authors),
         "a label excludes it": any(label.name.casefold() in skipped for label in request.labels),
         "that label did not hold it back": task.label is not None and task.label.casefold() not in skipped,

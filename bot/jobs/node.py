@@ -15,6 +15,7 @@ from bot.feedback.forgetting import apply_retention
 from bot.feedback.log import Log
 from bot.feedback.places import place_of
 from bot.github.app import App
+from bot.github.faults import asked_wait
 from bot.github.pull import Pull
 from bot.github.seeds import Seeds
 from bot.jobs import retraining
@@ -172,7 +173,10 @@ def _repeat(
         unexpected = None if isinstance(error, (CupperError, *OUTAGES)) else error
         _log.warning(f"{name} failed", reason=str(getattr(error, "orig", error)), exc_info=unexpected)
 
-    @retry(wait=wait_exponential(first_retry, max=interval), before_sleep=log_failure)
+    def pause(state: RetryCallState) -> float:
+        return max(wait_exponential(first_retry, max=interval)(state), asked_wait(state))
+
+    @retry(wait=pause, before_sleep=log_failure)
     def do_chore() -> None:
         woken.clear()
         chore()

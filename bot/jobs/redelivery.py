@@ -15,6 +15,7 @@ from bot.store.database import Database
 from bot.store.tables import Bookmark, Delivery
 
 MAX_AT_ONCE = 200
+_SECONDS_APART = 1  # as GitHub asks of writes in bulk
 _KEPT_BY_GITHUB = 7 * 24 * 3600  # three days on github.com
 _MARGIN = 600  # for a delivery that is listed late, and for clocks that differ
 _BOOKMARK = "deliveries"
@@ -39,7 +40,8 @@ def fetch_missed(app: App, database: Database) -> int:
     missed = database.with_retry(
         lambda s: [id for guid, id in failed.items() if s.get(Delivery, guid) is None]
     )
-    for attempt in missed[:MAX_AT_ONCE]:
+    for number, attempt in enumerate(missed[:MAX_AT_ONCE]):
+        time.sleep(_SECONDS_APART if number else 0)
         try:
             app.call("ask for a delivery again", "POST", f"/app/hook/deliveries/{attempt}/attempts")
         except Refused as refusal:

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 
 from bot.feedback.watching import stop_watching
-from bot.github.events import EVENTS, removal_in, task_from
+from bot.github.events import CHECK_EVENTS, EVENTS, removal_in, task_from
 from bot.jobs.metrics import ACKNOWLEDGEMENT, DELIVERIES, Backlog
 from bot.jobs.node import Node
 from bot.store.database import OUTAGES
@@ -77,7 +77,9 @@ def _accept(node: Node, request: Request, body: bytes) -> Response:
         return _answer(200, "ignored", "nothing more is collected there")
     if task is None:
         return _answer(
-            200, "ignored", "nothing to do" if event in EVENTS else "Cupper does not use this event"
+            200,
+            "ignored",
+            "nothing to do" if event in (*EVENTS, *CHECK_EVENTS) else "Cupper does not use this event",
         )
     owners = node.settings.allowed_owners
     if task.installation is None or (owners and task.repository.partition("/")[0].lower() not in owners):

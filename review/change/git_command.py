@@ -54,12 +54,13 @@ WITHOUT_HOST_SETTINGS = {
     "GIT_ATTR_NOSYSTEM": "1",
 }
 _NOT_FOUND = 127
+_MAX_FROM_SERVER = 400
 
 
 class GitError(CupperError):
-    def __init__(self, command: str, detail: str) -> None:
-        super().__init__(f"git {command} failed: {detail}")
-        self.detail = detail
+    def __init__(self, command: str, detail: str, from_server: str = "") -> None:
+        super().__init__(f"git {command} failed: {': '.join(filter(None, [detail, from_server]))}")
+        self.detail, self.from_server = detail, from_server
 
 
 class GitCommand(Git):
@@ -90,5 +91,8 @@ class GitCommand(Git):
         if process.returncode:
             lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
             cause = next((line for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
-            raise GitError(arguments[0], cause.removeprefix("fatal: ").removeprefix("error: "))
+            said = [line.removeprefix("remote:") for line in lines if line.startswith("remote:")]
+            said += re.findall(r"\[remote rejected\] \S+ -> \S+ \((.*)\)", "\n".join(lines))
+            from_server = " ".join(" ".join(said).split())[:_MAX_FROM_SERVER]
+            raise GitError(arguments[0], cause.removeprefix("fatal: ").removeprefix("error: "), from_server)
         return bytes(output)

@@ -26,7 +26,7 @@ def review_as_sarif(review: Review) -> str:
     notifications += [
         _notification("note", f"{f.path} skipped: {f.reason}") for f in review.files if f.reason
     ]
-    rules = [{"id": name, "shortDescription": {"text": f"Review finding: {name}"}} for name in PREFERENCES]
+    rules = list(map(_rule, PREFERENCES))
     run = {
         "tool": {"driver": {"name": "Cupper", "version": version("cupper"), "rules": rules}},
         "invocations": [
@@ -36,6 +36,16 @@ def review_as_sarif(review: Review) -> str:
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _rule(name: str) -> dict[str, Any]:
+    """GitHub's code scanning asks for all three texts."""
+    return {
+        "id": name,
+        "shortDescription": {"text": f"Review finding: {name}"},
+        "fullDescription": {"text": f"A finding about {name} in the changed code."},
+        "help": {"text": "The result's message gives the finding, and says what was run to show it."},
+    }
 
 
 def _notification(level: str, text: str) -> dict[str, Any]:

@@ -238,6 +238,8 @@ def test_markdown_leads_with_what_was_observed(faulty, able):
 def test_sarif_carries_the_place_and_a_fix_that_gives_the_tested_bytes(faulty, able):
     [run] = review(faulty, able, "--format", "sarif").json["runs"]
     [result] = run["results"]
+    [rule] = [each for each in run["tool"]["driver"]["rules"] if each["id"] == result["ruleId"]]
+    assert all(rule[name]["text"] for name in ("shortDescription", "fullDescription", "help"))
     assert run["invocations"][0]["executionSuccessful"] and result["level"] == "error"
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == FAULTY_LINE_IN_FILE
     [replacement] = result["fixes"][0]["artifactChanges"][0]["replacements"]

@@ -58,6 +58,19 @@ def test_a_redirected_write_is_sent_on_or_is_an_error(pull, github, post, locati
     assert (len(pull.reviews), run.code == 0, "Posted" in run.err) == (posted, bool(posted), bool(posted))
 
 
+def test_findings_go_in_the_body_where_github_cannot_make_the_diff(pull, post):
+    pull.has_diff = False
+    assert post().code == 0
+    [review] = pull.reviews
+    assert "Name the factor" in review["body"] and pull.comments == []
+
+
+def test_a_host_whose_git_defaults_to_sha256_can_fetch(pull, post, tmp_path):
+    (tmp_path / "git").write_text(f'#!/bin/sh\nGIT_DEFAULT_HASH=sha256 exec {shutil.which("git")} "$@"\n')
+    (tmp_path / "git").chmod(0o755)
+    assert post(PATH=f"{tmp_path}:{os.environ['PATH']}").code == 0 and len(pull.comments) == 1
+
+
 def test_a_forks_pull_request_gets_one_review_whose_suggestion_is_the_tested_fix(faulty, github, model, post):
     pull = github.project().open(faulty, fork=github.project("someone/widgets"))
     pull.description = "Sums a list."

@@ -163,6 +163,22 @@ def test_a_fork_is_pushed_to_or_else_offered_a_suggestion(app, faulty, details, 
         assert pull.apply_suggestion(pull.findings[0]) == FIXED.encode()
 
 
+def test_the_servers_reason_for_refusing_a_push_is_told_and_its_own_timeout_is_waited_out(app, faulty):
+    app.model.editor = FIXING_EDIT
+    project = app.github.project("acme/connect-timeout")  # words that a failure to connect has too
+    pull, hook = project.open(faulty), project.bare.root / "hooks/pre-receive"
+    hook.write_text(
+        "#!/bin/sh\nif mkdir tried; then\n"
+        "echo 'Unable to determine if workflow can be created or updated due to timeout'\n"
+        "else echo 'GH013: Commits must have verified signatures, @everyone'; fi; exit 1\n"
+    )
+    hook.chmod(0o755)
+    app.handle(pull.say("/fix"))
+    [answer] = pull.answers
+    assert "Commits must have verified signatures" in answer and " @everyone" not in answer
+    assert pull.pushed == [] and pull.apply_suggestion(pull.findings[0]) == FIXED.encode()
+
+
 def test_a_comment_that_was_edited_after_the_command_is_not_followed(app, sound):
     sound.say_at("calc.py", 6, "Multiply.", "another-account")
     command = sound.reply_to(sound.comments[0], "/fix")

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.command import wait_until
 from tests.support.github import BOT
+from tests.support.github.hooks import rerun_event
 from tests.support.model_server import about, comment, edit
 from tests.support.pulls import FIXING_EDIT, OPINION, conclusions, held, untested_branch
 from tests.support.repositories import DOUBLE, FAULTY_TOTAL, FIXED
@@ -161,6 +162,7 @@ def test_closing_cancels_the_run_and_reopening_starts_it(app, opinion):
         ("", {"draft": True}, False),
         ("drafts = true", {"draft": True}, True),
         ("", {"author": "updater[bot]"}, False),
+        ("", {"author": "Copilot"}, False),
         ("bots = true", {"author": "updater[bot]"}, True),
         ("skip_labels = 'WIP'", {"labels": ["wip"]}, False),
         ("skip_authors = 'Mirror'", {"author": "mirror"}, False),
@@ -184,6 +186,13 @@ def test_the_review_starts_when_what_held_it_back_is_gone(app, repo, action):
     assert pull.checks == []
     app.handle(pull.event(action, **({"label": {"name": "wip"}} if action == "unlabeled" else {})))
     assert conclusions(pull) == ["success"]
+
+
+@pytest.mark.parametrize("event", ["check_run", "check_suite"])
+def test_re_run_on_the_check_reviews_the_commit_again(app, opinion, event):
+    app.handle(opinion.event())
+    app.handle(rerun_event(opinion, event))
+    assert len(opinion.checks) == 2 and None not in conclusions(opinion) and len(opinion.findings) == 1
 
 
 def test_first_push_mode_reviews_once(app, repo):

@@ -67,6 +67,21 @@ def run_event(pull, conclusion="success"):
     return _event("workflow_run", models.WebhookWorkflowRunCompleted, pull, "completed", workflow_run=run)
 
 
+def rerun_event(pull, name):
+    """As for a fork, a check run names no pull request."""
+    check, sender = pull.checks[-1], {"login": "maintaining-account"}
+    if name == "check_run":
+        run = {"id": check["id"], "external_id": check["external_id"], "pull_requests": []}
+        return _event(
+            name, models.WebhookCheckRunRerequested, pull, "rerequested", check_run=run, sender=sender
+        )
+    pulls = [{"number": pull.number, "base": {"repo": {"id": pull.project.id}}}]
+    suite = {"id": 9, "pull_requests": pulls}
+    return _event(
+        name, models.WebhookCheckSuiteRerequested, pull, "rerequested", check_suite=suite, sender=sender
+    )
+
+
 def uninstall_event(project):
     removed = [{"id": project.id, "full_name": project.name}]
     fields = {"action": "removed", "installation": {"id": INSTALLATION}, "repositories_removed": removed}

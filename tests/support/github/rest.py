@@ -91,6 +91,12 @@ def _pull(hub, pull, grant, request, parts):
                 **merged,
                 maintainer_can_modify=pull.maintainer_can_modify,
             )
+        case "GET", "pulls", "files" if not pull.has_diff:
+            errors = [{"resource": "PullRequest", "field": "diff", "code": "not_available"}]
+            return 422, {
+                "message": "Server Error: Sorry, this diff is taking too long to generate.",
+                "errors": errors,
+            }
         case "GET", "pulls", "files":
             return _page(hub, request, list(pull.patches().items())[:MAX_LISTED_FILES], _file)
         case "GET", "pulls", "reviews":

@@ -25,7 +25,8 @@ def now():
 
 
 def user(login):
-    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+    """Copilot's coding agent is a bot whose login does not say so."""
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") or login == "Copilot" else "User"}
 
 
 def apply_suggestion(content, start, end, body):
@@ -71,6 +72,7 @@ class Pull:
     author: str = AUTHOR
     state: str = "open"
     draft: bool = False
+    has_diff: bool = True  # GitHub may fail to make one, even of a small change
     maintainer_can_modify: bool = True
     description: str = ""
     labels: list = field(default_factory=list)
