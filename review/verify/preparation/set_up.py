@@ -26,6 +26,7 @@ from review.verify.waiting import still_running
 
 _SYSTEM = (Path("/usr/bin"), Path("/usr/include"))  # these change when a compiler or a library is installed
 _FALLBACKS = (NOT_DATED, PARTLY_INSTALLED)  # an install prints these where it settles for less
+_COUNTING_SHARE = 0.02  # of a job's time
 _REFUSED = "refused"  # in a cache entry, out of the job's reach: what the proxy refused the install
 
 
@@ -38,6 +39,20 @@ class ScriptFailed(SetupError):
     def explain(self, advice: Advice | None) -> None:
         if advice:
             self.args = (f"could not {self.purpose}: {advice}. It ended with: {self.result.last_words}",)
+
+
+class WriteMeter:
+    """How much a job has written. Counting a large installation takes seconds, which the job then lacks."""
+
+    def __init__(self) -> None:
+        self._started, self._rests_until = time.time(), 0.0
+
+    def read(self, folders: Sequence[Path]) -> str:
+        if (now := time.monotonic()) < self._rests_until:
+            return ""
+        written = sum(disk_usage(folder, self._started) for folder in folders) // MIB
+        self._rests_until = now + (time.monotonic() - now) / _COUNTING_SHARE
+        return f"{written:,} MiB written" if written else ""
 
 
 @dataclass(frozen=True)
@@ -145,12 +160,11 @@ class SetUp:
         """What the script did without, although it succeeded: a test may fail for it."""
         # A step that only warms caches must not outlast the tests that it is meant to speed up.
         timeout = self.policy.setup_timeout if purpose or is_online else self.policy.timeout
-        started = time.time()
+        meter = WriteMeter()
 
         def report(seconds: float, writable: Sequence[Path]) -> None:
-            written = sum(disk_usage(folder, started) for folder in writable) // MIB
             what = f"To {purpose}" if purpose else "Preparing the tests"
-            self.progress(still_running(what, seconds, f"{written:,} MiB written", self.deadline))
+            self.progress(still_running(what, seconds, meter.read(writable), self.deadline))
 
         job = job_for(recipe, workspace.places, script, timeout)
         job = replace(job, keeps_changes=True, uses_installed=uses_installed, on_wait=report)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 import tomllib
 import zipfile
 from dataclasses import replace
@@ -21,6 +22,7 @@ from review.toolchains.python_choice import declared_interpreter
 from review.toolchains.python_failures import adjusted_for
 from review.toolchains.recipe import SuiteRecipe
 from review.verify.preparation.advice import advice_for_set_up, advice_for_tests
+from review.verify.preparation.set_up import WriteMeter
 from tests.support.command import review
 from tests.support.repositories import Repo
 from tests.support.verifying import verifying
@@ -162,3 +164,13 @@ def test_the_interpreter_is_one_that_a_dependency_accepts(repo, tmp_path, monkey
         result = bench.verifier.baselines_for("test_it.py")[0].suite.shell("python -V", {})
     used = int(result.output.split(".")[1])
     assert used >= minor if need == "minimum" else used == minor
+
+
+def test_what_a_step_has_written_is_counted_only_now_and_then(tmp_path):
+    assert WriteMeter().read([tmp_path]) == ""
+    meter = WriteMeter()
+    time.sleep(0.02)  # a file's times come from a coarser clock
+    for number in range(500):
+        (tmp_path / str(number)).write_bytes(b"x" * 8192)
+    assert meter.read([tmp_path]) == "3 MiB written"
+    assert meter.read([tmp_path]) == ""
