@@ -55,9 +55,12 @@ class Trial:
 
     @property
     def failures(self) -> list[str]:
-        """The first few, each with the last line that it printed."""
-        messages = self.run.messages if self.run and not self.run.exit_code_only else {}
-        lines = [f"{test}: {messages[test].rpartition(chr(10))[2][:200]}" for test in sorted(messages)]
+        """The first few, each with the last line that it printed, or with what the sandbox denies it."""
+        if not self.run or self.run.exit_code_only:
+            return []
+        causes = {test: message.rpartition("\n")[2][:200] for test, message in self.run.messages.items()}
+        causes |= {test: f"not judged, as {cause}" for test, cause in self.run.blocked.items()}
+        lines = [f"{test}: {causes[test]}" for test in sorted(causes)]
         more = len(lines) - MAX_NAMED_TESTS
         return lines[:MAX_NAMED_TESTS] + ([f"and {more} more"] if more > 0 else [])
 

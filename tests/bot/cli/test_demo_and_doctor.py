@@ -111,6 +111,12 @@ def test_doctor_approves_no_suite_that_cannot_fail_or_did_not_run(faulty, model,
     assert (run.code, results(run)["tests"]) == (1, "FAIL") and words in run.out
 
 
+def test_doctor_tells_a_test_that_needs_the_network_from_one_that_is_wrong(faulty, model):
+    faulty.write({"test_mail.py": "def test_look_up(): raise OSError(101, 'Network is unreachable')\n"})
+    out = " ".join(cupper("doctor", "--endpoint", model.url, cwd=faulty.root).out.split())
+    assert "test_look_up: not judged, as the sandbox has no network" in out and out.count("not judged") == 1
+
+
 def test_doctor_gives_a_slow_suite_the_time_that_a_review_would(faulty, model, monkeypatch):
     limits = []
     run = Suite.run
