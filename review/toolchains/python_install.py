@@ -26,6 +26,7 @@ _MANIFESTS = (
     "constraints*.txt",
     "**/requirements/*.txt",
 )
+WITH_PKG_RESOURCES = "setuptools<81"
 _EDITABLE_GIT = r"^ *(-e|--editable)[ =]*git\+"
 _NATIVE = r"ext.modules|rust.extensions|cffi.modules|maturin|mesonpy|scikit.build"
 _NATIVE_OR_GENERATED = rf"{_NATIVE}|setuptools.scm|hatch-vcs|version.file|entry.points|scripts\]"
@@ -116,6 +117,9 @@ def plan_install(recipe: SuiteRecipe, project: Project, interpreter: Interpreter
     python = '"$CUPPER_TOOLS/python/bin/python"'
     add_pytest = _as_of(cutoff, interpreter, f"{uv} pip install -q --python {python} pytest")
     script += _ADD_PYTEST.format(install=add_pytest, python=python)
+    if project.cutoff and interpreter.version < (3, 12):
+        # Such a Python's environments came with it, so packages of the time use it without saying so.
+        script += f"{python} -Ic 'import setuptools' 2>/dev/null || install '{WITH_PKG_RESOURCES}' || true\n"
     script += "install pip\n" if project.settings.setup else ""
     script = in_directory(project.directory, script)
     recipe.installs.append(

@@ -13,6 +13,7 @@ from review.policy import POLICY_FILE, ChecksPolicy, ServiceName
 from review.sandbox.private_registries import MAY_BE_PRIVATE
 from review.sandbox.protocol import JobResult
 from review.toolchains.project import Project, dig
+from review.toolchains.python_install import WITH_PKG_RESOURCES
 from review.verify.preparation.from_ci import PLACEHOLDER
 from review.verify.preparation.services import SERVERS
 
@@ -214,6 +215,7 @@ def _module(project: Project, output: str) -> Iterator[Advice]:
         else:
             # A package that merely has the module's name could be anyone's, so a person must agree to it.
             declared = next(_declaring(project, name), None)
+            declared = f"'{WITH_PKG_RESOURCES}'" if name == "pkg_resources" else declared
             command = f"pip install {declared or name}"
             if command not in project.settings.setup:
                 cause = f"the module {name} is not among the dependencies that were installed"

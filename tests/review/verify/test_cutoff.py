@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from datetime import UTC, datetime
 from unittest import mock
 
@@ -71,6 +72,15 @@ def test_python_gets_the_versions_of_the_time_or_says_that_it_could_not(repo, mo
         assert NOT_DATED in run_tests(repo)[1]
         repo.commit({"requirements.txt": "cupper-dated"})
         assert run_tests(repo) == ({"failed"}, [])
+
+
+@pytest.mark.slow
+@pytest.mark.registry
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="its environments never came with setuptools")
+def test_old_packages_find_the_setuptools_that_every_environment_had(repo):
+    test = "import pkg_resources\n\ndef test_it():\n    assert pkg_resources.get_distribution('six')\n"
+    commit(repo, "2023-10-07", {"requirements.txt": "six==1.16.0", "test_it.py": test})
+    assert run_tests(repo)[0] == {"passed"}
 
 
 @pytest.mark.slow
