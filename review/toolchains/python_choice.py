@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -73,6 +74,16 @@ def declared_interpreter(recipe: SuiteRecipe, project: Project) -> Interpreter:
     reason = "is not accepted by the dependencies" if limit else "is not installed"
     recipe.caveats.append(f"on Python {nearest.number}, as {source} {reason}")
     return nearest
+
+
+def other_interpreter(project: Project, failed_minor: int) -> Interpreter | None:
+    """Of those that the project accepts, the likeliest: the one that was about two years old at the time."""
+    usual = (project.cutoff or datetime.now(UTC)).year - 2013
+    with suppress(SetupError):
+        accepted = _installed(project, ",".join(filter(None, [_required(project), project.python_range])))
+        others = (each for each in accepted if _OLDEST_FOR_UV <= each.version[:2] != (3, failed_minor))
+        return min(others, key=lambda each: (abs(each.version[1] - usual), each.version), default=None)
+    return None
 
 
 def _required(project: Project) -> str:

@@ -13,6 +13,7 @@ from review.policy import POLICY_FILE, ChecksPolicy, ServiceName
 from review.sandbox.private_registries import MAY_BE_PRIVATE
 from review.sandbox.protocol import JobResult
 from review.toolchains.project import Project, dig
+from review.toolchains.python_choice import other_interpreter
 from review.toolchains.python_install import WITH_PKG_RESOURCES
 from review.verify.preparation.from_ci import PLACEHOLDER
 from review.verify.preparation.services import SERVERS
@@ -55,6 +56,9 @@ _UNBUILT = re.compile(
     r"Failed to resolve entry for package \"([^\"]+)"
     r"|(?:Cannot find module|Failed to load url) '?(\S*/(?:dist|build)/[^\s']*)"
 )
+# A traceback's frame, as Python and as pytest write it. That of a syntax error has no function.
+_FRAME = re.compile(r'File "([^"\n]+)", line \d+(?:, in (\S+))?|^(\S+\.py):\d+: in (\S+)', re.MULTILINE)
+_INSTALLED = re.compile(r"/python3\.(\d+)/site-packages/(\w+)")
 # A resolver's own words, and what each means.
 _INSTALL_CAUSES = {
     r"Because (\S+) was not found": f"the index has no {{}} ({MAY_BE_PRIVATE})",
@@ -104,6 +108,7 @@ def advice_for_tests(project: Project, messages: Iterable[str]) -> Advice | None
         _module,
         _output,
         _program,
+        _interpreter,
     ]
     return next((advice for rule in rules for advice in rule(project, output)), None)
 
@@ -249,3 +254,14 @@ def _output(project: Project, output: str) -> Iterator[Advice]:
 def _program(project: Project, output: str) -> Iterator[Advice]:
     if found := re.search(r"^\S*sh: (?:line )?(?:\d+: )?([\w./-]+): (?:command )?not found", output, re.M):
         yield Advice(f"the program {found[1]} is not installed: install it on this host, or under `setup`")
+
+
+def _interpreter(project: Project, output: str) -> Iterator[Advice]:
+    """A package whose own top-level code fails was most likely written for another Python."""
+    frames = [(found[1] or found[3], found[2] or found[4]) for found in _FRAME.finditer(output)]
+    loading = [file for file, function in frames if function in (None, "<module>")]
+    if project.settings.python or not loading or loading[-1] != frames[-1][0] or "No module named" in output:
+        return
+    if (found := _INSTALLED.search(loading[-1])) and (other := other_interpreter(project, int(found[1]))):
+        cause = f"the dependency {found[2]} cannot be imported on Python 3.{found[1]}"
+        yield Advice(cause, {"python": f"3.{other.version[1]}"})

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 import tomllib
 import zipfile
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
@@ -174,3 +176,28 @@ def test_what_a_step_has_written_is_counted_only_now_and_then(tmp_path):
         (tmp_path / str(number)).write_bytes(b"x" * 8192)
     assert meter.read([tmp_path]) == "3 MiB written"
     assert meter.read([tmp_path]) == ""
+
+
+@pytest.mark.parametrize("runner", [["test_it.py"], ["-m", "pytest", "--tb=short", "test_it.py"]])
+@pytest.mark.parametrize(
+    ("minor", "source", "suggested"),
+    [
+        (9, "class Options:\n    names: len[str]\n", "3.12"),
+        (12, "def broken(:\n", "3.11"),
+        (9, "def start():\n    raise ValueError('the project called it wrongly')\n", None),
+    ],
+)
+def test_a_dependency_that_breaks_on_import_calls_for_another_python(
+    project, pythons, tmp_path, runner, minor, source, suggested
+):
+    (site := tmp_path / f"python3.{minor}-environment/python3.{minor}/site-packages").mkdir(parents=True)
+    (site / "dependency.py").write_text(source)
+    (tmp_path / "test_it.py").write_text("import dependency\ndependency.start()\n")
+    variables = {"PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    run = subprocess.run(
+        [sys.executable, *runner], cwd=tmp_path, env=variables, capture_output=True, text=True
+    )
+    dated = replace(project, cutoff=datetime(2025, 7, 1, tzinfo=UTC))
+    advice = advice_for_tests(dated, [run.stdout + run.stderr])
+    assert (advice and advice.settings["python"]) == suggested
+    assert not advice_for_tests(replace(dated, settings=SuitePolicy(python="3.9")), [run.stdout + run.stderr])
