@@ -8,7 +8,7 @@ from itertools import starmap
 
 from review.toolchains.node_output import Imports, missing_output
 from review.toolchains.node_packages import Package
-from review.toolchains.node_scripts import has_readable_runner, without_linters
+from review.toolchains.node_scripts import expand_scripts, has_readable_runner, without_linters
 from review.toolchains.project import dig
 from review.toolchains.recipe import Step, in_directory
 
@@ -39,7 +39,7 @@ def build_steps(
             graph.add(package, _BUILD, is_loaded=True)
     steps: list[Step] = []
     for package in graph.packages:
-        steps += lifecycle_steps(package) if package != root else ()
+        steps += lifecycle_steps(package, (package, _BUILD) in graph.order) if package != root else ()
     for package, task in graph.order:
         script = in_directory(package.folder, f"{manager} run {shlex.quote(task)}")
         if task not in package.scripts or package.tasks.get(task) != package.scripts[task]:
@@ -55,9 +55,12 @@ def _purpose(package: Package, task: str) -> str:
     return f"run {task} in ./{package.folder}"
 
 
-def lifecycle_steps(package: Package) -> Iterator[Step]:
-    """What the installer would have run, had it seen the sources."""
+def lifecycle_steps(package: Package, is_built_later: bool = False) -> Iterator[Step]:
+    """What the installer would have run, had it seen the sources. One that only builds need not run twice."""
+    build = list(expand_scripts(f"npm run {_BUILD}", package.scripts)) if is_built_later else None
     for name in ("postinstall", "prepare"):
+        if list(expand_scripts(f"npm run {name}", package.scripts)) == build:
+            continue
         if (script := package.scripts.get(name)) and not re.search("husky|hook", script):
             place = f" in ./{package.folder}" * (package != package.workspace)
             script = f'PATH="$PWD/node_modules/.bin:$PATH"\n{script}'

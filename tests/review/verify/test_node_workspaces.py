@@ -53,7 +53,9 @@ TURBO = {
     "apps/old/a.spec.js": "",
     "apps/new/package.json": package("new", [], {"test": 'echo "Error: no test specified" && exit 1'}),
     "libs/ui/package.json": package("ui", ["core"], {"build": "tsup", "gen": "icons"}, **BUILT),
-    "libs/deep/core/package.json": package("core", [], {"build": "tsc"}, exports={".": "./out/a.js"}),
+    "libs/deep/core/package.json": package(
+        "core", [], {"build": "tsc", "prepare": "pnpm run build"}, exports={".": "./out/a.js"}
+    ),
     "libs/db/package.json": package("db", [], {"build": "tsc", "postinstall": "prisma generate"}, **BUILT),
     "libs/unused/package.json": package("unused", [], {"build": "tsc"}, **BUILT),
     "examples/demo/package.json": package("demo", ["ui"], {"test": "jest"}),
