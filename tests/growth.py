@@ -54,7 +54,7 @@ def measure(files, tests, comments):
         pull = github.project().open(Repo.create(Path(folder, "repo")).branch(project(files, tests), change))
         for number in range(10 * comments):
             pull.say_at("app/part0/m0.py", 2, f"Remark {number}")
-        model.editor = about("count + each", edit(3, "return count * each"), "I cannot.")
+        model.editor = about("count + each", edit(3, "return count * each"), edit(2, "return x + x"))
         model.critic = about("def double", comment(2, "readability", "Name the factor."))
         command = [
             Path(sys.executable).with_name("cupper"),

@@ -20,7 +20,7 @@ from review.sandbox.protocol import Job, JobResult, Standby, Workspace
 from review.sandbox.supervise import timed_out
 
 MAX_WARM = 5  # one for the runs that are compared, and one for each rerun's hash seed, by default
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.02
 _SECONDS_TO_STOP = 2
 _ANSWER = TypeAdapter[dict[str, Base64Bytes] | None](dict[str, Base64Bytes] | None)
 

@@ -25,7 +25,7 @@ from cupper_warm_edits import CallWatch, Declined, LiveCode  # type: ignore[impo
 from cupper_warm_files import Snapshot  # type: ignore[import-not-found]
 
 _INPUTS = Path(__file__).parents[1]
-_POLL_SECONDS = 0.01
+_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.01, 0.1
 _IDLE_PROCESSES = 3  # the sandbox's own, the job's shell and the copy
 
 _watch: CallWatch | None = None
@@ -101,16 +101,14 @@ def _serve(snapshot: Snapshot, offsets: dict[int, int], live: LiveCode) -> dict[
     os.setsid()
     _detach_descriptors()
     gc.freeze()  # a collection in a fork would copy every page
-    while not (_outputs / ".ended").exists():
-        sleep(_POLL_SECONDS)
+    _await(_outputs / ".ended", _IDLE_POLL_SECONDS / 2)
     if len(list(_outputs.glob("pytest-*"))) > 1:  # the command goes on to another runner
         raise Declined
     number = 0
     _answer(number, is_done=True)
     while True:
         number += 1
-        while not (_INPUTS / f"request-{number}").exists():
-            sleep(_POLL_SECONDS)
+        _await(_INPUTS / f"request-{number}", _IDLE_POLL_SECONDS)
         request = loads((_INPUTS / f"request-{number}").read_bytes())
         files = {path: b64decode(content) for path, content in request["files"].items()}
         if len(_processes()) > _IDLE_PROCESSES or _has_connections():
@@ -131,6 +129,13 @@ def _serve(snapshot: Snapshot, offsets: dict[int, int], live: LiveCode) -> dict[
             _live = live
             return dict(loads(b64decode(request["inputs"]["pytest/order.json"])))
         _answer(number, is_done=_wait_for(child, _INPUTS / f"stop-{number}") == 0)
+
+
+def _await(file: Path, longest_pause: float) -> None:
+    pause = _POLL_SECONDS
+    while not file.exists():
+        sleep(pause)
+        pause = min(1.05 * pause, longest_pause)
 
 
 def _wait_for(child: int, stop: Path) -> int:
