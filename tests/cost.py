@@ -64,7 +64,12 @@ def timed_review(repo, model):
         output.seek(0)
         result = json.load(output)
     print(*(f"    {each}" for each in (*result["problems"], *result["notes"])), sep="\n", file=sys.stderr)
-    return time.monotonic() - started, first, [each["evidence"] for each in result["findings"]]
+    seconds = time.monotonic() - started  # where nothing came early, a finding comes at the end
+    return (
+        seconds,
+        first or (seconds if result["findings"] else None),
+        [each["evidence"] for each in result["findings"]],
+    )
 
 
 def main():
@@ -85,7 +90,7 @@ def main():
         line = source.lines[number - 1]
         filler = line[: len(line) - len(line.lstrip())] + "pass"
         start = max(each.start for each in outline(source).definitions if each.start < number <= each.end)
-        model.be_strong().editor = edit(number - start + 2, line)
+        model.be_strong().editor = edit(number - start + 3, line)
         bare = bare_seconds(repo, path)
 
         def measure(title, *lines):

@@ -24,7 +24,9 @@ import pytest
 
 ORDER = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
 _is_worker = "PYTEST_XDIST_WORKER" in os.environ
-_WANTED = ORDER["loaded" if cupper_warm.is_wanted() and not _is_worker else "only"]
+if _is_worker:
+    cupper_warm.give_up()
+_WANTED = ORDER["loaded" if cupper_warm.is_wanted() else "only"]
 LOADED = None if _WANTED is None else set(_WANTED)
 GROUPS = {test.partition("::")[0] for test in LOADED or ()}
 MAX_MESSAGE = 8000  # the host redacts this, and only then cuts it to half

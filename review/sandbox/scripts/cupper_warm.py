@@ -48,6 +48,15 @@ def is_wanted() -> bool:
     return _watch is not None
 
 
+def give_up() -> None:
+    """In a process that will never pause, as watching slows it."""
+    global _watch
+    watch, _watch = _watch, None
+    with suppress(Declined):
+        if watch:
+            watch.stop()
+
+
 def pause(order: dict[str, Any], report: int) -> dict[str, Any]:
     """Returns `order` at once, and in each fork the order of a later run. `report` is an open file."""
     global _watch
