@@ -89,11 +89,13 @@ def detect(tree: Tree, path: str, command: str | None) -> Toolchains:
 
 def _holders(tree: Tree, path: str, toolchain: Toolchain) -> list[str]:
     """Folders around the path that have the toolchain's manifest, nearest first."""
+    parts = path.rstrip("/").split("/")[:-1]  # as strings, for this is asked of every file
+    prefixes = ("".join(f"{part}/" for part in parts[:depth]) for depth in reversed(range(len(parts) + 1)))
     return [
-        "" if folder == PurePosixPath() else str(folder)
-        for folder in PurePosixPath(path or "any").parents
-        if any(str(folder / name) in tree.files for name in toolchain.manifests)
-        and str(folder / "__init__.py") not in tree.files  # there, a setup.py is just a module
+        prefix[:-1]
+        for prefix in prefixes
+        if any(prefix + name in tree.files for name in toolchain.manifests)
+        and f"{prefix}__init__.py" not in tree.files  # there, a setup.py is just a module
     ]
 
 
