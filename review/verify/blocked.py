@@ -11,10 +11,11 @@ from review.common.texts import as_text, read_toml
 from review.toolchains.project import Project
 from review.verify.preparation.advice import Advice
 
-# How the C library, Node, Go and Java report that there is no resolver or no route.
+# How the C library, dnspython, Node, Go and Java report that there is no resolver or no route.
 _NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|[Nn]etwork is unreachable"
     r"|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|\blookup \S+ on \S+:53\b|\bUnknownHostException\b"
+    r"|cannot open /etc/resolv\.conf"
 )
 _NO_PACKAGE = re.compile(r"No module named '(\w+)'|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
 _MANIFESTS = "requirements*.txt requirements/ /pyproject.toml /setup.py /setup.cfg /Pipfile /package.json"

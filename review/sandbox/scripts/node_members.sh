@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Runs a workspace's own tests and then each member's, whatever became of the others.
 # Its arguments are the outputs folder, and then the number and the folder of each member.
-here=${0%/*} outputs=$1
+here=${0%/*} outputs=$1 setsid=$(command -v setsid)
 shift
 
 sh "$here/root.sh"
@@ -15,9 +15,13 @@ while [ $# -gt 0 ]; do
     [ -s "$files" ] && [ "$(grep -aoFf "$files" "$TMPDIR/cupper-root" | sort -u | wc -l)" = "$(wc -l <"$files")" ] && continue
     [ -d "$folder" ] || continue # as on a base that lacks it
     (
-        cd "$folder" && CUPPER_MEMBER=$number PATH=$folder/node_modules/.bin:$PATH sh "$here/$number.sh"
+        # shellcheck disable=SC2016
+        cd "$folder" && CUPPER_MEMBER=$number PATH=$folder/node_modules/.bin:$PATH \
+            ${setsid:+"$setsid"} sh -c 'echo $$ >"$TMPDIR/cupper-group"; exec sh "$0"' "$here/$number.sh"
     ) >"$TMPDIR/cupper-member" 2>&1
     code=$?
+    # A runner that crashes may leave its workers spinning.
+    [ -z "$setsid" ] || kill -s KILL -- "-$(cat "$TMPDIR/cupper-group")" 2>/dev/null
     cat "$TMPDIR/cupper-member"
     if [ "$code" = 0 ]; then
         continue

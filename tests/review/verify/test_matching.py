@@ -52,6 +52,7 @@ def test_a_case_is_followed_when_a_fix_changes_its_id(head, with_fix, label):
         ({"t.py::a": "9 != 27", "t.py::b": True}, {"t.py::b": "9 != 27"}, ["t.py::b"]),
         ({"old.py::a": True}, {"new.py::a": "9 != 27"}, ["new.py::a"]),
         ({"t.py::a": True}, {"t.py::a": "getaddrinfo EAI_AGAIN example.org"}, []),
+        ({"t.py::a": True}, {"t.py::a": "NoResolverConfiguration: cannot open /etc/resolv.conf"}, []),
         ({"t.py::a": True}, {"t.py::a": True, "t.py::b": "[Errno 111] Connection refused"}, []),
         ({"t.py::a": True}, {"t.py::a": "[Errno 111] Connection refused"}, ["t.py::a"]),
     ],

@@ -247,6 +247,27 @@ def test_every_member_reports_once_and_can_be_picked(repo):
 
 
 @needs("node")
+def test_what_a_member_leaves_running_ends_before_the_next_starts(repo):
+    leaves = "sleep 60 & echo $! >../left; exit 1"
+    state = "fs.readFileSync(`/proc/${fs.readFileSync('../left', 'utf8').trim()}/stat`, 'utf8')"
+    test = "const fs = require('fs');\n"
+    test += f"test('alone', () => assert.throws(() => assert.match({state}, / S /)));\n"
+    repo.commit(
+        {
+            "package.json": package(workspaces=["a", "b"]),
+            "a/package.json": package("a", [], {"test": f"({leaves}) && node --test"}),
+            "a/a.test.js": NODE_TEST,
+            "b/package.json": package("b", [], TESTED),
+            "b/b.test.js": NODE_TEST + test,
+        }
+    )
+    (repo.root / "node_modules").mkdir()
+    with verifying(repo) as bench:
+        [baseline] = bench.verifier.baselines_reaching("b/b.test.js")
+        assert baseline.head.outcomes["b/b.test.js::alone"] == "passed"
+
+
+@needs("node")
 def test_a_frontend_with_only_browser_tests_has_no_suite_and_can_be_probed(faulty):
     manifest = package(scripts={"test": "playwright test"})
     faulty.commit({"frontend/package.json": manifest, "frontend/tests/a.spec.js": "// calc.py"})
