@@ -112,11 +112,15 @@ def _run_detectors(
 
 
 def _finish(found: Sequence[Found], context: ReviewContext) -> Iterator[ReviewEvent]:
-    if context.verifier.awaited:
+    suites = context.verifier.awaited
+    if suites:
         yield from _announce_wait(found, context)
+    if not all(suite.is_part_complete for suite in suites):
         yield from _await_suites(found, context)
     for detect in LAST_DETECTORS:
         yield from _detect_and_fix(detect, tuple(found), context)
+    if context.verifier.awaited:
+        yield from _await_suites(found, context)
 
 
 def _announce_wait(found: Sequence[Found], context: ReviewContext) -> Iterator[Waiting]:

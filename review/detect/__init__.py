@@ -40,5 +40,5 @@ DETECTORS: tuple[Detector, ...] = (
     leftovers.detect,
     critic.detect,
 )
-# These need to know what the whole suite did.
+# These need to know all the tests that reach the change, which may take a run of the whole suite.
 LAST_DETECTORS: tuple[Detector, ...] = (weak_spots.detect,)

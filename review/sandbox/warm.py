@@ -9,7 +9,7 @@ import time
 from base64 import b64encode
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from pydantic import Base64Bytes, TypeAdapter, ValidationError
@@ -109,6 +109,7 @@ class _WarmProcess:
         start_up = time.monotonic() - started
         self._await(self._answer, deadline)
         if (outputs := self._read_answer()) is None:
+            self._await(None, deadline)
             return self._job.result()
         seconds = time.monotonic() - started
         # Where the tests themselves take most of the time, a second process beats waiting for this one.
@@ -142,15 +143,16 @@ class _WarmProcess:
     def _send(self, kind: str, text: str) -> None:
         assert self._standby.folder
         draft = self._standby.folder / "in/draft"
-        draft.write_text(text, "ascii")
-        draft.chmod(0o644)
-        draft.rename(draft.with_name(f"{kind}-{self._number}"))
+        with suppress(FileNotFoundError):  # the job has just ended, which the wait for its answer shows
+            draft.write_text(text, "ascii")
+            draft.chmod(0o644)
+            draft.rename(draft.with_name(f"{kind}-{self._number}"))
 
-    def _await(self, output: str, deadline: Deadline, seconds: float | None = None) -> bool:
+    def _await(self, output: str | None, deadline: Deadline, seconds: float | None = None) -> bool:
         """Or the job's end. False if neither has come within `seconds`."""
         patience = Deadline(seconds)
         try:
-            while self.is_alive and not os.path.lexists(self._path_of(output)):
+            while self.is_alive and not (output and os.path.lexists(self._path_of(output))):
                 if patience.left <= 0:
                     return False
                 deadline.sleep(_POLL_SECONDS)

@@ -210,7 +210,7 @@ class ProjectSuites:
                 self.warm,
             )
             try:
-                suite = preparer.prepare(spec.settings, spec.toolchains)
+                suite = preparer.prepare(spec.settings, spec.toolchains, partial(self._has_run, sandbox))
                 self._prepared[spec] = self._with_records(suite, sandbox) if suite else None
             except SetupError as error:
                 self._prepared[spec] = error
@@ -220,12 +220,16 @@ class ProjectSuites:
         return prepared
 
     def _with_records(self, suite: Suite, sandbox: Sandbox) -> WholeSuite:
-        config, suite = (
-            self._sandbox_config,
-            replace(suite, max_jobs=sandbox.max_jobs, progress=self.progress),
+        records = self._records_of(suite, sandbox)
+        suite = replace(
+            suite, max_jobs=sandbox.max_jobs, progress=self.progress, tool_caches=records.tool_caches
         )
-        records = RunRecords(
-            config.records, self._tree, suite, (sandbox.name, config.egress.private.cache_key)
-        )
-        suite = replace(suite, tool_caches=records.tool_caches)
         return WholeSuite(suite, self._tree, self.base_files, self._policy, records)
+
+    def _has_run(self, sandbox: Sandbox, suite: Suite) -> bool:
+        record = self._records_of(suite, sandbox).nearest()
+        return record is not None and "passed" in record.outcomes.values()
+
+    def _records_of(self, suite: Suite, sandbox: Sandbox) -> RunRecords:
+        config = self._sandbox_config
+        return RunRecords(config.records, self._tree, suite, (sandbox.name, config.egress.private.cache_key))

@@ -42,13 +42,12 @@ class ToolCaches:
         given, made = (shlex.quote(str(folder / _ARCHIVE)) for folder in (places.inputs, places.outputs))
         # One that is out of date is made again, which the time of a run shows.
         slow = max(WORTH_KEEPING_SECONDS, round(kept.seconds / 2) if kept else 0)
+        save = f'[ $(($(date +%s) - started)) -lt {slow} ] || tar -cC "$cache" . | gzip -1 >{made}'
         lines = [
             f'cache=$(mktemp -d); export {tool.cache_variable}="$cache"',
             f'[ ! -e {given} ] || tar -xzf {given} -C "$cache"',
             f"started=$(date +%s)\n(\n{script}\n)\nstatus=$?",
-            ""
-            if files
-            else f'[ $(($(date +%s) - started)) -lt {slow} ] || tar -cC "$cache" . | gzip -1 >{made}',
+            "" if files else save,
             "exit $status",
         ]
         result = shell("\n".join(lines), files, {_ARCHIVE: kept.archive} if kept else {})

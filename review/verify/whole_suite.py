@@ -44,7 +44,8 @@ class WholeSuite(Baseline):
         self._parts: dict[frozenset[str], Baseline] = {}
         self._running: Future[CheckRun] | None = None
         self._first: Baseline | None = None
-        self._is_begun = self._is_first_complete = False
+        self._is_begun = False
+        self.is_part_complete = False  # the part that stands in holds every test that can reach the change
         self.current: Baseline = self  # what a review takes for the suite's results
 
     @lazy_property
@@ -104,12 +105,12 @@ class WholeSuite(Baseline):
             return self
         if self.is_awaited and has_own_check:
             return self.current
-        tests = self._scopes.reaching_fix(fix) if self._is_first_complete else None
+        tests = self._scopes.reaching_fix(fix) if self.is_part_complete else None
         return self if tests is None else self._part(scope | {t for t in tests if group_of(t) not in scope})
 
     def executing(self, units: Collection[Unit]) -> tuple[Baseline, float]:
         """All the tests that execute these functions, and about how many seconds a run of them takes."""
-        if self._first and self._is_first_complete:
+        if self._first and self.is_part_complete:
             return self._first, self._first.head.seconds - self._first.head.start_up_seconds
         tests = self._scopes.executing(units, self.head) if self._is_worth_parting else None
         if tests is None:
@@ -179,7 +180,7 @@ class WholeSuite(Baseline):
         broken = set(part.without_fix.broken_by_change)
         if (head.having("passed") or broken) and broken <= part.without_fix.passed_on_base:
             self.current = self._first = part
-            self._is_first_complete = is_complete
+            self.is_part_complete = is_complete
 
     def _part(self, tests: Collection[str]) -> Baseline:
         if (scope := frozenset(tests)) not in self._parts:

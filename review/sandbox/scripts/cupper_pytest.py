@@ -50,7 +50,9 @@ def _emit(**event: Any) -> None:
 
 
 def _message(report: Any) -> str:
-    return str(report.longreprtext[-MAX_MESSAGE:])
+    text = report.longreprtext
+    # pytest-xdist begins with the worker's name, which would make the same failure look like another.
+    return str(text.partition("\n")[2].lstrip() if hasattr(report, "node") else text)[-MAX_MESSAGE:]
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -228,7 +230,7 @@ def pytest_runtest_logreport(report: Any) -> None:
     if report.outcome in ("failed", "rerun"):
         _failed.add(report.nodeid)
         # The test passed. What failed is its mark, which says that it should not.
-        outcome = "passed" if report.longreprtext.startswith(_UNEXPECTED_PASS) else "failed"
+        outcome = "passed" if _message(report).startswith(_UNEXPECTED_PASS) else "failed"
     elif report.skipped or report.when == "call":
         outcome = report.outcome
     else:

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -48,8 +49,10 @@ class Preparer:
     progress: Progress
     warm: WarmProcesses
 
-    def prepare(self, settings: SuitePolicy, toolchains: Toolchains) -> Suite | None:
-        """None where there are no tests to run."""
+    def prepare(
+        self, settings: SuitePolicy, toolchains: Toolchains, has_run: Callable[[Suite], bool]
+    ) -> Suite | None:
+        """None where there are no tests to run. A command that `has_run` before needs no trial."""
         is_placed = settings.command is not None or settings.directory != ""
         directory = settings.directory if is_placed else toolchains[0][1]
         folder = Path(tempfile.mkdtemp(dir=self.tree.repository.scratch)).resolve() / "workspace"
@@ -75,7 +78,12 @@ class Preparer:
             return None
         suite.recipe.caveats += caveats
         gaps = replace(suite.gaps, advice_for=partial(advice_for_tests, as_configured))
-        return _with_command_that_starts(replace(suite, gaps=gaps))
+        suite = replace(suite, gaps=gaps)
+        return (
+            _with_command_that_starts(suite)
+            if suite.recipe.fallback_command and not has_run(suite)
+            else suite
+        )
 
     def _open(self, folder: Path) -> FolderWorkspace:
         return self.sandbox.open(folder, self.tree.local.root if self.tree.local else None)
@@ -126,14 +134,14 @@ def _with_command_that_starts(suite: Suite) -> Suite:
     """CI's command may need a plugin or a program that only CI has. It is tried with no test selected."""
 
     def obstacle(tried: Suite) -> str | None:
-        run = tried.run(only=(), timeout=_TRIAL_SECONDS)
+        run = replace(tried, is_short=True).run(only=(), timeout=_TRIAL_SECONDS)
         if run.problem or run.exit_code_only or run.cut_short:
             return run.problem or run.load_error or "it reports no test"
         return None
 
-    if not suite.recipe.fallback_command or (reason := obstacle(suite)) is None:
+    if (reason := obstacle(suite)) is None:
         return suite
-    detected = replace(suite, command=suite.recipe.fallback_command)
+    detected = replace(suite, command=suite.recipe.fallback_command or "")
     if obstacle(detected):
         return suite  # the fault is not the command's, and may be the change's
     suite.recipe.caveats.append(f"not with CI's `{suite.command}`, which does not start here ({reason})")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
+from itertools import accumulate
 
 from review.change.source import Source
 from review.change.syntax import is_component, is_prose_file, language_of
@@ -17,7 +18,7 @@ from review.verify.selection.python_edits import function_edits
 from review.verify.suite import Suite
 
 Edits = Mapping[str, tuple[bytes | None, bytes | None]]  # each file before and after
-NEAREST_SHARE = 0.1  # of the files of tests
+NEAREST_SHARE = 0.1  # of the files of tests, by number and by size
 _STARTS_PYTHON = r"subprocess|sys\.executable|os\.system|pexpect|pytester"
 
 
@@ -64,6 +65,11 @@ class AffectedTests:
 
         ranked = sorted(sorted(self.test_files), key=closeness, reverse=True) if paths else []
         count = max(1, round(NEAREST_SHARE * len(ranked)))
+        # A few long files can hold most of a suite.
+        blobs = {file: self._tree.entries[file].id for file in ranked}
+        sizes = self._tree.repository.blob_sizes(blobs.values())
+        totals = list(accumulate(sizes[blobs[file]] for file in ranked))
+        count = min(count, max(1, sum(total <= NEAREST_SHARE * totals[-1] for total in totals)))
         return self._groups([*ranked[:count], *self.test_files.intersection(paths)])
 
     def share_of(self, tests: Collection[str]) -> float:

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from review.toolchains.ci.choice import job_for
 from review.toolchains.ci.expressions import UNKNOWN, Partial, fill
 from review.toolchains.detection import detect
+from review.verify.suite import Suite
+from tests.support import reviewing
 from tests.support.command import review
 from tests.support.verifying import verifying
 
@@ -207,6 +209,23 @@ def test_a_change_cannot_weaken_its_tests_by_editing_ci(repo, model):
     run = review(repo, model)
     assert "test_calc.py::test_add" in str(run.json["findings"]) and "KeyError" not in run.out
     assert "without this change's edits to CI" in run.out
+
+
+@pytest.mark.slow
+def test_cis_command_is_tried_only_until_a_run_of_it_is_on_record(repo, model, monkeypatch):
+    trials, real, records = [], Suite.run, {}
+
+    def counted(suite, files=None, only=None, *others, **options):
+        trials.extend([suite.command] * (only == ()))
+        return real(suite, files, only, *others, **options)
+
+    monkeypatch.setattr(Suite, "run", counted)
+    tests = {f"test_{number}.py": TEST for number in range(4)}
+    repo.branch(APPLICATION | tests | {WORKFLOW: CI % "pytest -q"}, {"other.py": "ONE = 1\n"})
+    reviewing.run(repo, model, records=records)
+    repo.commit({"other.py": "ONE = 1.0\n"})
+    reviewing.run(repo, model, records=records)
+    assert trials == ["python -m pytest -q"]
 
 
 @pytest.mark.slow

@@ -202,3 +202,15 @@ def test_no_process_outlives_the_review(repo):
         kept = [each for each in psutil.Process().children(recursive=True) if "unittest" in each.cmdline()]
     time.sleep(0.1)
     assert kept and not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in kept)
+
+
+@pytest.mark.slow
+@pytest.mark.registry
+def test_a_short_part_does_without_workers_and_fails_in_the_same_words(repo):
+    test = "test_calc.py::Calc::test_half"
+    files = {"requirements.txt": "pytest-xdist\n", "calc.py": CALC.replace("// 2", "// 4")}
+    with runs_of(repo, "python -m pytest -n 2", **files) as runs:
+        short = replace(runs.suite, is_short=True)
+        first, second = short.run(seed=1), short.run(seed=1)
+    assert start_of(first) == start_of(second)
+    assert first.messages[test] == runs.first.messages[test]
