@@ -116,3 +116,14 @@ def test_the_editor_is_scored_for_each_source_of_feedback_and_each_form(bench, m
     assert figures["fixed, true - none"] == figures["fixed, true, gain"] == figures["no edit, own"] == 1
     assert not any(b"628" in request.body for request in model.received)
     cupper("bench", "editor", "--data", tmp_path, "--feedback", "teacher").assert_one_line(2, "--teacher")
+
+
+def test_selected_feedback_is_the_comment_that_the_selector_believes(bench, model, tmp_path):
+    write_rows(tmp_path / "python.jsonl", TASK)
+    model.critic = [comment(3, text="Rename it."), comment(3, text="Multiply.")]
+    model.selector = about("Multiply.", 0.9, 0.6)
+    model.editor = about("Multiply.", edit(3, "    return 2 * x"), edit(3, "    return 3 * x"))
+
+    figures = bench("editor", tmp_path, "--samples", 2)
+
+    assert [figures[f"fixed, {source}"] for source in ("none", "own", "selected")] == [0, 0, 1]

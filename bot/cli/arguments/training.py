@@ -103,6 +103,7 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
         "what feedback and the form of an edit do for the editor",
         _HUMANEVALPACK,
         "critic",
+        "selector",
         "editor",
     )
     editor.add_argument("--language", action="append", choices=_LANGUAGES)
@@ -110,8 +111,12 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
         "--form", choices=["lines", "function"], default="lines", help="what an edit replaces"
     )
     editor.add_argument(
-        "--feedback", action="append", choices=["none", "own", "teacher", "true"], help="default: all"
+        "--feedback",
+        action="append",
+        choices=["none", "own", "selected", "teacher", "true"],
+        help="default: all",
     )
+    editor.add_argument("--samples", type=as_count, default=5, metavar="N", help="comments to select from")
     editor.add_argument("--teacher", metavar="MODEL", help="NAME or NAME@URL of a stronger critic")
 
     written = benchmark("humaneval", "HumanEval(+) pass@k", "evalplus/humanevalplus", "editor")

@@ -17,7 +17,7 @@ from review.llm.client import cache_key
 from review.llm.protocol import Role
 from training import processes
 from training.benchmarks.papers import codal, humaneval, preferences, reward
-from training.benchmarks.papers.editing import EditorBenchmark
+from training.benchmarks.papers.editing import EditorBenchmark, FeedbackSource
 from training.benchmarks.papers.fixing import FixBenchmark
 from training.benchmarks.papers.results import Benchmark, ResultsFile, gains, means
 from training.benchmarks.papers.task_tests import on_tasks
@@ -70,12 +70,13 @@ def _fix(arguments: Namespace, settings: Settings, context: TrainingContext) -> 
 
 
 def _editor(arguments: Namespace, settings: Settings, context: TrainingContext) -> Benchmark:
-    sources = arguments.feedback or ["none", "own", *(["teacher"] if arguments.teacher else []), "true"]
+    sources = arguments.feedback or [
+        each for each in get_args(FeedbackSource) if each != "teacher" or arguments.teacher
+    ]
     if "teacher" in sources and not arguments.teacher:
         raise InputError("name the model that writes that feedback with --teacher")
-    bench = EditorBenchmark(
-        context, settings.adapters, require_sandbox(settings), arguments.form, sources, arguments.teacher
-    )
+    options = arguments.form, sources, arguments.teacher, arguments.samples
+    bench = EditorBenchmark(context, settings.adapters, require_sandbox(settings), *options)
     name = "The editor on HumanEvalFix, by the paper's protocol"
     return on_tasks(name, arguments.data, arguments.language, arguments.limit, bench.score)
 

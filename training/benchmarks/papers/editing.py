@@ -9,9 +9,11 @@ from review.change.source import Source
 from review.change.syntax import breaks_syntax
 from review.llm.protocol import Role
 from review.prompts.unit import critic
+from review.prompts.unit.best_comment import choose_comment
 from review.prompts.unit.editor import likeliest_edits
 from review.prompts.unit.replies import Feedback, LineEdit
 from review.prompts.unit.rewriter import function_of, likeliest_rewrites
+from review.prompts.unit.selector import MIN_CONFIDENCE_TO_GUIDE
 from review.prompts.unit.subject import Subject
 from review.verify.sandbox_config import SandboxConfig
 from training.benchmarks.humanevalpack import LAYOUTS, Task
@@ -20,7 +22,7 @@ from training.benchmarks.papers.task_tests import buggy_unit, passing_edits
 from training.context import LeftOut, TrainingContext
 
 Form = Literal["lines", "function"]
-FeedbackSource = Literal["none", "own", "teacher", "true"]
+FeedbackSource = Literal["none", "own", "selected", "teacher", "true"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class EditorBenchmark:
     form: Form
     sources: Sequence[FeedbackSource]
     teacher: str | None
+    samples: int  # for the selector to choose from
 
     def score(self, language: str, task: Task) -> Values:
         """By the paper's protocol: no test is shown, and one greedy edit is made for each source."""
@@ -55,6 +58,9 @@ class EditorBenchmark:
     def _comment(self, source: FeedbackSource, subject: Subject, truth: Feedback) -> Feedback | None:
         if source in ("none", "true"):
             return truth if source == "true" else None
+        if source == "selected":
+            client = self.context.client(self.adapters)
+            return choose_comment(client, subject, self.samples, MIN_CONFIDENCE_TO_GUIDE).best
         client = (
             self.context.client(self.adapters) if source == "own" else self.context.client({}, self.teacher)
         )
