@@ -118,6 +118,7 @@ class ProbePolicy(Section):
     inputs: int = Field(default=200, ge=0, le=5000)
     variants: int = Field(default=1200, ge=0, le=2000)
     model_inputs: int = Field(default=6, ge=0, le=32)
+    differences: bool = False
     own_tests: bool = True
     mutants: int = Field(default=6, ge=0, le=200)
     seconds: float = Field(default=60, ge=0)

@@ -90,6 +90,7 @@ def _logged(
     patch, lines = recorded_patch(finding.fix) if finding.fix else "", (finding.start_line, finding.end_line)
     chosen = [each.feedback for each in unit.trace.feedback if each.chosen] if unit else []
     account, seen = account_of(finding), finding.reproduction
+    is_models_claim = finding.explanation or finding.verdict.evidence.failing_input
     fix_label = finding.backing.label if finding.backing.backs_fix else "unverified"
     return LoggedFinding(
         id=place.id_for(finding.fingerprint),
@@ -110,7 +111,7 @@ def _logged(
             *lines,
             finding.severity,
             finding.confidence,
-            sampled=chosen[-1] if chosen and finding.explanation else "",
+            sampled=chosen[-1] if chosen and is_models_claim else "",
             posted=describe_finding(finding),
             patch=patch,
             output=finding.verdict.output,

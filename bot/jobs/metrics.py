@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from prometheus_client import Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
-from sqlmodel import col, func, select
 
 from bot.feedback.acceptance import acceptance_by_repository
+from bot.jobs.backlog import queue_state
 from bot.jobs.costs import month_by_repository
 from bot.store.database import OUTAGES, Database
-from bot.store.tables import UNFINISHED, Job, Worker, month_of
+from bot.store.tables import UNFINISHED, month_of
 
 DELIVERIES = Counter("cupper_deliveries", "Webhook deliveries, by what became of them", ["result"])
 ACKNOWLEDGEMENT = Histogram("cupper_acknowledgement_seconds", "From a delivery's arrival to its answer")
@@ -33,18 +33,14 @@ class Backlog(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with suppress(*OUTAGES), self.database.session() as session:
-            counts = dict(session.exec(select(Job.state, func.count()).group_by(Job.state)).all())
-            oldest = session.exec(
-                select(func.min(Job.created_at)).where(col(Job.state).in_(UNFINISHED))
-            ).one()
-            workers = session.exec(select(func.count()).where(col(Worker.does_work))).one()
+            queue = queue_state(session)
             jobs = GaugeMetricFamily("cupper_jobs", "Jobs of the last 30 days, by state", labels=["state"])
-            for state, number in (dict.fromkeys(UNFINISHED, 0) | counts).items():
+            for state, number in (dict.fromkeys(UNFINISHED, 0) | queue.jobs).items():
                 jobs.add_metric([state], number)
             yield jobs
-            age = time.time() - oldest if oldest else 0
+            age = time.time() - queue.oldest_job if queue.oldest_job else 0
             yield GaugeMetricFamily("cupper_oldest_job_seconds", "The age of the oldest unfinished job", age)
-            yield GaugeMetricFamily("cupper_workers", "Live processes that run reviews", workers)
+            yield GaugeMetricFamily("cupper_workers", "Live processes that run reviews", queue.workers)
 
 
 @dataclass(frozen=True)

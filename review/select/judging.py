@@ -9,6 +9,7 @@ from review.prompts.change import intent
 from review.prompts.change.brief import Brief
 from review.prompts.change.replies import Judgement
 from review.prompts.unit import selector
+from review.prompts.unit.differences import comment_on_difference
 from review.prompts.unit.replies import Feedback, Unusable
 from review.result.finding import Finding
 from review.result.suspicion import Suspicion
@@ -21,13 +22,18 @@ from review.verify.tool_run import ToolRun
 
 def is_judged_with_others(suspicion: Suspicion, context: ReviewContext) -> bool:
     """A selector tuned on a team's votes learnt the prompt about one opinion, so it gets that one."""
+    if suspicion.confidence is not None:
+        return False
+    if isinstance(suspicion.check, FailingInput):
+        return context.has_strong_model
     takes_opinion = suspicion.brief is not None and "selector" not in context.tuning.adapters
-    return suspicion.confidence is None and (suspicion.check is not None or takes_opinion)
+    return suspicion.check is not None or takes_opinion
 
 
 def select(suspicion: Suspicion, context: ReviewContext) -> Finding | None:
     """None where it is not believed. Raises Unusable where the selector's reply does not say."""
-    confidence = _judge_opinion(suspicion, context) if suspicion.confidence is None else suspicion.confidence
+    judge = _judge_difference if suspicion.check else _judge_opinion
+    confidence = judge(suspicion, context) if suspicion.confidence is None else suspicion.confidence
     return None if confidence is None else _as_finding(suspicion, confidence, context)
 
 
@@ -116,7 +122,7 @@ def _as_finding(suspicion: Suspicion, confidence: float, context: ReviewContext)
 
 def _trace_comment(suspicion: Suspicion, context: ReviewContext) -> None:
     """A vote on the model's words trains the prompts about one unit, whichever prompt they came from."""
-    if any(each.chosen and each.feedback for each in suspicion.trace.feedback):
+    if suspicion.claim and any(each.chosen and each.feedback for each in suspicion.trace.feedback):
         lines = suspicion.start_line, suspicion.end_line
         claim = Feedback(*lines, suspicion.severity, suspicion.preference, suspicion.claim)
         suspicion.trace.add_comment(context.subject(suspicion.unit), suspicion.comment or claim)
@@ -126,14 +132,31 @@ def _judge_opinion(suspicion: Suspicion, context: ReviewContext) -> float | None
     comment, threshold, subject = suspicion.comment, context.trust.threshold, context.subject(suspicion.unit)
     if comment is None or threshold is None or comment.preference not in subject.guide.kinds:
         return None
-    client = context.client(suspicion.trace.exchanges)
-    scored = selector.score(client, subject, [comment])
-    if not scored.usable:
-        client.forget()
-        raise Unusable(scored.faults[0])
-    [(_, score)] = scored.usable
+    score = _score(suspicion, comment, context)
     confidence = subject.guide.weighed(comment.preference, score)
     suspicion.trace.feedback.append(
         Scored(comment.text, score, confidence >= threshold, threshold, confidence)
     )
     return confidence if confidence >= threshold else None
+
+
+def _judge_difference(suspicion: Suspicion, context: ReviewContext) -> float | None:
+    """By a small model's tuned selector. A vote on the finding trains it, and not the critic."""
+    seen, trace = suspicion.check, suspicion.trace
+    assert isinstance(seen, FailingInput)
+    comment = comment_on_difference(suspicion.unit, seen.call, seen.on_base or "", seen.on_head)
+    score, run = _score(suspicion, comment, context), ProbeRun(seen.call, seen.on_base, seen.on_head)
+    trace.add_inputs("selector", context.subject(suspicion.unit), comment)
+    is_believed = score >= intent.THRESHOLD
+    trace.feedback.append(Scored(comment.text, score, is_believed, intent.THRESHOLD, score, probe=run))
+    return score if is_believed else None
+
+
+def _score(suspicion: Suspicion, comment: Feedback, context: ReviewContext) -> float:
+    client = context.client(suspicion.trace.exchanges)
+    scored = selector.score(client, context.subject(suspicion.unit), [comment])
+    if not scored.usable:
+        client.forget()
+        raise Unusable(scored.faults[0])
+    [(_, score)] = scored.usable
+    return score

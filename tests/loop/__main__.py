@@ -7,19 +7,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.loop.editor import show_editor
+from tests.loop.history import show_history
 from tests.loop.teams import TEAMS, show_team
 
 # For one core. A GPU needs none of these.
 SMALL = ["layers=6", "regression_bugs=4", "samples=2"]
 
 parser = argparse.ArgumentParser(prog="python -m tests.loop", description=__doc__)
-parser.add_argument("show", choices=[*TEAMS, "editor"])
+parser.add_argument("show", choices=[*TEAMS, "history"])
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--set", action="append", default=SMALL, metavar="KEY=VALUE", help="for `cupper retrain`")
 parser.add_argument("--replies", type=Path, metavar="DIR", help="keep the model's replies for other runs")
 parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the logs and the registry here")
+history = parser.add_argument_group("history")
+history.add_argument("--project", type=Path, help="a clone of a Python project")
+history.add_argument("--past", default="HEAD~100", metavar="COMMIT", help="where it is mined")
+for name, default in (("commits", 10), ("mutants", 100), ("bugs", 32)):
+    history.add_argument(f"--{name}", type=int, default=default, metavar="N")
 given = parser.parse_args()
+if given.show == "history" and not given.project:
+    parser.error("history needs --project")
 signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are ended too
 
 with tempfile.TemporaryDirectory(prefix="loop-") as scratch:
@@ -28,7 +35,7 @@ with tempfile.TemporaryDirectory(prefix="loop-") as scratch:
     for each in (folder, given.replies):
         each.mkdir(parents=True, exist_ok=True)
     report = (
-        show_team(TEAMS[given.show], folder, given) if given.show in TEAMS else show_editor(folder, given)
+        show_team(TEAMS[given.show], folder, given) if given.show in TEAMS else show_history(folder, given)
     )
 print(json.dumps(report, indent=2))
 sys.exit(not report["met"])

@@ -1,14 +1,14 @@
 """Training data from a repository itself: its bug fixes and its mutants. Its tests vouch for both."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain, islice
 from random import Random
 
 from review.change.diff import diff_files
-from review.change.fix import FileEdit
 from review.change.git import Repository
 from review.change.mutants import slips
 from review.change.patch import fix_from_diff
@@ -22,37 +22,23 @@ from review.common.errors import OutOfTime
 from review.common.progress import Progress
 from review.context.guides import Guides
 from review.detect.inputs.proposals import task_for
-from review.llm.protocol import Message, Role
 from review.policy import Policy
-from review.prompts.unit.editor import editor_prompt
-from review.prompts.unit.inputs import TaskInputs
-from review.prompts.unit.replies import NO_PROBLEM, Feedback, LineEdit, show_edit, show_feedback
-from review.prompts.unit.selector import selector_prompt
-from review.prompts.unit.subject import Subject, inputs_of, render
+from review.runners.calls import EVERYONE, CallMap
 from review.toolchains.project import SetupError
-from review.verify.baseline import Baseline
+from review.verify.baseline import Baseline, Selection
 from review.verify.guards.protected import protected_as
-from review.verify.inputs.function import open_function
+from review.verify.inputs.function import FunctionUnderTest, open_function
 from review.verify.sandbox_config import SandboxConfig
+from review.verify.selection.affected import AffectedTests
 from review.verify.verifier import Verifier
-from training.bugs import comment_on
 from training.context import LeftOut
-from training.data.describing import describe
 from training.data.history import bug_fixes, source_half, without
-from training.data.preferences import LoggedReply, Row, function_name, rows_of
+from training.data.mined_replies import MinedBug, MinedCall, replies_for
+from training.data.preferences import Row, function_name, rows_of
 
 _TRIES = 3  # mutations of one function
-_INPUTS = 12  # variations on the calls that its tests make
-
-
-@dataclass(frozen=True)
-class MinedBug:
-    faulty: Unit
-    sound: Unit
-    failure: str
-    misled: Source | None  # after a further edit, with which the test still fails
-    origin: str
-    calls: Mapping[TaskInputs, bool]  # whether each shows it
+_TESTS = 12  # that each mutation meets
+_INPUTS = 24  # variations on the calls that its tests make
 
 
 @dataclass
@@ -69,17 +55,14 @@ class Miner:
     def rows(self, commits: int, mutants: int) -> Iterator[Row]:
         """In the formats of the feedback log's exports. It ends early, with what it has, at the deadline."""
         try:
-            for faults in (self._from_history(commits), islice(self._mutants(), mutants)):
-                for fault in faults:
-                    function = function_name(fault.faulty.path, fault.faulty.name)
-                    # One function's faults stay on one side of the gate.
-                    about = {"change": function, "function": function, "origin": fault.origin}
-                    subject = Subject(
-                        fault.faulty, failure=fault.failure, guide=self._guides.for_path(fault.faulty.path)
-                    )
-                    answers = list(_answers(fault, subject))
+            with closing(self.mutants(self.functions())) as planted:
+                for bug in chain(self._from_history(commits), islice(planted, mutants)):
+                    function = function_name(bug.faulty.path, bug.faulty.name)
+                    # One function's bugs stay on one side of the gate.
+                    about = {"change": function, "function": function, "origin": bug.origin}
+                    replies = list(replies_for(bug, self._guides.for_path(bug.faulty.path)))
                     for name in ("kto", "selector"):
-                        yield from (row | about | {"format": name} for row in rows_of(name, answers))
+                        yield from (row | about | {"format": name} for row in rows_of(name, replies))
         except OutOfTime:
             self.progress("The budget is spent")
 
@@ -125,29 +108,31 @@ class Miner:
             faulty.end + len(after.lines) - len(faulty.source.lines),
         )
         sound = replace(faulty, source=after, end=end, changed=tuple(range(faulty.start, end + 1)))
-        failure = f"{test}\n{baseline.head.messages[test]}"
-        misled, calls = self._misled(faulty, baseline, test), _calls(faulty, after, verifier, is_sound=False)
-        return MinedBug(faulty, sound, failure, misled, f"commit {commit[:10]}", calls)
+        misled = self._misled(faulty, baseline, test, baseline.select([test]))
+        calls = _calls(open_function(faulty, verifier, _INPUTS), {after.path: after.content}, {})
+        output = baseline.head.messages[test]
+        return MinedBug(faulty, sound, test, output, misled, f"commit {commit[:10]}", calls)
 
-    def _mutants(self) -> Iterator[MinedBug]:
+    def mutants(self, functions: Sequence[Unit]) -> Generator[MinedBug, None, None]:
+        """One of each function, before a second of any."""
         verifier, untestable = self._verifier(self.head.tree), set[str]()
-        for unit in self._functions():
-            self.deadline.check()
-            try:
-                baseline = next(iter(verifier.baselines_for(unit.path)), None)
-            except SetupError as error:
-                untestable.add(str(error))
-                continue
-            if baseline is None or baseline.head.problem or not baseline.head.having("passed"):
-                self.left_out["a function with no passing test"] += 1
-            elif fault := self._break(unit, baseline, verifier):
-                yield fault
-            else:
-                self.left_out["a function whose mutations no test noticed"] += 1
+        pending = deque(self._mutants_of(each, verifier) for each in functions)
+        with verifier.warm.allowed():
+            while pending:
+                self.deadline.check()
+                try:
+                    yield next(own := pending.popleft())
+                    pending.append(own)
+                except StopIteration:
+                    pass
+                except LeftOut as reason:
+                    self.left_out[str(reason)] += 1
+                except SetupError as error:
+                    untestable.add(str(error))
         for reason in untestable:
             self.progress(f"Some tests could not run: {reason}")
 
-    def _functions(self) -> list[Unit]:
+    def functions(self) -> list[Unit]:
         """Of the files that a review would read."""
         nothing = self.repository.text("hash-object", "-w", "-t", "tree", "--stdin")
         plan = plan_review(Change(self.repository, nothing, self.head), self.policy)
@@ -161,20 +146,34 @@ class Miner:
         units = [e for e in dict.fromkeys(units) if e.is_function and not e.over_limit(self.policy.limits)]
         return Random(self.seed).sample(units, len(units))
 
-    def _break(self, sound: Unit, baseline: Baseline, verifier: Verifier) -> MinedBug | None:
-        for source in self._mutations(sound):
+    def _mutants_of(self, sound: Unit, verifier: Verifier) -> Iterator[MinedBug]:
+        if not (mutations := self._mutations(sound)):
+            raise LeftOut("a function with nothing to mutate")
+        baseline = next(iter(verifier.baselines_for(sound.path)), None)
+        if baseline is None or baseline.head.problem or not baseline.head.having("passed"):
+            raise LeftOut("a function with no passing test")
+        only = _tests_for(sound, baseline, verifier)
+        # A test that needs its neighbours fails without them, whatever the code.
+        passing = (baseline.suite.run(only=only) if only else baseline.head).having("passed")
+        open_sound, is_noticed = cache(partial(open_function, sound, verifier, _INPUTS)), False
+        for source in mutations:
             files = {sound.path: source.content}
-            run = baseline.suite.run(files, timeout=baseline.patience)
-            broken = run.having("failed") & baseline.head.having("passed") & {*run.messages}
-            if broken and not (run.problem or run.unloaded) and _fails(baseline, source, test := min(broken)):
+            run = baseline.suite.run(files, only, timeout=baseline.patience)
+            broken = run.having("failed") & passing & {*run.messages}
+            if not broken or run.problem or run.unloaded:
+                continue
+            test = min(broken)
+            again = only or baseline.select([test])
+            if _fails(baseline, source, test, again):
                 self.progress(f"A mutant of {sound.title}")
-                faulty, failure = replace(sound, source=source), f"{test}\n{run.messages[test]}"
-                calls = _calls(sound, source, verifier, is_sound=True)
-                return MinedBug(faulty, sound, failure, self._misled(faulty, baseline, test), "mutant", calls)
-        return None
+                faulty, is_noticed = replace(sound, source=source), True
+                misled, calls = self._misled(faulty, baseline, test, again), _calls(open_sound(), {}, files)
+                yield MinedBug(faulty, sound, test, run.messages[test], misled, "mutant", calls)
+        if not is_noticed:
+            raise LeftOut("a function whose mutations no test noticed")
 
-    def _misled(self, faulty: Unit, baseline: Baseline, test: str) -> Source | None:
-        return next((each for each in self._mutations(faulty) if _fails(baseline, each, test)), None)
+    def _misled(self, faulty: Unit, baseline: Baseline, test: str, only: Selection) -> Source | None:
+        return next((each for each in self._mutations(faulty) if _fails(baseline, each, test, only)), None)
 
     def _mutations(self, unit: Unit) -> list[Source]:
         found = slips(unit.source, set(unit.changed) - prose_lines(unit.source))
@@ -191,61 +190,43 @@ class Miner:
         return Verifier(self.repository, tree, None, self.policy.tests, self.sandbox_config, self.deadline)
 
 
-def _fails(baseline: Baseline, source: Source, test: str) -> bool:
-    run = baseline.suite.run(
-        {source.path: source.content}, baseline.select([test]), timeout=baseline.patience
-    )
+def _tests_for(unit: Unit, baseline: Baseline, verifier: Verifier) -> Selection:
+    """A few of those that call it. One failure makes a bug, so a slow suite need not run whole."""
+    if not baseline.suite.runner.can_select:
+        return None
+    name = unit.name.rpartition(".")[2]
+    if calls := _call_map(baseline):
+        callers = calls.callers_of(f"{unit.path}::{name}") or calls.opaque_owners
+        if not callers:
+            raise LeftOut("a function that no test calls")
+        if tests := sorted(callers - {EVERYONE}, key=lambda each: (name not in each, each)):
+            return frozenset(tests[:_TESTS])
+    nearest = AffectedTests(baseline.suite, verifier.files, None).nearest_to([unit.path], [name])
+    return frozenset(nearest) or None
+
+
+@lru_cache(maxsize=8)  # a repository's suites
+def _call_map(baseline: Baseline) -> CallMap | None:
+    if not baseline.suite.is_python:
+        return None
+    return baseline.head.calls or replace(baseline.suite, calls="always").run().calls
+
+
+def _fails(baseline: Baseline, source: Source, test: str, only: Selection) -> bool:
+    run = baseline.suite.run({source.path: source.content}, only, timeout=baseline.patience)
     return not run.problem and test in run.having("failed")
 
 
-def _calls(unit: Unit, other: Source, verifier: Verifier, is_sound: bool) -> dict[TaskInputs, bool]:
-    """One that tells the unit from its other version, and one that does not. The sound one answers both."""
-    if (function := open_function(unit, verifier, _INPUTS)) is None:
-        return {}
-    tasks = [(call, task) for call in function.inputs if (task := task_for(call, function))]
-    calls, here, there = [call for call, _ in tasks], dict[str, bytes](), {unit.path: other.content}
-    sides = (here, here, there) if is_sound else (there, there, here)
-    first: dict[bool, TaskInputs] = {}
-    for (_, task), *results in zip(tasks, *(function.driver.run(calls, each) for each in sides), strict=True):
-        sound, again, faulty = ((each.kind, each.key) for each in results)
-        if sound[0] == "value" and sound == again and faulty[0] != "unusable":
-            first.setdefault(sound != faulty, task)
-    return {task: shows for shows, task in first.items()} if True in first else {}
-
-
-def _answers(fault: MinedBug, failing: Subject) -> Iterator[LoggedReply]:
-    """With the failing test and without. Else a model would learn that only a failure is worth a word."""
-    unit, unaided = fault.faulty, replace(failing, failure="")
-    targets = {True: fault.sound.source, False: fault.misled}
-    edits = {is_good: _towards(unit, target) for is_good, target in targets.items() if target is not None}
-    for is_good, (edit, comment) in edits.items():
-        for advice in dict.fromkeys([None, edits[True][1]]):
-            yield _answer("editor", editor_prompt(failing, advice), show_edit(edit, unit), is_good)
-        for subject in (failing, unaided):
-            yield from _of_the_comment(subject, comment, is_good) if comment else ()
-    if edits[True][1]:
-        yield _answer("critic", render("critic", unaided), NO_PROBLEM, False)
-    for task, shows in fault.calls.items():
-        yield _answer("critic", task.prompt(inputs_of(unaided)), task.reply, shows)
-    if alarm := _towards(fault.sound, unit.source)[1]:
-        control = replace(unaided, unit=fault.sound)
-        yield _answer("critic", render("critic", control), NO_PROBLEM, True)
-        yield from _of_the_comment(control, alarm, False)
-
-
-def _of_the_comment(subject: Subject, comment: Feedback, is_good: bool) -> Iterator[LoggedReply]:
-    yield _answer("critic", render("critic", subject), show_feedback(comment, subject.unit), is_good)
-    yield _answer("selector", selector_prompt(subject, comment), "Yes" if is_good else "No", is_good)
-
-
-def _answer(role: Role, prompt: tuple[Message, ...], text: str, is_good: bool) -> LoggedReply:
-    return LoggedReply(role, prompt, text, is_good, "tests", "")
-
-
-def _towards(unit: Unit, target: Source) -> tuple[LineEdit, Feedback | None]:
-    change = FileEdit(unit.path, unit.source.content, target.content)
-    edit = LineEdit(*change.span, tuple(change.lines_for(*change.span)))
-    before, after = ("".join(f"{line}\n" for line in each.lines) for each in (unit.source, target))
-    is_inside = unit.start <= edit.start and edit.end <= unit.end
-    text = describe(before, after) if is_inside and before != after else ""
-    return edit, comment_on(edit, text) if text else None
+def _calls(
+    function: FunctionUnderTest | None, sound: Mapping[str, bytes], faulty: Mapping[str, bytes]
+) -> tuple[MinedCall, ...]:
+    """Those to which the sound function gives a steady answer."""
+    if function is None:
+        return ()
+    calls = function.inputs
+    runs = (function.driver.run(calls, each) for each in (sound, sound, faulty))
+    return tuple(
+        MinedCall(function.show(call), task_for(call, function), first, with_bug)
+        for call, first, again, with_bug in zip(calls, *runs, strict=True)
+        if first.kind == again.kind == "value" and first.key == again.key and with_bug.kind != "unusable"
+    )

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import torch
 
 from review.prompts.unit.replies import NO_PROBLEM
+from training.data.examples import Example
 from training.data.labeled_replies import LabeledReply
 from training.methods.trainable import TrainableModel
 from training.recipes import Recipe
@@ -27,16 +29,17 @@ def read_replies(
     model = TrainableModel(recipe, adapter)
     model.network.eval()
 
-    def read(labeled: LabeledReply) -> ReplyScore | None:
+    examples = [Example(each.change, each.prompt, each.text) for each in labeled_replies]
+    fits = [model.length_of(each) <= recipe.max_tokens for each in examples]
+    model.cache_activations(compress(examples, fits))
+
+    def read(labeled: LabeledReply) -> ReplyScore:
         prompt, text, role = labeled.prompt, labeled.text, labeled.role
-        asked, reply = model.prompt_ids(prompt), model.reply_ids(prompt, text)
-        if len(asked) + len(reply) > recipe.max_tokens:
-            return None
         if role == "selector":
             return ReplyScore(model.odds_of(prompt, "Yes", "No"))
-        score = float(model.read(asked, reply)[0].mean())
+        score = float(model.read(model.prompt_ids(prompt), model.reply_ids(prompt, text))[0].mean())
         if role == "editor" or not labeled.is_good:
             return ReplyScore(score)
         return ReplyScore(score, float(torch.tensor(model.odds_of(prompt, _A_COMMENT, NO_PROBLEM)).sigmoid()))
 
-    return list(map(read, labeled_replies))
+    return [read(each) if does_fit else None for each, does_fit in zip(labeled_replies, fits, strict=True)]

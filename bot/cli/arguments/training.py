@@ -55,7 +55,7 @@ def add_data_commands(parser: argparse.ArgumentParser) -> None:
     add_repository(mine)
     for name, default, purpose in (
         ("commits", 50, "the latest bug fixes to try"),
-        ("mutants", 100, "to keep, one for each function"),
+        ("mutants", 100, "to keep, and up to three of one function"),
         ("escaped", 5, "shipped bugs to find for the gate, each with a control"),
         ("pulls", 100, "whose threads are read, with GITHUB_TOKEN"),
     ):

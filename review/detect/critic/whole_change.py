@@ -156,7 +156,8 @@ def _unproven(
     trace = UnitTrace(claim.path, claim.line, claim.line, feedback=[scored])
     if probe and probe.shows_nothing and (place := _nearest_change(claim.path, claim.line, brief.units)):
         unit, line = place
-        if all(_reproduced(*each, brief).unit != unit for each in report.reproduced):
+        shown = (_nearest_change(each.path, each.line, brief.units) for each, _ in report.reproduced)
+        if all(each[0] != unit for each in shown if each):
             trace.feedback, trace.definition = [replace(scored, outcome="refuted")], unit.name
             comment = Feedback(line, line, claim.severity, "correctness", claim.text)
             trace.add_comment(context.subject(unit), comment)

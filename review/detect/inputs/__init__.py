@@ -75,7 +75,8 @@ def _search(
     fault = FaultSearch(function).find()
     if fault is None and _may_compare(function, context):
         fault = FaultSearch(function, compares=True).find()
-        confidence = None if context.has_strong_model else context.probability_of_refactoring
+        is_judged = context.has_strong_model or not context.is_refactoring
+        confidence = None if is_judged else context.probability_of_refactoring
     if fault is None:
         return
     causes = [each for each in faulty if _calls(function.unit, each)]
@@ -102,7 +103,10 @@ def _may_compare(function: FunctionUnderTest, context: ReviewContext) -> bool:
     if context.has_strong_model:
         return True
     is_announced = function.is_redocumented or any(u.is_function and _calls(u, function) for u in tests)
-    return not is_announced and context.is_refactoring
+    can_judge = (
+        context.policy.probes.differences and context.has_model and "selector" in context.tuning.adapters
+    )
+    return not is_announced and (can_judge or context.is_refactoring)
 
 
 def _wants_more(function: FunctionUnderTest, context: ReviewContext) -> bool:

@@ -122,6 +122,32 @@ def test_mining_keeps_what_the_tests_vouch_for_and_the_log_takes_it(repo, github
 
 
 @pytest.mark.slow
+def test_a_mutant_meets_only_the_tests_that_call_it_and_gives_a_difference_each_way(repo):
+    code = "def shifted(x: int):\n    return x + 1\n\n\ndef unused(x):\n    return x - 1\n"
+    tests = """\
+from calc import *
+state = []
+def test_first(): state.append(1)
+def test_needs_first(): assert state and shifted(1)
+def test_shifted(): assert shifted(3) == 4
+"""
+    repo.commit({"calc.py": code, "test_calc.py": tests, ".cupper.toml": QUICK})
+
+    run = cupper("data", "mine", "--repo", repo.root, "--escaped", "0", "--pulls", "0")
+
+    rows = [json.loads(line) for line in run.out.splitlines()]
+    prompts = [row["prompt"][-1]["content"] for row in rows]
+    assert run.err.count("A mutant of") == 3 and "a function that no test calls: 1" in run.err
+    assert any("test_shifted" in each for each in prompts) and not any("needs_first" in e for e in prompts)
+    verdicts = [
+        ("2|     return x + 1" in prompt, row["completion"][0]["content"])
+        for prompt, row in zip(prompts, rows, strict=True)
+        if "before this change" in prompt
+    ]
+    assert verdicts == [(False, "Yes"), (True, "No")] * 3
+
+
+@pytest.mark.slow
 def test_a_shipped_bug_and_its_control_go_to_the_gate_and_not_into_training(repo):
     history = History(repo)
     history.commit({".cupper.toml": QUICK})

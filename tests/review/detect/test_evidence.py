@@ -5,8 +5,12 @@ import subprocess
 import sys
 
 import pytest
+from sqlmodel import select
 
-from tests.support.command import needs, review, verify
+from bot.open_log import open_log
+from bot.settings import read_settings
+from bot.store.log import Circumstances, LoggedFinding
+from tests.support.command import cupper, needs, review, verify
 from tests.support.model_server import edit
 from tests.support.repositories import QUICK
 from tests.support.reviewing import run
@@ -120,6 +124,38 @@ def test_a_sound_refactoring_or_a_difference_that_may_be_meant_gets_no_comment(
     head = {"marks.py": REGRADE % sign, "test_marks.py": GRADE_TEST + tests}
     result = run(repo.branch({"marks.py": GRADE, "test_marks.py": GRADE_TEST}, head, "Refactor"), model)
     assert result.findings == () and any("generated inputs on 1 changed" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("policy", "adapter", "score", "is_reported"),
+    [
+        ("differences = true", "an-adapter", 0.9, True),
+        ("differences = true", "an-adapter", 0.6, False),
+        ("differences = true", "", 0.9, False),
+        ("", "an-adapter", 0.9, False),
+    ],
+    ids=["believed", "doubted", "untuned", "by default"],
+)
+def test_a_small_models_tuned_selector_judges_differences_if_asked(
+    repo, model, policy, adapter, score, is_reported
+):
+    model.selector = score
+    base = {"marks.py": GRADE, "test_marks.py": GRADE_TEST, ".cupper.toml": NO_OWN_TESTS + policy}
+    repo.branch(base, {"marks.py": REGRADE % ">"})
+
+    findings = review(repo, model, CUPPER_SELECTOR_ADAPTER=adapter, CUPPER_NO_LOG="").json["findings"]
+
+    assert [each["evidence"] for each in findings] == ["reproduced"] * is_reported
+    if is_reported:
+        [asked] = model.prompts("selector")
+        assert "`grade(50)` returns 'fail', and before this change it returns 'pass'." in asked
+        with (log := open_log(read_settings())).session() as session:
+            logged = session.exec(select(LoggedFinding)).one()
+        log.decide(logged.id, "disliked", Circumstances(), actor="maintainer")
+        [row] = map(
+            json.loads, cupper("feedback", "export", "--format", "selector", "--private").out.splitlines()
+        )
+        assert (row["prompt"][-1]["content"], row["completion"][0]["content"]) == (asked, "No")
 
 
 @pytest.mark.parametrize(

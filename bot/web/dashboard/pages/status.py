@@ -1,9 +1,10 @@
-from sqlmodel import col, func, select
+from sqlmodel import func, select
 
 from bot.github.reach import reach_of
+from bot.jobs.backlog import queue_state
 from bot.jobs.model_check import ask_a_worker
 from bot.store.log import LoggedReview
-from bot.store.tables import UNFINISHED, Delivery, Job, Worker
+from bot.store.tables import Delivery
 from bot.web.dashboard.visit import Context, Visit, page
 
 
@@ -13,16 +14,10 @@ def status(visit: Visit) -> Context:
     context: Context = {"last_review": session.scalar(select(func.max(LoggedReview.at)))}
     if not visit.has_app:
         return context
-    workers = session.scalar(select(func.count()).where(col(Worker.does_work)))
-    unfinished = col(Job.state).in_(UNFINISHED)
-    context |= {
-        "workers": workers,
-        "last_delivery": session.scalar(select(func.max(Delivery.received_at))),
-        "jobs": dict(session.exec(select(Job.state, func.count()).group_by(Job.state)).all()),
-        "oldest_job": session.scalar(select(func.min(Job.created_at)).where(unfinished)),
-    }
+    queue = queue_state(session)
+    context |= vars(queue) | {"last_delivery": session.scalar(select(func.max(Delivery.received_at)))}
     session.commit()  # deliveries need the connection, and these two can take seconds
     return context | {
         "reach": reach_of(visit.settings) if visit.viewer.is_operator else None,
-        "model": ask_a_worker() if workers else None,
+        "model": ask_a_worker() if queue.workers else None,
     }
