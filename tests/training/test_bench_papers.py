@@ -127,3 +127,26 @@ def test_selected_feedback_is_the_comment_that_the_selector_believes(bench, mode
     figures = bench("editor", tmp_path, "--samples", 2)
 
     assert [figures[f"fixed, {source}"] for source in ("none", "own", "selected")] == [0, 0, 1]
+
+
+def test_the_selector_is_scored_by_how_it_ranks_labelled_rows(bench, model, tmp_path):
+    rows = [
+        {
+            "role": "selector",
+            "function": f"f{n}",
+            "prompt": f"{said} {n}: would it help the author?",
+            "completion": answer,
+        }
+        for n, (said, answer) in enumerate([("Real", "Yes"), ("Real", "Yes"), ("Idle", "No"), ("Real", "No")])
+    ]
+    data = write_rows(
+        tmp_path / "rows.jsonl", *rows, {"role": "critic", "prompt": "?", "completion": "No problem."}
+    )
+    model.selector, before = 0.5, tmp_path / "before"
+    assert bench("selector", data, "--results", before) == {"AUC": 0.5}
+
+    model.selector = about("Real", 0.9, 0.1)
+    figures = bench("selector", data, "--selector", "an-adapter", "--against", before)
+
+    assert figures == {"AUC": 0.75, "AUC, gain": 0.25}
+    cupper("bench", "selector", "--data", data, "--limit", 2).assert_one_line(2, "cupper data mine")

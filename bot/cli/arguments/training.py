@@ -74,11 +74,10 @@ def add_data_commands(parser: argparse.ArgumentParser) -> None:
 
 
 def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
-    def benchmark(name: str, purpose: str, data: str, *roles: str) -> argparse.ArgumentParser:
+    def benchmark(name: str, purpose: str, data: str | None, *roles: str) -> argparse.ArgumentParser:
         parser = add(name, help=purpose, description=purpose, allow_abbrev=False)
-        parser.add_argument(
-            "--data", default=data, metavar="SOURCE", help=f"a path or hub name (default: {data})"
-        )
+        source = "a path or hub name" + f" (default: {data})" * bool(data)
+        parser.add_argument("--data", default=data, required=not data, metavar="SOURCE", help=source)
         add_model_options(parser)
         for role in roles:
             parser.add_argument(f"--{role}", metavar="ADAPTER", help=f"or set CUPPER_{role.upper()}_ADAPTER")
@@ -118,6 +117,8 @@ def add_paper_benchmarks(add: Callable[..., argparse.ArgumentParser]) -> None:
     )
     editor.add_argument("--samples", type=as_count, default=5, metavar="N", help="comments to select from")
     editor.add_argument("--teacher", metavar="MODEL", help="NAME or NAME@URL of a stronger critic")
+
+    benchmark("selector", "how well the selector ranks labelled suspicions", None, "selector")
 
     written = benchmark("humaneval", "HumanEval(+) pass@k", "evalplus/humanevalplus", "editor")
     written.add_argument("--samples", type=as_count, default=1, metavar="N", help="1 is greedy")

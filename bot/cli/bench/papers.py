@@ -1,4 +1,4 @@
-"""`cupper bench fix`, `editor`, `humaneval`, `codal`, `reward` and `preferences`."""
+"""`cupper bench fix`, `editor`, `selector`, `humaneval`, `codal`, `reward` and `preferences`."""
 
 import json
 from argparse import Namespace
@@ -16,10 +16,10 @@ from review.llm.adapters import identity_of
 from review.llm.client import cache_key
 from review.llm.protocol import Role
 from training import processes
-from training.benchmarks.papers import codal, humaneval, preferences, reward
+from training.benchmarks.papers import codal, humaneval, preferences, reward, selecting
 from training.benchmarks.papers.editing import EditorBenchmark, FeedbackSource
 from training.benchmarks.papers.fixing import FixBenchmark
-from training.benchmarks.papers.results import Benchmark, ResultsFile, gains, means
+from training.benchmarks.papers.results import Benchmark, ResultsFile
 from training.benchmarks.papers.task_tests import on_tasks
 from training.card import summary_of
 from training.context import TrainingContext
@@ -39,11 +39,7 @@ def run(arguments: Namespace) -> int:
         table = results.fill(benchmark.cases, benchmark.work)
     if not table:
         raise CupperError(f"no case was scored. {summary_of(context.left_out)}")
-    estimates = [
-        *means(table),
-        *(reward.qualities(table) if arguments.name == "reward" else ()),
-        *gains(table, other),
-    ]
+    estimates = list(benchmark.figures(table, other))
     if processes.is_first() and arguments.format == "json":
         report = {
             "benchmark": benchmark.name,
@@ -81,6 +77,10 @@ def _editor(arguments: Namespace, settings: Settings, context: TrainingContext) 
     return on_tasks(name, arguments.data, arguments.language, arguments.limit, bench.score)
 
 
+def _selector(arguments: Namespace, settings: Settings, context: TrainingContext) -> Benchmark:
+    return selecting.benchmark(arguments.data, arguments.limit, settings.adapters, context)
+
+
 def _humaneval(arguments: Namespace, settings: Settings, context: TrainingContext) -> Benchmark:
     return humaneval.benchmark(arguments.data, arguments.limit, arguments.samples, settings.adapters, context)
 
@@ -113,6 +113,7 @@ def _preferences(arguments: Namespace, settings: Settings, context: TrainingCont
 _BENCHMARKS = {
     "fix": _fix,
     "editor": _editor,
+    "selector": _selector,
     "humaneval": _humaneval,
     "codal": _codal,
     "reward": _reward,

@@ -1,7 +1,7 @@
 """One system's results on one benchmark, case by case: kept, resumed, summed up and compared."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,11 +30,17 @@ class _Entry(BaseModel):
     values: Values
 
 
+def means_and_gains(table: Table, other: Table) -> Iterator[Estimate]:
+    yield from means(table)
+    yield from gains(table, other)
+
+
 @dataclass(frozen=True)
 class Benchmark:
     name: str  # with all that makes two runs' figures comparable, such as the protocol
     cases: Mapping[str, Any]
     work: Callable[[Any], Values]
+    figures: Callable[[Table, Table], Iterable[Estimate]] = means_and_gains  # of a run, and the one to beat
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ def means(table: Table) -> Iterator[Estimate]:
     for name in dict.fromkeys(name for values in table.values() for name in values):
         found = {case: value for case, values in table.items() if (value := values.get(name)) is not None}
         is_count = " - " not in name and all(e in (0, 1) and type(e) is not int for e in found.values())
-        if is_count and len(set(map(_task_of, found))) == len(found):
+        if is_count and len(set(map(task_of, found))) == len(found):
             yield from proportion(name, list(found.values()))
         elif found:
             yield _mean(name, found)
@@ -98,9 +104,9 @@ def proportion(name: str, successes: Sequence[float]) -> Iterator[Estimate]:
 
 
 def _mean(name: str, by_case: Mapping[str, float]) -> Estimate:
-    return bootstrap(name, list(by_case.values()), np.mean, list(map(_task_of, by_case)))
+    return bootstrap(name, list(by_case.values()), np.mean, list(map(task_of, by_case)))
 
 
-def _task_of(case: str) -> str:
+def task_of(case: str) -> str:
     """A case's name starts with it. One task's cases, in other languages too, are not independent."""
     return _TASK_OF_A_LANGUAGE.sub(r"\1", case.partition(" ")[0])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from training.benchmarks.papers.judged import judged_by, unseen_bugs
-from training.benchmarks.papers.results import Benchmark, Table, Values, proportion
+from training.benchmarks.papers.results import Benchmark, Table, Values, gains, means, proportion
 from training.bugs import Bug
 from training.context import LeftOut, TrainingContext
 from training.data.judged import rate_comments
@@ -26,7 +26,9 @@ def benchmark(
     context: TrainingContext,
 ) -> Benchmark:
     work = partial(rewards_for, editors=editors, judge=judge, context=context)
-    return Benchmark(f"Rewards, {judged_by(judge)}", unseen_bugs(source, limit, _TESTS, context), work)
+    return Benchmark(
+        f"Rewards, {judged_by(judge)}", unseen_bugs(source, limit, _TESTS, context), work, _figures
+    )
 
 
 def rewards_for(
@@ -45,6 +47,10 @@ def rewards_for(
         [rating] = rate_comments(context.client(model=judge), bug.subject, "instruction-following", [comment])
         values[f"{JUDGE}, {truth} feedback"] = rating
     return values | {"judge failures": None in values.values()}
+
+
+def _figures(table: Table, other: Table) -> list[Estimate]:
+    return [*means(table), *qualities(table), *gains(table, other)]
 
 
 def qualities(table: Table) -> Iterator[Estimate]:
