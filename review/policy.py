@@ -149,7 +149,7 @@ class SuitePolicy(Section):
     install: bool = True
     setup: Annotated[list[Command], _ONE_OR_MORE] = []
     env: dict[VariableName, Annotated[str, StringConstraints(pattern=_NO_NUL)]] = {}
-    services: list[ServiceName | ServicePolicy] = []
+    services: Annotated[list[ServiceName | ServicePolicy], _ONE_OR_MORE] = []
     format: Annotated[str, StringConstraints(pattern=_NO_NUL)] | None = None  # None detects; empty turns off
     lint: Annotated[list[Command], _ONE_OR_MORE] | None = None
 

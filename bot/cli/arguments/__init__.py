@@ -162,7 +162,7 @@ def _add_review_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=["text", "json", "markdown", "sarif", "rdjson"], default="text")
     _add_limits(parser)
     parser.add_argument("--plan", action="store_true", help="list what would be reviewed; no model, no tests")
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor store cached replies")
+    parser.add_argument("--no-cache", action="store_true", help="use no cached reply or test record")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="save every prompt, candidate and result")
 
 

@@ -1,1 +1,1 @@
-"""The dashboard: pages rendered on the server, behind one password."""
+"""The dashboard: pages rendered on the server, for whoever has signed in."""
