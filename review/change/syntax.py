@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
@@ -143,6 +143,7 @@ def lines_of(node: Node) -> range:
     return range(first + 1, last + (2 if column or last == first else 1))
 
 
+@lru_cache(maxsize=4)  # it is asked for each function of a file in turn
 def outline(source: Source) -> Outline:
     grammar, root = grammar_for(source.path), parse(source)
     if grammar is None or root is None:

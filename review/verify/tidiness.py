@@ -13,6 +13,8 @@ from review.toolchains.recipe import Tool
 from review.verify.suite import NOT_RUNNABLE, Files, Suite
 
 _HAS_POSITION = re.compile(r"\d[:,]\d|:\d+:")
+# It only explains an error. mypy prints some once a run, under whichever error it happens to meet first.
+_NOTE = re.compile(r"^\S+:\d+: note: ")
 
 
 class Tidiness:
@@ -147,5 +149,5 @@ def _problems(output: str) -> Counter[str]:
     return Counter(
         " ".join(re.sub(r"\d+", "", line).split())
         for line in output.splitlines()
-        if _HAS_POSITION.search(line)
+        if _HAS_POSITION.search(line) and not _NOTE.search(line)
     )

@@ -22,7 +22,7 @@ parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the logs and
 history = parser.add_argument_group("history")
 history.add_argument("--project", type=Path, help="a clone of a Python project")
 history.add_argument("--past", default="HEAD~100", metavar="COMMIT", help="where it is mined")
-for name, default in (("commits", 10), ("mutants", 100), ("bugs", 32)):
+for name, default in (("commits", 10), ("mutants", 100), ("bugs", 24)):
     history.add_argument(f"--{name}", type=int, default=default, metavar="N")
 given = parser.parse_args()
 if given.show == "history" and not given.project:

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
-from itertools import islice
+import sys
+from contextlib import closing
+from functools import partial
 
 from bot.sandboxing import require_sandbox
 from bot.settings import read_settings
@@ -17,8 +19,10 @@ from tests.support.forking import CUPPER
 from tests.support.repositories import Repo
 from training.benchmarks.quality.from_projects import COMMAND, ProjectCases
 from training.data.mining import Miner
+from training.data.planting import Planter
 from training.data.preferences import function_name
 
+_BUGS_IN_A_CHANGE = 12
 _TESTS = f"[tests]\ncommand = '{COMMAND}'\nreruns = 1\nexamples = false\n"
 _SHARED = _TESTS + "[review]\nmax_findings = 30\n[probes]\nrounds = 0\nown_tests = false\nmutants = 0\n"
 GREEN = _SHARED + "differences = true\n[sampling]\ncritics = 2\nedits = 2\n"
@@ -94,34 +98,44 @@ def _later_changes(repo, commit, mined, count):
     """Each plants bugs in several functions that mining never met, or else takes them out again."""
     config, changes = require_sandbox(read_settings()), []
     with open_repository(repo.root) as repository:
-        policy = Policy().with_tests(command=COMMAND)
-        miner = Miner(repository, find_head(repository, commit), policy, config, Deadline(), silent)
+        miner = Miner(repository, find_head(repository, commit), Policy(), config, Deadline(), silent)
         unmet = [each for each in miner.functions() if function_name(each.path, each.name) not in mined]
         project = ProjectCases(repository, commit, config)
-        for bugs in _one_for_each_file(list(islice(miner.mutants(unmet), count))):
-            faulty = {each.faulty.path: each.faulty.source.content.decode() for each in bugs}
-            sound = {path: project.text(path) for path in faulty}
-            if not (broken := project.broken_by(faulty)):
-                continue  # together they hang the suite
-            fewer = project.tests_without(broken, {test.partition("::")[0] for test in broken})
-            functions = [(each.faulty.path, each.faulty.start, each.faulty.end) for each in bugs]
-            for kind, shared, base, head in (
-                ("hidden", fewer | {".cupper.toml": GREEN}, sound, faulty),
-                ("fixes", fewer | {".cupper.toml": GREEN}, faulty, sound),
-                ("failing", {".cupper.toml": RED}, sound, faulty),
-            ):
-                repo.git("switch", "--detach", commit)
-                ends = {"base": repo.commit(shared | base), "head": repo.commit(head)}
-                repo.git("tag", "--force", f"{kind}-{len(changes)}")
-                changes.append({"kind": kind, "functions": functions, **ends})
+        with closing(Planter(project.verifier, partial(print, file=sys.stderr)).bugs_in(unmet)) as planted:
+            for _ in range(0, count, _BUGS_IN_A_CHANGE):
+                bugs, broken = _plant_together(planted, project)
+                faulty = _with_bugs(bugs)
+                sound = {path: project.text(path) for path in faulty}
+                fewer = project.tests_without(broken, {test.partition("::")[0] for test in broken})
+                functions = [(each.faulty.path, each.faulty.start, each.faulty.end) for each in bugs]
+                kinds = [
+                    ("hidden", fewer | {".cupper.toml": GREEN}, sound, faulty),
+                    ("fixes", fewer | {".cupper.toml": GREEN}, faulty, sound),
+                    *[("failing", {".cupper.toml": RED}, sound, faulty)] * (not changes),  # it is the slowest
+                ]
+                for kind, shared, base, head in kinds:
+                    repo.git("switch", "--detach", commit)
+                    ends = {"base": repo.commit(shared | base), "head": repo.commit(head)}
+                    repo.git("tag", "--force", f"{kind}-{len(changes)}")
+                    changes.append({"kind": kind, "functions": functions, **ends})
     return changes
 
 
-def _one_for_each_file(bugs):
-    groups = []
-    for bug in bugs:
-        free = (each for each in groups if all(other.faulty.path != bug.faulty.path for other in each))
-        if (group := next(free, None)) is None:
-            groups.append(group := [])
-        group.append(bug)
-    return groups
+def _plant_together(planted, project):
+    """With the tests that they break. Each has a test of its own, and the suite still loads and ends."""
+    bugs, broken = [], set()
+    for bug in (each for each in planted if each.test.name not in broken):
+        is_new = all(each.sound != bug.sound for each in bugs)
+        if is_new and (now := project.broken_by(_with_bugs([*bugs, bug]))):
+            bugs, broken = [*bugs, bug], now
+        if len(bugs) == _BUGS_IN_A_CHANGE:
+            break
+    return bugs, broken
+
+
+def _with_bugs(bugs):
+    """Each alters one line."""
+    files = {each.sound.path: list(each.sound.source.lines) for each in bugs}
+    for unit in (each.faulty for each in bugs):
+        files[unit.path][unit.start - 1 : unit.end] = unit.lines
+    return {path: "".join(f"{line}\n" for line in lines) for path, lines in files.items()}

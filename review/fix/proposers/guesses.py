@@ -7,6 +7,8 @@ from review.fix.search import FixSearch, Proposal
 from review.prompts.unit import resampler
 from review.prompts.unit.replies import LineEdit
 
+ORIGINS = ("resampling", "mutation")  # as the trace names these. The editor writes any other edit.
+
 
 def token_swaps(search: FixSearch) -> Iterator[Proposal]:
     """They take one forward pass and no sampling, so they go before the editor."""

@@ -37,6 +37,14 @@ def test_only_what_the_fix_adds_is_held_against_it(faulty):
         )
 
 
+def test_a_note_that_moves_to_another_error_is_no_new_problem(faulty):
+    errors = "echo 'a.py:1: error: No stubs'; echo 'b.py:2: error: No stubs'"
+    note = "if grep -q '+= value' calc.py; then echo 'a.py:1: note: See'; else echo 'b.py:2: note: See'; fi"
+    faulty.commit({".cupper.toml": f'[tests]\nreruns = 1\nlint = "{errors}; {note}; false"'})
+    with verifying(faulty) as bench:
+        assert bench.judge("calc.py", "-= value", "+= value").startswith("proven")
+
+
 def test_a_linter_that_cannot_run_is_mentioned(faulty):
     faulty.commit({".cupper.toml": "[tests]\nlint = 'absent-linter'"})
     with verifying(faulty) as bench:

@@ -7,6 +7,7 @@ from statistics import fmean
 from review.common.errors import CupperError
 from review.context.calibration import Calibration
 from review.context.tuning import Tuning
+from review.fix.proposers import guesses
 from review.llm.protocol import Role
 from review.pipeline import review
 from review.policy import Policy
@@ -73,7 +74,9 @@ class FixBenchmark:
         is_proven = any(each.verdict.label == "proven" for each in done.findings)
         if done.status == "failed" and not is_proven:
             raise CupperError(f"{task.task_id}: {done.problems[0]}")
+        origins = [e.origin for unit in done.trace.units for e in unit.attempts if e.label == "proven"]
         return {
             f"{language}, proven": float(is_proven),
+            f"{language}, of those by the editor": origins[-1] not in guesses.ORIGINS if origins else None,
             f"{language}, unfinished": float(bool(done.problems)),
         }

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import mean
 
+from review.fix.proposers import guesses
 from training.benchmarks.quality.cases import CONTROLS, KINDS, Case
 from training.benchmarks.quality.results import Comment, Result
 from training.stats import Figure, rate, share
 
 _SHOWN = ("proven", "reproduced", "passes")
-_GUESSES = ("resampling", "mutation")
 
 Scored = Sequence[tuple[Case, Result]]
 
@@ -30,7 +30,7 @@ def figures(scored: Scored) -> Iterator[Figure]:
             [c.passes_hidden for c in own if c.passes_hidden is not None],
         )
     origins = [c.origin for result in faulty for c in result.comments if c.label == "proven" and c.origin]
-    yield from share("proven fixes that the editor wrote", [each not in _GUESSES for each in origins])
+    yield from share("proven fixes that the editor wrote", [each not in guesses.ORIGINS for each in origins])
     yield from rate("comments per control", [len(result.comments) for result in controls])
     yield from share(
         "controls that an offered edit breaks",
