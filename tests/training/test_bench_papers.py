@@ -47,7 +47,9 @@ def test_the_papers_protocol_shows_no_test_and_is_never_mixed_with_ours(bench, m
     assert again["python, selected feedback, gain"] == 0 and not model.prompts("editor")
     ours = ("--protocol", "ours", "--no-resampling", "--limit", 1)
     cupper("bench", "fix", "--data", tmp_path, *ours, "--against", results).assert_one_line(2, "never mixed")
-    assert bench("fix", tmp_path, *ours)["python, proven"] == 1 and "628" in model.prompts("editor")[0]
+    figures = bench("fix", tmp_path, *ours)
+    assert figures["python, proven"] == figures["python, of those by the editor"] == 1
+    assert "628" in model.prompts("editor")[0]
 
 
 def test_humaneval_runs_each_sample(bench, model, tmp_path):
