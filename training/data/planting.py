@@ -63,8 +63,8 @@ class Planter:
                     self.left_out[str(reason)] += 1
                 except SetupError as error:
                     untestable.add(str(error))
-        for reason in untestable:
-            self.progress(f"Some tests could not run: {reason}")
+        for cause in untestable:
+            self.progress(f"Some tests could not run: {cause}")
 
     def _bugs_of(self, sound: Unit) -> Iterator[PlantedBug]:
         if not (mutations := mutations_of(sound, self.seed)):
