@@ -65,7 +65,7 @@ TEAMS = {
     "alone": Team(("complexity", "explanation"), 1),
     "three": Team(("readability", "instruction-following"), 3),
     "shuffled": Team(("complexity", "explanation"), 1, is_shuffled=True),
-    "schedule": Team(("style",), 3, OnSchedule, **_FEW_CLEAN_VOTES),
+    "schedule": Team(("style",), 3, OnSchedule, **_FEW_CLEAN_VOTES | {"changes": (16, 4)}),
     "action": Team(("explanation",), 3, InAction, **_FEW_CLEAN_VOTES),
 }
 
