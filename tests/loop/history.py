@@ -14,7 +14,7 @@ from review.common.deadline import Deadline
 from review.common.progress import silent
 from review.policy import Policy
 from tests.loop.routes import environment, home_in
-from tests.loop.teams import kept, paired_gain
+from tests.loop.teams import as_options, kept, paired_gain
 from tests.support.forking import CUPPER
 from tests.support.repositories import Repo
 from training.benchmarks.quality.from_projects import COMMAND, ProjectCases
@@ -75,7 +75,7 @@ def show_history(folder, given):
             labels[change["kind"]] += kept(folder / f"{side}-{number}", lambda: review(change))  # noqa: B023
         return labels
 
-    before, settings = measure("before"), [word for each in given.set for word in ("--set", each)]
+    before, settings = measure("before"), as_options(given.set)
     [run] = kept(folder / "run", lambda: json.loads(cupper("retrain", "--format", "json", *settings)))
     after = measure("after") if run["result"] == "promoted" else before
 

@@ -79,7 +79,9 @@ def show_team(team, folder, given):
             "CUPPER_MODEL": given.model,
             "CUPPER_ENDPOINT": model.url,
             "CUPPER_CONCURRENCY": "1",
-            "CUPPER_RETRAIN_OPTIONS": shlex.join(settings_for("selector", [*team.settings, *given.set])),
+            "CUPPER_RETRAIN_OPTIONS": shlex.join(
+                as_options(['roles=["selector"]', *team.settings, *given.set])
+            ),
         }
         route = team.route(stack, folder, variables, given.replies)
         if not (repo := Repo(folder / "clone")).root.exists():
@@ -108,8 +110,8 @@ def show_team(team, folder, given):
     return {"wants": team.wants, "votes": votes, "run": run, **_compare(team, unseen, before, after)}
 
 
-def settings_for(role, settings):
-    return [word for each in (f'roles=["{role}"]', *settings) for word in ("--set", each)]
+def as_options(settings):
+    return [word for each in settings for word in ("--set", each)]
 
 
 def kept(path, work):

@@ -58,12 +58,10 @@ class EditorBenchmark:
     def _comment(self, source: FeedbackSource, subject: Subject, truth: Feedback) -> Feedback | None:
         if source in ("none", "true"):
             return truth if source == "true" else None
+        is_teacher = source == "teacher"
+        client = self.context.client({}, self.teacher) if is_teacher else self.context.client(self.adapters)
         if source == "selected":
-            client = self.context.client(self.adapters)
             return choose_comment(client, subject, self.samples, MIN_CONFIDENCE_TO_GUIDE).best
-        client = (
-            self.context.client(self.adapters) if source == "own" else self.context.client({}, self.teacher)
-        )
         return next(iter(critic.criticise(client, subject, 1).usable), None)
 
     def _edits(self, subject: Subject, comments: Sequence[Feedback | None]) -> list[LineEdit | None]:
