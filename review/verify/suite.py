@@ -107,7 +107,9 @@ class Suite:
                 path for path, content in files.items() if content is not None and self.holds_tests(path)
             )
             only = self.scope.union(map(self.group_for, edited))
-        is_warm = may_be_warm and only and self.is_python and not self.preamble
+        # A fork has only the plugins that its process started with, and shares their open files.
+        is_plain = isinstance(self.runner, PytestRunner) and not self.runner.plugin
+        is_warm = may_be_warm and only and is_plain and not self.preamble
         loaded = frozenset(only or ()) | (self.scope or frozenset()) if is_warm else None
         order = Order(self.command, self.workspace.places, only, trace, calls, loaded, self.is_short)
         invocation = self.runner.invoke(order)

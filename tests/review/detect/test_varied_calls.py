@@ -15,6 +15,7 @@ from review.verify.recording.javascript_tests import parse_tests, scripts_in
 from review.verify.recording.script import Script
 from review.verify.recording.values import Mixer
 from review.verify.recording.variants import Variants, simpler, without_unused_imports
+from review.verify.selection.scopes import FEWEST_FILES
 from tests.support.command import cupper, needs
 from tests.support.model_server import is_control, judgements
 from tests.support.reviewing import run
@@ -76,6 +77,14 @@ def test_a_crash_in_a_private_helper_is_shown_through_the_public_calls_with_no_m
     assert (finding["path"], finding["start_line"], finding["severity"]) == ("shop.py", 13, "medium")
     assert seen["script"] == "from shop import Cart\n\ncart1 = Cart()\ncart1.add('\\n')\n"
     assert seen["on_head"].startswith("raises IndexError") and "raises" not in seen["on_base"]
+
+
+@pytest.mark.live
+def test_calls_are_recorded_where_a_part_of_the_suite_has_left_a_warm_process(repo):
+    others = {f"test_other_{number}.py": "def test_other():\n    pass\n" for number in range(FEWEST_FILES)}
+    base = {"shop.py": SHOP, "test_shop.py": TESTS, ".cupper.toml": POLICY, **others}
+    [finding] = findings(repo.branch(base, {"shop.py": with_guard('line[0] == "#"')}))
+    assert finding["reproduction"]["on_head"].startswith("raises IndexError")
 
 
 @pytest.mark.quick_cases("sound")
