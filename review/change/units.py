@@ -48,6 +48,11 @@ class Unit:
         return lines[self.start - 1 : self.end]
 
     @property
+    def own_name(self) -> str:
+        """Without its class's."""
+        return self.name.rpartition(".")[2]
+
+    @property
     def title(self) -> str:
         return f"{self.path}:{self.start}-{self.end}" + (f" ({self.name})" if self.name else "")
 

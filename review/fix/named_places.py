@@ -35,7 +35,7 @@ def units_named_in(instruction: str, plan: Plan, policy: Policy) -> list[Unit]:
         units += [] if own and language_of(source.path) else _likeliest_windows(source, own, words)
 
     def rank(unit: Unit) -> tuple[bool, bool]:
-        return unit.name.rpartition(".")[2] not in words, unit.path not in paths
+        return unit.own_name not in words, unit.path not in paths
 
     return sorted((unit for unit in units if not unit.over_limit(limits)), key=rank)
 

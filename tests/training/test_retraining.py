@@ -140,3 +140,13 @@ def test_the_new_threshold_keeps_what_was_accepted():
     chances = [(0.9, True), (0.8, False), (0.7, True), (0.3, False), (0.1, False)]
     found = gate.recalibrated(chances)
     assert (found.threshold, found.precision) == (0.5, 0.667)
+
+
+def test_the_likely_cost_leaves_out_frozen_layers_and_examples_that_are_too_long():
+    def training_tokens(**options):
+        votes = [labeled(number, text="word " * 200) for number in range(40)]
+        plan = plan_run(votes, EarlierRuns(), Options(**options))
+        return plan.tokens - plan.model_copy(update={"stages": []}).tokens
+
+    assert 0 == training_tokens(max_tokens=100) < 3 * training_tokens(layers=4) < training_tokens()
+    assert training_tokens(layers=500) == training_tokens()

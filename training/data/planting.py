@@ -93,7 +93,7 @@ class Planter:
         """A few of those that call it. One failure makes a bug, so a slow suite need not run whole."""
         if not baseline.suite.runner.can_select:
             return None
-        name = unit.name.rpartition(".")[2]
+        name = unit.own_name
         if calls := self._call_map(baseline):
             # A test that starts a process may call anything, so it serves for a file that no other loads.
             is_loaded = any(each.startswith(f"{unit.path}::") for each in calls.calls)

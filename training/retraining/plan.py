@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 from random import Random
@@ -25,6 +25,7 @@ _CHARACTERS_A_TOKEN = 3.3
 # Forward passes over each token of a step, where a backward pass through frozen weights counts as one.
 _PASSES: dict[Method, int] = {"selector": 2, "sft": 2, "dpo": 3, "kto": 5}
 _TOKENS_A_REGRESSION_BUG = 3000
+_USUAL_DEPTH = 32  # layers; a plan is made before the model is downloaded
 
 
 class Stage(BaseModel):
@@ -53,14 +54,20 @@ class TrainingPlan(BaseModel):
 
     @property
     def tokens(self) -> int:
-        """Roughly, as forward passes."""
-        characters = 2 * sum(_size(each.prompt, each.text) for each in self.held_out)
+        """Roughly, as forward passes through all the layers."""
+        options = self.options
+        adapted = min((options.layers or _USUAL_DEPTH) / _USUAL_DEPTH, 1)
+
+        def fitting(sizes: Iterable[float]) -> float:
+            return sum(each for each in sizes if each <= options.max_tokens)
+
+        tokens = 2 * fitting(_tokens_in(each.prompt, each.text) for each in self.held_out)
         for stage in self.stages:
-            epochs = self.options.recipe("any", stage.role, stage.method).epochs
-            sizes = (_size(e.prompt, text) for e in stage.examples for text in (e.good, e.bad) if text)
-            characters += epochs * _PASSES[stage.method] * sum(sizes)
-        regression = (2 * self.options.regression_bugs + len(self.escaped)) * _TOKENS_A_REGRESSION_BUG
-        return round(characters / _CHARACTERS_A_TOKEN) + regression
+            passes = options.recipe("any", stage.role, stage.method).epochs * _PASSES[stage.method]
+            sizes = (_tokens_in(e.prompt, text) for e in stage.examples for text in (e.good, e.bad) if text)
+            # The frozen layers run once, as their activations are cached.
+            tokens += (1 - adapted + passes * adapted) * fitting(sizes)
+        return round(tokens) + (2 * options.regression_bugs + len(self.escaped)) * _TOKENS_A_REGRESSION_BUG
 
 
 @dataclass(frozen=True)
@@ -199,5 +206,5 @@ def _single(labeled: LabeledReply, is_wanted: bool) -> Example:
     )
 
 
-def _size(prompt: Sequence[Message], text: str) -> int:
-    return sum(len(each.content) for each in prompt) + len(text)
+def _tokens_in(prompt: Sequence[Message], text: str) -> float:
+    return (sum(len(each.content) for each in prompt) + len(text)) / _CHARACTERS_A_TOKEN

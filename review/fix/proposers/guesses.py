@@ -7,7 +7,8 @@ from review.fix.search import FixSearch, Proposal
 from review.prompts.unit import resampler
 from review.prompts.unit.replies import LineEdit
 
-ORIGINS = ("resampling", "mutation")  # as the trace names these. The editor writes any other edit.
+# As the trace names these. The editor writes any other edit.
+RESAMPLING, MUTATION = ORIGINS = "resampling", "mutation"
 
 
 def token_swaps(search: FixSearch) -> Iterator[Proposal]:
@@ -15,7 +16,7 @@ def token_swaps(search: FixSearch) -> Iterator[Proposal]:
     if _may_go_first(search):
         search.context.progress("  editor: swapping the least likely tokens")
         swaps = resampler.swaps(_doubted_tokens(search))
-        yield from _proposals(swaps[: search.context.policy.sampling.swaps_first], "resampling", search)
+        yield from _proposals(swaps[: search.context.policy.sampling.swaps_first], RESAMPLING, search)
 
 
 def guesses_for_small_model(search: FixSearch) -> Iterator[Proposal]:
@@ -28,7 +29,7 @@ def guesses_for_small_model(search: FixSearch) -> Iterator[Proposal]:
 def resampled_lines(search: FixSearch) -> Iterator[Proposal]:
     if search.request.has_failing_check and (tokens := _doubted_tokens(search)):
         search.context.progress("  editor: resampling the least likely lines")
-        yield from _proposals(resampler.resample(search.client, tokens), "resampling", search)
+        yield from _proposals(resampler.resample(search.client, tokens), RESAMPLING, search)
 
 
 def mutations(search: FixSearch) -> Iterator[Proposal]:
@@ -37,7 +38,7 @@ def mutations(search: FixSearch) -> Iterator[Proposal]:
     if search.request.has_failing_check and count:
         guesses = mutants.guesses(unit.source, _suspect_lines(search), unit.start, unit.end)
         ordered = resampler.likeliest_first(guesses, _all_doubts(search), search.subject.focus)
-        yield from _proposals(ordered[:count], "mutation", search)
+        yield from _proposals(ordered[:count], MUTATION, search)
 
 
 def _may_go_first(search: FixSearch) -> bool:

@@ -95,7 +95,7 @@ class Scopes:
         """All the tests that execute these functions, given the whole suite's run on head."""
         affected = AffectedTests(self._suite, self._tree, RunRecord.of(self._tree.id, head))
         if head.calls:
-            tests = affected.calling((unit.path, _own_name(unit)) for unit in units)
+            tests = affected.calling((unit.path, unit.own_name) for unit in units)
         else:
             tests = set(scope.tests) if (scope := self.reaching(units)) else None
         if tests is None or affected.share_of(tests) > MAX_SHARE:
@@ -112,12 +112,8 @@ class Scopes:
         )
 
     def _nearest_to(self, units: Collection[Unit]) -> set[str]:
-        names = {_own_name(unit) for unit in units if unit.is_function}
+        names = {unit.own_name for unit in units if unit.is_function}
         return self.affected.nearest_to(list(self._base_files() or ()), names)
 
     def _edits(self, old: Files) -> Edits:
         return {path: (content, self._tree.read(path)) for path, content in old.items()}
-
-
-def _own_name(unit: Unit) -> str:
-    return unit.name.rpartition(".")[2]
