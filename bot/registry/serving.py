@@ -27,9 +27,9 @@ def tuning_for(
         live = registry().serving(locate(registry().log, place).repository, place.is_private)
         if live is None:
             return own
-        calibration = if_current(live.report.calibration) or own.calibration
         note = f"Part of the team's tuned model was not used: {_advice(live)}" if live.outdated else None
-        return Tuning(load(registry(), live, model, deadline), calibration, note)
+        adapters = load(registry(), live, model, deadline)
+        return Tuning(adapters, own.calibration, note, if_current(live.report.calibration))
     except (CupperError, OSError) as error:
         return Tuning({}, own.calibration, f"The team's tuned model was not used: {error}")
 

@@ -140,6 +140,7 @@ class Retraining:
             if_current(live.report.calibration if live else None) or untuned,
             kept.own_threshold,
             bool(live and live.is_marked),
+            untuned,
         )
         start = {} if incumbent.must_go else incumbent.adapters
         trained, cards = fit(kept.plan, self.base, start, self._folder_of(model), context)

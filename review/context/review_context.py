@@ -106,7 +106,7 @@ class ReviewContext:
             return Trust(
                 None, "No model was used, so only the checks that need none ran, and no fix was sought"
             )
-        return trust_in(self.tuning.calibration, self.policy.review)
+        return trust_in(self.tuning.on_votes or self.tuning.calibration, self.policy.review)
 
     @property
     def has_strong_model(self) -> bool:

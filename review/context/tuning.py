@@ -12,3 +12,5 @@ class Tuning:
     adapters: Mapping[Role, str] = field(default_factory=dict)
     calibration: Calibration | None = None
     note: str | None = None  # for the review's reader, where a promoted model could not be used
+    # Of a promoted selector. It sets the threshold alone: votes say nothing of whether the model is strong.
+    on_votes: Calibration | None = None

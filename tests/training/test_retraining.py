@@ -150,3 +150,9 @@ def test_the_likely_cost_leaves_out_frozen_layers_and_examples_that_are_too_long
 
     assert 0 == training_tokens(max_tokens=100) < 3 * training_tokens(layers=4) < training_tokens()
     assert training_tokens(layers=500) == training_tokens()
+
+
+def test_a_reply_that_no_stage_uses_is_counted_as_left_out_and_not_as_trained_on():
+    plan = plan_run([labeled(number, "editor") for number in range(40)], EarlierRuns(), Options())
+    assert [each.name for each in plan.stages] == ["editor-sft"] and plan.left_out == {"in no pair": 14}
+    assert [each.is_good for each in plan.trained] == [True] * 14

@@ -37,6 +37,7 @@ class Incumbent:
     calibration: Calibration | None
     own_threshold: float | None = None  # the repository's, which no calibration moves
     must_go: bool = False  # it has seen forgotten data, so its equal will do, and nothing of it is kept
+    untuned: Calibration | None = None  # the base model's, which says whether it is strong
 
     def threshold_with(self, calibration: Calibration | None) -> float | None:
         return (
@@ -44,6 +45,9 @@ class Incumbent:
             if self.own_threshold is None
             else self.own_threshold
         )
+
+    def served(self, adapters: Mapping[Role, str], calibration: Calibration | None) -> ServedModel:
+        return ServedModel(adapters, self.threshold_with(calibration), self.untuned)
 
 
 @dataclass
@@ -103,10 +107,8 @@ def run_gate(
             )
     if result.objection is None:
         sides = (
-            ServedModel(
-                incumbent.adapters, incumbent.threshold_with(incumbent.calibration), incumbent.calibration
-            ),
-            ServedModel(result.adapters, incumbent.threshold_with(result.calibration), incumbent.calibration),
+            incumbent.served(incumbent.adapters, incumbent.calibration),
+            incumbent.served(result.adapters, result.calibration),
         )
         samples = plan.options.samples
         result.checks += regression_checks(*sides, plan.options.regression_bugs, samples, context)

@@ -103,7 +103,10 @@ def plan_run(labeled_replies: Sequence[LabeledReply], past: EarlierRuns, options
         if lack := _lacking(own, new, trained, held_out, options):
             plan.missing[role] = lack
             continue
-        plan.stages += _stages(role, trained)
+        plan.stages += (stages := _stages(role, trained))
+        used = {(e.prompt, text) for stage in stages for e in stage.examples for text in (e.good, e.bad)}
+        left_out["in no pair"] += sum((each.prompt, each.text) not in used for each in trained)
+        trained = [each for each in trained if (each.prompt, each.text) in used]
         plan.trained += trained
         plan.held_out += held_out
         plan.replayed += sum(each.key in past.trained for each in trained)

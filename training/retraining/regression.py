@@ -34,7 +34,7 @@ _POLICY = Policy().with_tests(reruns=1, examples=False).with_values("sampling", 
 class ServedModel:
     adapters: Mapping[Role, str]
     threshold: float | None  # for posting an opinion; None where none is posted
-    calibration: Calibration | None = None
+    calibration: Calibration | None = None  # of the untuned model
 
 
 @dataclass(frozen=True)

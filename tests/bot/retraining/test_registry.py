@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from random import Random
 from types import SimpleNamespace
 
@@ -18,10 +19,12 @@ from tests.support.command import cupper_in_process as cupper
 from tests.support.command import needs, review, wait_until
 from tests.support.deployment import deployed
 from tests.support.postgresql import PG_CTL
+from tests.support.probing import PROBLEM, branch_with_bug, turns
 from tests.support.pulls import OPINION, held, untested_branch
 from tests.support.runner import Runner
 from tests.support.tuning import adapter_for_a_scripted_server as adapter
 from tests.support.workflows import permissions_of
+from training.retraining.gate import recalibrated
 
 PASSWORD = "a password for the dashboard"
 ROLES = ["critic", "selector", "editor"]
@@ -98,6 +101,17 @@ def test_old_weights_go_and_a_private_pool_never_serves_in_public(vllm, log, tmp
     registry.change(latest, is_private=True)
     assert registry.serving("acme/widgets", True).id == latest
     assert registry.serving("acme/widgets", False) is registry.serving("other/widgets", True) is None
+
+
+def test_votes_set_the_threshold_and_do_not_make_a_strong_model_a_small_one(vllm, log, repo, tmp_path):
+    branch_with_bug(repo).git("remote", "add", "origin", "https://example.invalid/acme/widgets")
+    registry, promoted = Registry(log), promote(adapter(tmp_path / "a", roles=["selector"]))
+    mostly_rejected = recalibrated([(0.9, True), (0.95, False), (0.95, False), (0.1, False)])
+    registry.change(promoted, report=replace(registry.get(promoted).report, calibration=mostly_rejected))
+    vllm.be_strong().probing = turns(PROBLEM)
+    done = review(repo, vllm)
+    assert [each["evidence"] for each in done.json["findings"]] == ["reproduced"]
+    assert mostly_rejected.precision < 0.5 and "have not been measured" not in done.out
 
 
 def test_a_review_that_cannot_have_the_tuned_model_goes_on_and_says_so(vllm, repo, tmp_path):
