@@ -185,12 +185,13 @@ def is_prose(node: Node) -> bool:
     )
 
 
-def prose_lines(source: Source) -> set[int]:
+@lru_cache(maxsize=4)
+def prose_lines(source: Source) -> frozenset[int]:
     """Lines that hold no code. In a language without a grammar, none is known to."""
     root = parse(source)
     if root is None:
-        return set()
-    return set(range(1, len(source.lines) + 1)) - {
+        return frozenset()
+    return frozenset(range(1, len(source.lines) + 1)) - {
         line for token in code_tokens(root) for line in lines_of(token)
     }
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from review.change.diff import SUBMODULE_MODE, SYMLINK_MODE, FileDiff
 from review.change.source import Source
-from review.change.syntax import is_prose_file, language_of
+from review.change.syntax import is_prose_file, language_of, prose_lines
 from review.change.units import Unit, unit_around
 from review.common.sequences import shared_length
 from review.runners.results import CheckRun, Lines, TestKey, group_of
@@ -95,12 +95,31 @@ def _may_be_fixed(test: str, head: CheckRun, units: Sequence[Unit]) -> bool:
 
 
 def _suspects_among(units: Sequence[Unit], failures: Sequence[str], tree: Tree) -> list[Unit]:
-    """Code, and the other files that something is seen to read. Tests only where nothing else changed."""
+    """Code, and the other files that something is seen to read. Tests or comments only if nothing else is."""
     printed = "\n".join(failures)
     data = {unit.path for unit in units if not language_of(unit.path)}
     read = {path for path in data if PurePosixPath(path).name in printed or _is_named_by_code(path, tree)}
     causes = [unit for unit in units if unit.path not in data - read]
-    return [unit for unit in causes if not is_protected(unit, tree)] or causes
+    causes = [unit for unit in causes if not is_protected(unit, tree)] or causes
+    # A docstring can hold a test, and then the failure names its lines.
+    frames = set(frames_in(printed))
+    harmless = {unit for unit in _changing_only_comments(causes) if not _holds_any(unit, frames)}
+    return [unit for unit in causes if unit not in harmless] or causes
+
+
+def _holds_any(unit: Unit, frames: Collection[tuple[str, int]]) -> bool:
+    return any(is_same_file(path, unit.path) and unit.start <= line <= unit.end for path, line in frames)
+
+
+def _changing_only_comments(units: Sequence[Unit]) -> Iterator[Unit]:
+    """Outside any function, whose documented examples may be what fails."""
+    # A window's margin also shows what a neighbouring function lost.
+    of_functions = {(unit.path, line) for unit in units if unit.is_function for line in unit.old_lines}
+    for unit in (each for each in units if not each.is_function):
+        gone = {line for line in unit.old_lines if (unit.path, line) not in of_functions}
+        removes_code = unit.old is not None and not gone <= prose_lines(unit.old)
+        if not removes_code and prose_lines(unit.source).issuperset(unit.changed):
+            yield unit
 
 
 def _is_named_by_code(path: str, tree: Tree) -> bool:

@@ -32,6 +32,23 @@ def test_a_deletion_is_not_blamed_on_an_edit_beside_it(repo, model):
     assert found(run(repo, model, policy=POLICY)) == [("calc.py", 1, "reproduced")]
 
 
+@pytest.mark.quick_cases("a comment")
+@pytest.mark.parametrize(
+    ("top", "lines"),
+    [("# Sums.\nN = 1", [6]), ("# Adds.\n# N = 1", [2])],
+    ids=["a comment", "code made a comment"],
+)
+def test_a_failure_that_cannot_be_traced_is_not_blamed_on_a_comment(repo, model, top, lines):
+    policy = POLICY.replace("[tests]\n", "[tests]\ncommand = 'python -I -m doctest check.txt'\n")
+    code = "%s\n\n\ndef double(x):\n    return %s\n"
+    check = ">>> exec(open('calc.py').read())\n>>> double(3)\n6\n"
+    repo.branch(
+        {"calc.py": code % ("# Adds.\nN = 1", "2 * x"), "check.txt": check},
+        {"calc.py": code % (top, "2 + x")},
+    )
+    assert [each.start_line for each in run(repo, model, policy=policy).findings] == lines
+
+
 def test_a_unit_that_fails_in_two_suites_keeps_both_and_suites_may_share_an_id(repo, model):
     suites = "".join(
         f"[[tests.suites]]\npaths = '{n}.sh'\ncommand = 'sh is_{n}{k}'\n" for n, k in ("a1", "a2", "b1")
