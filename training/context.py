@@ -67,6 +67,10 @@ class TrainingContext:
             served = self.open_review(find_change(repository, "main"), policy, self._deadline, model)
             yield replace(served, cache=self.cache, tuning=tuning)
 
+    def require_not_stopped(self) -> None:
+        """A review that is cancelled returns what it has, which must not be taken for its result."""
+        self._deadline.check()
+
     def each(self, title: str, items: Sequence[Item], work: Callable[[Item], Result]) -> list[Result]:
         """Shared among the processes. All get every result, in order, less what was left out."""
         done = processes.gathered(self.at_once(processes.own_share(items), work, title))

@@ -1,9 +1,14 @@
-from types import SimpleNamespace
+import threading
+from contextlib import suppress
 
 import pytest
 
+from review.common.deadline import Deadline
+from review.common.errors import OutOfTime
+from review.common.progress import silent
 from training.benchmarks.papers.results import ResultsFile, gains, means
 from training.benchmarks.papers.reward import qualities
+from training.context import TrainingContext
 from training.stats import auc, chance_of_so_many_losses, rate, share
 
 
@@ -28,10 +33,27 @@ def test_a_task_in_more_languages_is_no_more_evidence():
 
 def test_a_rating_of_one_is_no_success_and_a_perfect_share_has_an_interval(tmp_path):
     values = {"judge, correct feedback": 5, "judge, wrong feedback": 1, "judge failures": False}
-    context = SimpleNamespace(each=lambda _, names, work: list(map(work, names)))
-    results = ResultsFile("rewards", "", tmp_path / "results", context)
+    results = ResultsFile("rewards", "", tmp_path / "results", TrainingContext(None, None, None, {}, silent))
     results.fill(dict.fromkeys("abcdef"), lambda _: values)
     table = results.read(results.path)
     (_, rating, failures), (precision, recall, *_) = means(table), qualities(table)
     assert (rating.low, rating.high) == (1, 1) and failures.high > 0.3
     assert precision.value == recall.value == 1 and max(precision.low, recall.low) < 0.7
+
+
+def test_a_case_that_an_interrupt_cut_short_is_not_kept_as_a_result(tmp_path):
+    deadline, has_begun = Deadline(), threading.Event()
+
+    def work(case):
+        if case == "interrupted":
+            has_begun.wait()
+            raise KeyboardInterrupt
+        has_begun.set()
+        with suppress(OutOfTime):  # as a review does
+            deadline.sleep(60)
+        return {"proven": False}
+
+    context = TrainingContext(None, None, None, {}, silent, _deadline=deadline)
+    with pytest.raises(KeyboardInterrupt):
+        ResultsFile("fix", "", tmp_path / "results", context).fill({"a": "interrupted", "b": "slow"}, work)
+    assert not (tmp_path / "results").exists()

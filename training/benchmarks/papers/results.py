@@ -56,6 +56,7 @@ class ResultsFile:
 
         def scored(name: str) -> tuple[str, Values]:
             entry = _Entry(benchmark=self.benchmark, system=self.system, case=name, values=work(cases[name]))
+            self.context.require_not_stopped()
             if self.path:
                 append_line(self.path, entry.model_dump_json())
             return name, entry.values
