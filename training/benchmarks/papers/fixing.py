@@ -74,9 +74,11 @@ class FixBenchmark:
         is_proven = any(each.verdict.label == "proven" for each in done.findings)
         if done.status == "failed" and not is_proven:
             raise CupperError(f"{task.task_id}: {done.problems[0]}")
-        origins = [e.origin for unit in done.trace.units for e in unit.attempts if e.label == "proven"]
+        attempts = [each for unit in done.trace.units for each in unit.attempts]
+        origins = [each.origin for each in attempts if each.label == "proven"]
         return {
             f"{language}, proven": float(is_proven),
             f"{language}, of those by the editor": origins[-1] not in guesses.ORIGINS if origins else None,
+            f"{language}, edits tested": len(attempts),
             f"{language}, unfinished": float(bool(done.problems)),
         }
