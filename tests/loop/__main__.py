@@ -5,16 +5,18 @@ import json
 import signal
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from tests.loop.editing import show_editor
 from tests.loop.history import show_history
 from tests.loop.teams import TEAMS, show_team
 
 # For one core. A GPU needs none of these.
-SMALL = ["layers=6", "regression_bugs=4", "samples=2"]
+SMALL = ["regression_bugs=4", "samples=2"]
 
 parser = argparse.ArgumentParser(prog="python -m tests.loop", description=__doc__)
-parser.add_argument("show", choices=[*TEAMS, "history"])
+parser.add_argument("show", choices=[*TEAMS, "editor", "history"])
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--set", action="append", default=SMALL, metavar="KEY=VALUE", help="for `cupper retrain`")
 parser.add_argument("--replies", type=Path, metavar="DIR", help="keep the model's replies for other runs")
@@ -34,8 +36,7 @@ with tempfile.TemporaryDirectory(prefix="loop-") as scratch:
     given.replies = (given.replies or folder / "replies").absolute()
     for each in (folder, given.replies):
         each.mkdir(parents=True, exist_ok=True)
-    report = (
-        show_team(TEAMS[given.show], folder, given) if given.show in TEAMS else show_history(folder, given)
-    )
+    shows = {name: partial(show_team, team) for name, team in TEAMS.items()}
+    report = (shows | {"editor": show_editor, "history": show_history})[given.show](folder, given)
 print(json.dumps(report, indent=2))
 sys.exit(not report["met"])

@@ -4,6 +4,7 @@ import ast
 import re
 import sysconfig
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -141,6 +142,12 @@ class Function:
     comments: list[Comment]
 
 
+@dataclass(frozen=True)
+class BuggyFunction(Function):
+    sound: str
+    mistaken: str  # after an edit that misses the bug
+
+
 def flawed_functions(seen, unseen):
     """Two lists with no function in common. The last wording of each comment is kept for the second.
 
@@ -155,6 +162,15 @@ def flawed_functions(seen, unseen):
         [replace(each, comments=each.comments[:1]) for each in to_vote_on],
         [_with_flaws(each, wordings=4) for each in functions[:unseen]],
     )
+
+
+def buggy_functions(seen, unseen):
+    """As above, each with a bug and no other flaw."""
+    functions = _library_functions()
+    Random(0).shuffle(functions)
+    to_measure_on = list(islice(filter(None, (_with_bug(e, 4) for e in functions)), unseen))
+    others = (each for each in functions if all(each.name != other.name for other in to_measure_on))
+    return list(islice(filter(None, (_with_bug(each, 3) for each in others)), seen)), to_measure_on
 
 
 def _library_functions():
@@ -172,17 +188,40 @@ def _library_functions():
     ]
 
 
+def _source_of(node):
+    return Source("tools.py", f"{ast.unparse(node)}\n".encode())
+
+
+def _mutants_of(source):
+    return [each for each in slips(source, range(2, len(source.lines) + 1)) if each.before and each.after]
+
+
+def _on_bug(bug, random, wordings):
+    return random.choice(_OF_A_BUG[:wordings]).format(was=bug.after, right=bug.before)
+
+
+def _with_bug(node, wordings):
+    """None where it cannot take a bug, and then a second mistake."""
+    random, sound = Random(node.name), _source_of(node)
+    if not (mutants := _mutants_of(sound)):
+        return None
+    faulty = Source(sound.path, (bug := random.choice(mutants)).applied_to(sound))
+    if not (mistakes := sorted({each.applied_to(faulty) for each in _mutants_of(faulty)} - {sound.content})):
+        return None
+    comments = [Comment(bug.line, "correctness", _on_bug(bug, random, wordings))]
+    versions = sound.content.decode(), random.choice(mistakes).decode()
+    return BuggyFunction(node.name, faulty.content.decode(), comments, *versions)
+
+
 def _with_flaws(node, wordings):
-    random, source = Random(node.name), Source("tools.py", f"{ast.unparse(node)}\n".encode())
-    lines = list(source.lines)
-    mutants = [each for each in slips(source, range(2, len(lines) + 1)) if each.before and each.after]
+    random, source = Random(node.name), _source_of(node)
+    lines, mutants = list(source.lines), _mutants_of(source)
     bug = random.choice(mutants) if mutants and random.random() < BUG_SHARE else None
     kinds = random.sample([each for each in PREFERENCES if each in LINES], FLAWS_IN_EACH - bool(bug))
     comments = []
     if bug:
         lines[bug.line - 1] = bug.text
-        text = random.choice(_OF_A_BUG[:wordings]).format(was=bug.after, right=bug.before)
-        comments.append(Comment(bug.line + len(kinds), "correctness", text))
+        comments.append(Comment(bug.line + len(kinds), "correctness", _on_bug(bug, random, wordings)))
     for index, kind in enumerate(kinds, 1):
         line, texts = random.choice(list(LINES[kind].items()))
         words = {"p": node.args.args[-1].arg, "n": random.randrange(100, 1000)}

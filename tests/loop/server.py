@@ -1,4 +1,4 @@
-"""An endpoint that loads adapters as vLLM does. Its critic is scripted, and its selector is a real model."""
+"""An endpoint that loads adapters as vLLM does. Its critic is scripted, and another role is a real model."""
 
 import re
 from functools import cached_property
@@ -9,7 +9,7 @@ from review.common.fences import fenced
 from review.llm.client import ModelClient
 from review.llm.opening import open_model
 from review.llm.protocol import Message, Request
-from tests.support.model_server import _choice, comment
+from tests.support.model_server import CutOff, _choice, comment, edit
 from tests.support.serving import Server
 
 
@@ -33,17 +33,16 @@ class ScriptedCritic(Server):
         if request.path != "/v1/chat/completions":
             return 404, {"error": {"message": "no such route"}}
         body = request.json
-        return 200, {"choices": [self._first_token(body)] if body.get("logprobs") else self._comments(body)}
+        return 200, {"choices": [self._first_token(body)] if body.get("logprobs") else self._replies(body)}
 
-    def _comments(self, body):
+    def _replies(self, body):
         replies = (comment(each.line, each.kind, each.text) for each in self._planted(body))
         return [_choice(each, body) for each in islice(cycle(replies), body.get("n", 1))]
 
     def _first_token(self, body):
         if len(self._planted(body)) == 1:  # it is posted whatever its score, so the model is spared
             return _choice(0.5, body)
-        adapter = self._adapters.get(body["model"])
-        client = ModelClient(self._model, {"selector": adapter} if adapter else {}, self._cache, Deadline())
+        client = self._client("selector", body)
         *system, asked = (Message(**each) for each in body["messages"])
         # The prompts about its other comments come next, and cost less in one batch.
         quoted = [f"on line {each.line}:\n{fenced(each.text)}" for each in self._planted(body)]
@@ -54,6 +53,38 @@ class ScriptedCritic(Server):
         logprobs = {"content": [{**odds[0], "top_logprobs": odds}]}
         return {"message": {"content": reply.text}, "finish_reason": "length", "logprobs": logprobs}
 
-    def _planted(self, body):
+    def _client(self, role, body):
+        adapter = self._adapters.get(body["model"])
+        return ModelClient(self._model, {role: adapter} if adapter else {}, self._cache, Deadline())
+
+    def _function(self, body):
         name = re.search(r"^1\| def (\w+)", body["messages"][-1]["content"], re.MULTILINE)
-        return self._functions[name[1]].comments if name else []
+        return self._functions[name[1]] if name else None
+
+    def _planted(self, body):
+        return function.comments if (function := self._function(body)) else []
+
+
+class WithEditor(ScriptedCritic):
+    """The real model edits, except for a function in `offers`, which gets the version there."""
+
+    def __init__(self, name, functions, cache, offers):
+        super().__init__(name, functions, cache)
+        self._offers = offers
+
+    def _replies(self, body):
+        asked, function = body["messages"][-1]["content"], self._function(body)
+        if function is None or "A reviewer comments on" not in asked:
+            return super()._replies(body)
+        if offer := self._offers.get(function.name):
+            [(number, line)] = changed_lines(function.code, offer)
+            return [_choice(fenced(offer, "python") if "again, whole" in asked else edit(number, line), body)]
+        prompt, pattern = tuple(Message(**each) for each in body["messages"]), body.get("structured_outputs")
+        request = Request(prompt, body["max_tokens"], pattern=pattern and pattern["regex"])
+        [[reply]] = self._client("editor", body).generate("editor", [request])
+        return [_choice(CutOff(reply.text) if reply.cut_off else reply.text, body)]
+
+
+def changed_lines(before, after):
+    pairs = zip(before.splitlines(), after.splitlines(), strict=True)
+    return [(number, new) for number, (old, new) in enumerate(pairs, 1) if old != new]

@@ -48,7 +48,7 @@ class Team:
     voted: float = 0.4  # the share of the comments
     flipped: float = 0.2  # and of the votes
     is_shuffled: bool = False
-    settings: tuple[str, ...] = ("selector_epochs=3", "learning_rate=8e-4")
+    settings: tuple[str, ...] = ("layers=6", "selector_epochs=3", "learning_rate=8e-4")
 
     def accepts(self, kind):
         return kind in ("correctness", *self.wants)
@@ -59,11 +59,11 @@ _FEW_CLEAN_VOTES = {
     "functions": 6,
     "voted": 1,
     "flipped": 0,
-    "settings": ("selector_epochs=6", "learning_rate=1.5e-3"),
+    "settings": ("layers=6", "selector_epochs=6", "learning_rate=1.5e-3"),
 }
 TEAMS = {
     "alone": Team(("complexity", "explanation"), 1),
-    "three": Team(("readability", "instruction-following"), 3),
+    "three": Team(("readability", "instruction-following"), 3, settings=("selector_epochs=3",)),
     "shuffled": Team(("complexity", "explanation"), 1, is_shuffled=True),
     "schedule": Team(("style",), 3, OnSchedule, **_FEW_CLEAN_VOTES | {"changes": (16, 4)}),
     "action": Team(("explanation",), 3, InAction, **_FEW_CLEAN_VOTES),
