@@ -6,8 +6,8 @@ from review.fix.search import Proposer
 PROPOSERS: tuple[Proposer, ...] = (
     unit_editor.offered_edit,
     guesses.token_swaps,
-    rewrite.rewritten_function,  # it costs one run of the tests, and the guesses up to 64
     guesses.guesses_for_small_model,
+    rewrite.rewritten_function,
     unit_editor.edits,
     instruction.edits,
     open_request.edits,

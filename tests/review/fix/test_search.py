@@ -113,12 +113,3 @@ def test_a_small_editor_writes_the_function_again_and_only_its_changed_line_is_o
     assert finding.verdict.label == "proven"
     assert finding.fix.edits[0].after.decode() == code.replace("abs(n)", "n + n")
     assert not model.prompts("editor")
-
-
-def test_the_rewrite_goes_before_the_guesses_as_each_of_those_takes_a_run_of_the_tests(repo, model):
-    code = "def twice(n):\n    return n - n\n"
-    repo.branch({}, {"calc.py": code, "test_calc.py": checking("twice(3) == 6", "twice(-4) == -8")})
-    model.preferences, model.rewriter = {" n": " 7"}, "```python\ndef twice(n):\n    return n + n\n```"
-    done = run(repo, model, policy=QUICK.replace("mutations = 0", "mutations = 8\nswaps_first = 1"))
-    assert [each.origin for unit in done.trace.units for each in unit.attempts] == ["resampling", "rewrite"]
-    assert [each.verdict.label for each in done.findings] == ["proven"]
