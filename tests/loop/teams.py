@@ -48,12 +48,13 @@ class Team:
     voted: float = 0.4  # the share of the comments
     flipped: float = 0.2  # and of the votes
     is_shuffled: bool = False
-    settings: tuple[str, ...] = ("layers=6", "selector_epochs=3", "learning_rate=8e-4")
+    settings: tuple[str, ...] = ("selector_epochs=3",)
 
     def accepts(self, kind):
         return kind in ("correctness", *self.wants)
 
 
+_LAST_LAYERS = ("layers=6", "selector_epochs=3", "learning_rate=8e-4")
 _FEW_CLEAN_VOTES = {
     "changes": (10, 4),
     "functions": 6,
@@ -63,8 +64,8 @@ _FEW_CLEAN_VOTES = {
 }
 TEAMS = {
     "alone": Team(("complexity", "explanation"), 1),
-    "three": Team(("readability", "instruction-following"), 3, settings=("selector_epochs=3",)),
-    "shuffled": Team(("complexity", "explanation"), 1, is_shuffled=True),
+    "three": Team(("readability", "instruction-following"), 3),
+    "shuffled": Team(("complexity", "explanation"), 1, is_shuffled=True, settings=_LAST_LAYERS),
     "schedule": Team(("style",), 3, OnSchedule, **_FEW_CLEAN_VOTES | {"changes": (16, 4)}),
     "action": Team(("explanation",), 3, InAction, **_FEW_CLEAN_VOTES),
 }
