@@ -82,8 +82,12 @@ class VariantSearch:
             if (seen := head.get(each.script))
             and ((seen.is_accident and (seen.error, seen.place) not in expected) or self._strays(each, head))
         ]
-        meant = (each.means for each in suspect if each.means)
-        base = self._on_base([*meant, *(each.script for each in suspect)])
+        slots = {each.iterator_in for each in suspect} - {None}
+        alike = [each for each in variants if each.iterator_in in slots]
+        meant = (each.means for each in (*suspect, *alike) if each.means)
+        base = self._on_base([*meant, *(each.script for each in (*suspect, *alike))])
+        # Where the base gets one iterator wrong, it got another right only by luck.
+        needing_lists = {each.iterator_in for each in alike if _differs_from_what_it_means(each, base)}
         for each in (each for each in suspect if each.script in base):
             on_head, on_base = head[each.script], base[each.script]
             if on_head.is_accident:
@@ -92,13 +96,13 @@ class VariantSearch:
                 is_fault = bool(is_refused) or not on_base.error
             else:
                 is_fault = each.means is not None and on_base == base.get(each.means) == head[each.means]
+                is_fault &= each.iterator_in not in needing_lists
             if is_fault:
                 yield _Candidate(each.script, on_head, on_base)
 
     def _strays(self, variant: Variant, head: dict[Script, Outcome]) -> bool:
         """Whether head treats the same input in another form differently, in a change not about that."""
-        usual = head.get(variant.means) if variant.means else None
-        if usual is None or usual.error or usual == head[variant.script]:
+        if not _differs_from_what_it_means(variant, head):
             return False
         edited = (line for unit in self._context.plan.units for line in (*_added(unit), *unit.removed))
         return not variant.keeps_types or not any("\\r" in line for line in edited)
@@ -157,6 +161,11 @@ class VariantSearch:
         scripts, files = list(dict.fromkeys(scripts)), self._site.sides.base_files if on_base else {}
         outcomes = screen(scripts, self._language.screening_scripts, self._site.runner, files, SECONDS)
         return {script: each for script, each in zip(scripts, outcomes, strict=True) if each}
+
+
+def _differs_from_what_it_means(variant: Variant, outcomes: dict[Script, Outcome]) -> bool:
+    usual = outcomes.get(variant.means) if variant.means else None
+    return usual is not None and not usual.error and usual != outcomes.get(variant.script, usual)
 
 
 def _added(unit: Unit) -> list[str]:

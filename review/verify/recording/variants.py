@@ -22,6 +22,7 @@ class Variant:
     script: Script
     means: Script | None = None  # a recorded script with the same input in another form
     keeps_types: bool = True
+    iterator_in: tuple[str, str] | None = None  # the slot that gets one in place of a list
 
 
 class Variants:
@@ -61,7 +62,7 @@ class Variants:
             is_typed = hint and not re.search(r"\b(Iterable|Iterator)\b", hint)
             if isinstance(value, list | tuple) and self._language.ITERATOR and is_passed and not is_typed:
                 code = self._language.ITERATOR.format(argument.code)
-                yield Variant(with_code(seed, argument.start, argument.end, code), seed, False)
+                yield Variant(with_code(seed, argument.start, argument.end, code), seed, False, argument.slot)
 
     def _loose(self, seed: Script) -> Iterator[Variant]:
         for argument in arguments_in(seed.body, self._language):

@@ -123,6 +123,16 @@ def test_an_iterator_that_used_to_do_for_a_list_is_tried_unless_a_hint_rules_it_
 
 
 @slow
+def test_an_iterator_is_no_fault_where_the_base_took_it_only_by_luck(repo):
+    code = "def lighter(one, other):\n    return %s if sum(one) <= sum(other) else %s\n"
+    tests = "from pick import lighter\n\n\ndef test_lighter():\n    assert lighter([], []) == []\n"
+    more = "    assert lighter([5], [1]) == [1]\n"
+    base = {"pick.py": code % ("other", "one"), "test_pick.py": tests, ".cupper.toml": POLICY}
+    head = {"pick.py": code % ("one", "other"), "test_pick.py": tests + more}
+    assert findings(repo.branch(base, head)) == []
+
+
+@slow
 def test_a_small_model_continues_the_tests_and_its_code_is_never_run(repo, model):
     model.continuing = ["cart1.add(__import__('os').abort())", "Try `cart1.add('2 for 1 voucher')` next."]
     head = with_guard('line.endswith("rehcuov"[::-1])', "return -int(line[99])")
