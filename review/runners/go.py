@@ -59,6 +59,13 @@ def _read_run(log: str, report: Report) -> None:
         # Before Go 1.20, a result that follows output with no newline is taken for more output.
         if (stated := _RESULT.search(event.Output)) and stated[2] == event.Test:
             action = stated[1].lower()
+        # Where the last test killed its binary, the package's own line and result are taken for that test's.
+        elif (
+            event.Test
+            and action == "pass"
+            and "".join(printed[test][-2:]).startswith(f"ok  \t{event.Package}\t")
+        ):
+            action = "fail"
         if action == "run":
             running.add(test)
             started.add(event.Package)

@@ -230,6 +230,15 @@ def test_go_tests_behind_a_crash(repo):
         assert (code, report.unloaded, report.cut_short) == (0, {"calc/b", "calc/c"}, None)
 
 
+@needs("go")
+def test_a_go_test_that_ends_its_binary_fails_though_none_follows_it(repo):
+    tests = 'package calc\nimport ("log"; "testing")\nfunc TestFirst(t *testing.T) {}\n'
+    tests += 'func TestLast(t *testing.T) { log.Fatal("no database") }\n'
+    repo.commit({"go.mod": "module calc\n", "calc_test.go": tests})
+    with verifying(repo) as bench:
+        assert short(run(suite_of(bench, "calc.go"))[1]) == {"TestFirst": "passed", "TestLast": "failed"}
+
+
 RUST_TESTS = """\
 /// ```
 /// assert!(false);
