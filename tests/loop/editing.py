@@ -1,7 +1,6 @@
 """A maintainer accepts the right edits and rejects the wrong ones, and a real editor is retrained on that."""
 
 import ast
-import shlex
 import subprocess
 import time
 from contextlib import ExitStack
@@ -11,9 +10,8 @@ from bot.cache import FolderCache
 from tests.loop.flaws import buggy_functions
 from tests.loop.routes import ByCommand
 from tests.loop.server import WithEditor
-from tests.loop.teams import as_options, kept, paired_gain
+from tests.loop.teams import around_retraining, clone_in, kept, paired_gain, variables_for
 from tests.support.command import cupper_in_process
-from tests.support.repositories import Repo
 
 TO_VOTE_ON, TO_MEASURE_ON, IN_A_CHANGE = 300, 40, 10
 POLICY = """\
@@ -41,15 +39,8 @@ def show_editor(folder, given):
         model = stack.enter_context(
             WithEditor(given.model, seen + unseen, FolderCache(given.replies), offers)
         )
-        variables = {
-            "CUPPER_MODEL": given.model,
-            "CUPPER_ENDPOINT": model.url,
-            "CUPPER_CONCURRENCY": "1",
-            "CUPPER_RETRAIN_OPTIONS": shlex.join(as_options([*SETTINGS, *given.set])),
-        }
-        route = ByCommand(stack, folder, variables, given.replies)
-        if not (repo := Repo(folder / "clone")).root.exists():
-            Repo.create(repo.root).commit({".cupper.toml": POLICY})
+        route = ByCommand(stack, folder, variables_for(model, given, SETTINGS), given.replies)
+        repo = clone_in(folder, POLICY)
 
         def changes(functions):
             for start in range(0, len(functions), IN_A_CHANGE):
@@ -71,8 +62,7 @@ def show_editor(folder, given):
             return [edit for _, functions in changes(unseen) for edit in _edits(repo, functions)]
 
         votes = kept(folder / "votes", vote)
-        before, run = kept(folder / "before", measure), kept(folder / "run", route.retrain)
-        after = kept(folder / "after", measure) if any(": promoted " in each for each in run) else before
+        before, run, after = around_retraining(folder, measure, route)
 
     def gain(counts):
         return paired_gain(*([counts(each) for each in side] for side in (before, after)))

@@ -76,17 +76,8 @@ def show_team(team, folder, given):
     seen, unseen = flawed_functions(*(team.functions * each for each in team.changes))
     with ExitStack() as stack:
         model = stack.enter_context(ScriptedCritic(given.model, seen + unseen, FolderCache(given.replies)))
-        variables = {
-            "CUPPER_MODEL": given.model,
-            "CUPPER_ENDPOINT": model.url,
-            "CUPPER_CONCURRENCY": "1",
-            "CUPPER_RETRAIN_OPTIONS": shlex.join(
-                as_options(['roles=["selector"]', *team.settings, *given.set])
-            ),
-        }
-        route = team.route(stack, folder, variables, given.replies)
-        if not (repo := Repo(folder / "clone")).root.exists():
-            Repo.create(repo.root).commit({".cupper.toml": POLICY})
+        variables = variables_for(model, given, ['roles=["selector"]', *team.settings])
+        route, repo = team.route(stack, folder, variables, given.replies), clone_in(folder, POLICY)
 
         def review(functions):
             """By function: the kind of its comment, and a way to vote on that."""
@@ -106,9 +97,30 @@ def show_team(team, folder, given):
             return [kind for kind, _ in review(unseen)]
 
         votes = kept(folder / "votes", lambda: _vote(team, review(seen)))
-        before, run = kept(folder / "before", measure), kept(folder / "run", route.retrain)
-        after = kept(folder / "after", measure) if any(": promoted " in each for each in run) else before
+        before, run, after = around_retraining(folder, measure, route)
     return {"wants": team.wants, "votes": votes, "run": run, **_compare(team, unseen, before, after)}
+
+
+def variables_for(server, given, settings):
+    return {
+        "CUPPER_MODEL": given.model,
+        "CUPPER_ENDPOINT": server.url,
+        "CUPPER_CONCURRENCY": "1",
+        "CUPPER_RETRAIN_OPTIONS": shlex.join(as_options([*settings, *given.set])),
+    }
+
+
+def clone_in(folder, policy):
+    if not (repo := Repo(folder / "clone")).root.exists():
+        Repo.create(repo.root).commit({".cupper.toml": policy})
+    return repo
+
+
+def around_retraining(folder, measure, route):
+    """The measurement before, the run's lines, and the measurement after."""
+    before, run = kept(folder / "before", measure), kept(folder / "run", route.retrain)
+    is_promoted = any(": promoted " in each for each in run)
+    return before, run, kept(folder / "after", measure) if is_promoted else before
 
 
 def as_options(settings):
